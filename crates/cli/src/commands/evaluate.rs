@@ -1,0 +1,73 @@
+use std::path::PathBuf;
+
+use pfnn_core::{Error, settings};
+use pfnn_experiments::{Event, Protocol, Registry, conform, evaluate};
+use serde_json::json;
+
+use crate::{
+    console::Console,
+    options::{Device, Reading, Settings, check_output},
+};
+
+/// Score a model on a whole file, beside persistence and the noise floor
+#[derive(clap::Args)]
+#[command(after_help = "Example: pfnn evaluate laser.safetensors held-out.npy --horizon 20")]
+pub struct Evaluate {
+    /// A file written by `train`
+    model: PathBuf,
+    /// True trajectories that it was not trained on
+    data: PathBuf,
+    /// The steps that rmse_std spans [default: 10]
+    #[arg(long, value_name = "N")]
+    horizon: Option<usize>,
+    /// A folder for results.h5, with the curves
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Replace existing results
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    device: Device,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+impl Evaluate {
+    pub fn run(self, console: &Console) -> anyhow::Result<()> {
+        // A name that the model has is a roll-out setting; any other belongs to the protocol.
+        let overrides = self.settings.with_flags([("horizon", self.horizon.map(Into::into))])?;
+        let (file, model) = self.device.load(&self.model, &Default::default())?;
+        let known = settings::to_overrides(&Protocol::for_layout(model.layout()));
+        let (rollout, protocol): (settings::Overrides, settings::Overrides) =
+            overrides.into_iter().partition(|(name, _)| file.settings.contains_key(name) && !known.contains_key(name));
+        let model = if rollout.is_empty() { model } else { self.device.load(&self.model, &rollout)?.1 };
+        if let Some(folder) = self.out.as_ref().filter(|folder| folder.exists()) {
+            check_output(&folder.join("results.h5"), self.force)?;
+        }
+        let (model, data) = conform(model, self.reading.read_usable(&self.data, console)?.data)?;
+        let protocol = settings::apply(Protocol::for_layout(data.layout()), &protocol)?;
+
+        console.show(&file.model, Event::Stage("scoring"));
+        let (results, transient) = evaluate(&Registry::default(), (&file.model, &*model), &data, &protocol)?;
+        if file.data_fingerprint == Some(data.fingerprint()) {
+            console.warn("this is the data that the model was trained on, so the errors flatter it");
+        }
+        if transient > 0 {
+            console.note(format!("the first {transient} frames of each trajectory count as transient; `--set transient=N` changes that"));
+        }
+        if let Some(folder) = &self.out {
+            std::fs::create_dir_all(folder).map_err(|error| Error::file(folder, error))?;
+            let mut root = results.to_group();
+            root.set("settings", &*json!({ "evaluation": protocol, "model": model.to_file()?.settings }).to_string());
+            root.set("device", &*self.device.name);
+            root.write(&folder.join("results.h5"))?;
+        }
+        let mut object = json!(results.rows[0].seeds[0].metrics);
+        for row in &results.rows[1..] {
+            object[&row.model] = json!(row.seeds[0].metrics);
+        }
+        console.result(&results, object)
+    }
+}

@@ -1,0 +1,70 @@
+use std::path::{Path, PathBuf};
+
+use pfnn_experiments::{Matrix, Registry, Request, Status};
+
+use crate::{
+    console::Console,
+    options::{Device, Settings},
+};
+
+/// Run systems × models from a profile, print the table and write results.h5
+#[derive(clap::Args)]
+#[command(after_help = "Example: pfnn reproduce --systems lorenz63,ks --models pfnn-plus --seeds 3")]
+pub struct Reproduce {
+    /// smoke or standard
+    #[arg(long, default_value = "standard")]
+    profile: String,
+    /// Only these systems
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    systems: Vec<String>,
+    /// Only these models; the reference rows are always added
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    models: Vec<String>,
+    /// How many times each model is trained
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..=1000))]
+    seeds: u64,
+    /// The first of those seeds
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// ingredients, records or reencode
+    #[arg(long, value_name = "NAME")]
+    study: Option<String>,
+    /// The folder to write, or to go on from [default: results/PROFILE, or results/PROFILE-STUDY]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Replace a results.h5 that `reproduce` did not write
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    device: Device,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+impl Reproduce {
+    pub fn run(self, console: &Console) -> anyhow::Result<()> {
+        let name = self.study.as_ref().map_or(self.profile.clone(), |study| format!("{}-{study}", self.profile));
+        let folder = self.out.unwrap_or_else(|| Path::new("results").join(name));
+        let request = Request {
+            profile: self.profile,
+            study: self.study,
+            changes: self.settings.layers()?,
+            systems: self.systems,
+            models: self.models,
+            seeds: (0..self.seeds).map(|index| self.seed.wrapping_add(index)).collect(),
+            device: self.device.name,
+        };
+        let registry = Registry::default();
+        let matrix = Matrix::new(&registry, request)?;
+        // Results from elsewhere are not ours to replace.
+        if !folder.join("cells").is_dir() && folder.exists() {
+            crate::options::check_output(&folder.join("results.h5"), self.force)?;
+        }
+        let results = matrix.run(&folder, &|label, event| console.show(label, event))?;
+        console.note(format!("wrote {}", folder.join("results.h5").display()));
+        console.result(&results, results.to_json())?;
+        let failed = results.rows.iter().filter(|row| row.status == Status::Failed).count();
+        anyhow::ensure!(failed == 0, "{failed} of {} rows failed; the table says why", results.rows.len());
+        Ok(())
+    }
+}

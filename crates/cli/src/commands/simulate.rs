@@ -1,0 +1,64 @@
+use std::path::PathBuf;
+
+use pfnn_core::{Seed, settings};
+use pfnn_experiments::{Event, Registry};
+use pfnn_io::{Arrangement, Format};
+use serde_json::json;
+
+use crate::{
+    console::Console,
+    options::{Settings, check_output},
+};
+
+/// Write trajectories of a built-in system
+#[derive(clap::Args)]
+#[command(after_help = "Example: pfnn simulate lorenz96-40 --set forcing=10 --out l96.h5")]
+pub struct Simulate {
+    /// lorenz63, lorenz96-N, ks or kolmogorov
+    system: String,
+    /// The file to write: .h5, .npy or .csv
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    /// Trajectories from random initial states [default: 100, or 20 for a 2-D field]
+    #[arg(long, value_name = "N", conflicts_with = "initial")]
+    trajectories: Option<usize>,
+    /// Frames in each, the initial state included [default: 1000, or 300 for a 2-D field]
+    #[arg(long, value_name = "T")]
+    steps: Option<usize>,
+    /// The time between frames
+    #[arg(long, allow_negative_numbers = true)]
+    dt: Option<f64>,
+    /// Initial states, of shape (n, the solver's grid)
+    #[arg(long, value_name = "FILE")]
+    initial: Option<PathBuf>,
+    /// The seed of the initial states
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// Replace an existing file
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+impl Simulate {
+    pub fn run(self, console: &Console) -> anyhow::Result<()> {
+        self.dt.map_or(Ok(()), |dt| settings::positive("dt", dt))?;
+        let built = Registry::default().system(&self.system, &self.settings.with_flags([("dt", self.dt.map(Into::into))])?)?;
+        Format::for_writing(&self.out, built.system.layout())?;
+        check_output(&self.out, self.force)?;
+        let (count, frames) = if built.system.layout().grid.len() < 2 { (100, 1000) } else { (20, 300) };
+        let frames = self.steps.unwrap_or(frames);
+        console.show(&self.system, Event::Stage("simulating"));
+        let data = match &self.initial {
+            Some(path) => built.simulate_from(&pfnn_io::read_array(path)?, frames)?,
+            None => built.simulate(self.trajectories.unwrap_or(count), frames, Seed(self.seed))?,
+        };
+        pfnn_io::write(&self.out, &data, &Arrangement::standard(&data))?;
+        let (out, count, shape) = (self.out.display().to_string(), data.count(), data.layout().shape());
+        console.result(
+            format!("wrote {out}: {count} × {frames} frames of shape {shape:?}"),
+            json!({ "out": out, "trajectories": count, "steps": data.total_frames(), "state_shape": shape, "dt": data.dt }),
+        )
+    }
+}

@@ -1,0 +1,107 @@
+//! Results go to standard output; progress and notes go to standard error.
+
+use std::{
+    collections::HashMap,
+    io::Write,
+    sync::{Mutex, PoisonError},
+    time::Duration,
+};
+
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use pfnn_experiments::Event;
+use pfnn_nn::Progress;
+
+pub struct Console {
+    json: bool,
+    quiet: bool,
+    screen: MultiProgress,
+    bars: Mutex<HashMap<String, ProgressBar>>,
+    deferred: Mutex<Option<String>>,
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar())
+}
+
+impl Console {
+    pub fn new(json: bool, quiet: bool) -> Self {
+        let target = if quiet { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
+        Self { json, quiet, screen: MultiProgress::with_draw_target(target), bars: Mutex::default(), deferred: Mutex::default() }
+    }
+
+    pub fn note(&self, note: impl std::fmt::Display) {
+        self.flush();
+        if !self.quiet {
+            self.screen.suspend(|| eprintln!("{note}"));
+        }
+    }
+
+    /// Holds a note back until there is other news, so that a refusal stands alone as one line.
+    pub fn defer_note(&self, note: String) {
+        *self.deferred.lock().unwrap_or_else(PoisonError::into_inner) = Some(note);
+    }
+
+    fn flush(&self) {
+        let deferred = self.deferred.lock().unwrap_or_else(PoisonError::into_inner).take();
+        deferred.into_iter().for_each(|note| self.note(note));
+    }
+
+    /// Shown even when quiet.
+    pub fn warn(&self, warning: impl std::fmt::Display) {
+        self.flush();
+        self.screen.suspend(|| eprintln!("warning: {warning}"));
+    }
+
+    /// Prints a command's result in the form that was asked for.
+    pub fn result(&self, text: impl std::fmt::Display, json: serde_json::Value) -> anyhow::Result<()> {
+        self.clear();
+        self.flush();
+        let text = if self.json { json.to_string() } else { text.to_string() };
+        match writeln!(std::io::stdout(), "{}", text.trim_end()) {
+            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Shows news of the work called `label`.
+    pub fn show(&self, label: &str, event: Event) {
+        let mut bars = self.bars.lock().unwrap_or_else(PoisonError::into_inner);
+        let bar = bars.entry(label.into()).or_insert_with(|| {
+            let bar = self.screen.add(ProgressBar::no_length().with_prefix(label.to_string()).with_style(style("{prefix}")));
+            bar.enable_steady_tick(Duration::from_millis(250));
+            bar
+        });
+        match event {
+            Event::Stage(stage) => {
+                bar.set_style(style("{prefix}: {msg} {spinner} {elapsed}"));
+                bar.set_message(stage);
+            }
+            Event::Fit(Progress::Step { step, steps, loss, validation }) => {
+                if bar.length() != Some(steps as u64) || (step as u64) < bar.position() {
+                    bar.set_style(style("{prefix} {wide_bar} {pos}/{len} {msg}, {eta} left"));
+                    bar.set_length(steps as u64);
+                    bar.reset();
+                }
+                bar.set_position(step as u64);
+                bar.set_message(format!("loss {loss:.2e}{}", validation.map_or(String::new(), |loss| format!(", validation {loss:.2e}"))));
+            }
+            Event::Fit(Progress::Note(note)) => self.note(format!("{label}: {note}")),
+            Event::Fit(Progress::Warning(warning)) => self.warn(format!("{label}: {warning}")),
+            Event::Finished(how) => {
+                bar.finish_and_clear();
+                bars.remove(label);
+                self.note(format!("{label}: {how}"));
+            }
+        }
+    }
+
+    fn clear(&self) {
+        self.bars.lock().unwrap_or_else(PoisonError::into_inner).drain().for_each(|(_, bar)| bar.finish_and_clear());
+    }
+}
+
+impl Drop for Console {
+    fn drop(&mut self) {
+        self.clear();
+    }
+}

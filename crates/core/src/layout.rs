@@ -1,0 +1,106 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+/// One axis of an evenly spaced grid.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Axis {
+    /// The number of grid points.
+    pub points: usize,
+    /// Whether the last point neighbours the first.
+    pub periodic: bool,
+    /// The size of the domain, if it is known.
+    pub length: Option<f64>,
+    /// The smallest shift, in points, known to leave the dynamics unchanged: 1 for an equation with
+    /// constant coefficients, the period of the forcing for a forced one.
+    pub symmetry: Option<usize>,
+}
+
+impl Axis {
+    /// An axis of which only the size and the boundary are known.
+    pub fn new(points: usize, periodic: bool) -> Self {
+        Self { points, periodic, length: None, symmetry: None }
+    }
+
+    /// A periodic axis along which every point obeys the same law.
+    pub fn homogeneous(points: usize, length: f64) -> Self {
+        Self { points, periodic: true, length: Some(length), symmetry: Some(1) }
+    }
+
+    /// The distance between neighbouring points, if it is known.
+    pub fn spacing(&self) -> Option<f64> {
+        self.length.map(|length| length / self.points as f64)
+    }
+}
+
+/// What a frame holds: named variables at each site of a grid of up to two axes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Layout {
+    /// The grid's axes, slowest first. Empty for a plain vector of variables.
+    pub grid: Vec<Axis>,
+    /// The variables at each site.
+    pub variables: Vec<String>,
+}
+
+impl Layout {
+    /// The named variables on `grid`.
+    pub fn new(grid: Vec<Axis>, variables: &[&str]) -> Self {
+        Self { grid, variables: variables.iter().map(|&name| name.into()).collect() }
+    }
+
+    /// `count` variables called `v0`, `v1`, … on `grid`.
+    pub fn unnamed(grid: Vec<Axis>, count: usize) -> Self {
+        Self { grid, variables: (0..count).map(|index| format!("v{index}")).collect() }
+    }
+
+    /// Whether the variables have names other than those of [`Layout::unnamed`].
+    pub fn is_named(&self) -> bool {
+        self.variables != Self::unnamed(Vec::new(), self.channels()).variables
+    }
+
+    /// Fails for an empty or oversized frame, or more than two grid axes.
+    pub fn check(&self) -> Result<()> {
+        if self.grid.len() > 2 {
+            return Err(Error::shape("grid", "at most 2 axes", self.grid.len()));
+        }
+        if crate::checked_values("one frame", &self.shape())? == 0 {
+            return Err(Error::shape("frame", "at least one value", format!("{:?}", self.shape())));
+        }
+        Ok(())
+    }
+
+    /// The number of variables at each site.
+    pub fn channels(&self) -> usize {
+        self.variables.len()
+    }
+
+    /// The number of grid points; 1 without a grid.
+    pub fn sites(&self) -> usize {
+        self.grid.iter().map(|axis| axis.points).product()
+    }
+
+    /// The number of values in a frame.
+    pub fn frame_len(&self) -> usize {
+        self.sites() * self.channels()
+    }
+
+    /// The number of points along each grid axis.
+    pub fn grid_shape(&self) -> Vec<usize> {
+        self.grid.iter().map(|axis| axis.points).collect()
+    }
+
+    /// A frame's shape in a file: a grid with a single variable has no variable axis.
+    pub fn shape(&self) -> Vec<usize> {
+        let mut shape = self.grid_shape();
+        if shape.is_empty() || self.channels() != 1 {
+            shape.push(self.channels());
+        }
+        shape
+    }
+
+    /// Whether there is a grid and all its axes are periodic.
+    pub fn is_periodic(&self) -> bool {
+        !self.grid.is_empty() && self.grid.iter().all(|axis| axis.periodic)
+    }
+}

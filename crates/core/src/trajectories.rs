@@ -1,0 +1,189 @@
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Layout, Result, Seed, settings::Overrides};
+
+/// The most values that one array may hold in memory: 8 GiB of `f64`.
+pub const MAX_VALUES: usize = 1 << 30;
+
+/// The number of values in an array of this `shape`, or an error if that exceeds [`MAX_VALUES`].
+pub fn checked_values(what: &str, shape: &[usize]) -> Result<usize> {
+    let count = shape.iter().try_fold(1usize, |count, &size| count.checked_mul(size));
+    let fits = |&count: &usize| count <= MAX_VALUES && shape.iter().all(|&size| size <= MAX_VALUES);
+    count.filter(fits).ok_or_else(|| {
+        Error::Data(format!("{what} of shape {shape:?} would exceed the limit of 2^30 values (8 GiB)"))
+    })
+}
+
+/// Which solver made a set of trajectories.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Provenance {
+    /// The system's registered name.
+    pub system: String,
+    /// All its settings.
+    pub parameters: Overrides,
+    /// The seed of the initial states, unless they were given.
+    pub seed: Option<u64>,
+}
+
+/// Evenly sampled series of frames that share a [`Layout`]. They may differ in length.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Trajectories {
+    layout: Layout,
+    series: Vec<Vec<f64>>,
+    /// The time between frames, if it is known.
+    pub dt: Option<f64>,
+    /// The solver that made the data, if one of ours did.
+    pub provenance: Option<Provenance>,
+}
+
+impl Trajectories {
+    /// Wraps `series`, each a whole number of frames of `layout`.
+    pub fn new(layout: Layout, series: Vec<Vec<f64>>, dt: Option<f64>) -> Result<Self> {
+        layout.check()?;
+        dt.map_or(Ok(()), |dt| crate::settings::positive("dt", dt))?;
+        let frame_len = layout.frame_len();
+        if let Some(ragged) = series.iter().find(|values| values.len() % frame_len != 0) {
+            let expected = format!("a multiple of {frame_len} values");
+            return Err(Error::shape("trajectory", expected, ragged.len()));
+        }
+        Ok(Self { layout, series, dt, provenance: None })
+    }
+
+    /// The same values read on another layout with frames of the same size.
+    pub fn with_layout(self, layout: Layout) -> Result<Self> {
+        layout.check()?;
+        if layout.frame_len() != self.frame_len() {
+            return Err(Error::shape("values in a frame", layout.frame_len(), self.frame_len()));
+        }
+        Ok(Self { layout, ..self })
+    }
+
+    /// What a frame holds.
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// The number of values in a frame.
+    pub fn frame_len(&self) -> usize {
+        self.layout.frame_len()
+    }
+
+    /// Each trajectory's values, frame after frame.
+    pub fn series(&self) -> &[Vec<f64>] {
+        &self.series
+    }
+
+    /// The number of trajectories.
+    pub fn count(&self) -> usize {
+        self.series.len()
+    }
+
+    /// The number of frames in each trajectory.
+    pub fn lengths(&self) -> impl Iterator<Item = usize> + Clone {
+        let frame_len = self.frame_len();
+        self.series.iter().map(move |values| values.len() / frame_len)
+    }
+
+    /// The number of frames in all.
+    pub fn total_frames(&self) -> usize {
+        self.lengths().sum()
+    }
+
+    /// Every frame of every trajectory.
+    pub fn frames(&self) -> impl Iterator<Item = &[f64]> + Clone {
+        let frame_len = self.frame_len();
+        self.series.iter().flat_map(move |values| values.chunks_exact(frame_len))
+    }
+
+    /// At most `limit` frames, evenly spread over the data.
+    pub fn spread_frames(&self, limit: usize) -> Vec<&[f64]> {
+        let frames: Vec<_> = self.frames().collect();
+        let count = limit.min(frames.len());
+        (0..count).map(|index| frames[index * frames.len() / count]).collect()
+    }
+
+    /// The frames of one trajectory in `range`, as far as they exist.
+    pub fn window(&self, trajectory: usize, range: Range<usize>) -> &[f64] {
+        let values = self.series.get(trajectory).map_or(&[][..], Vec::as_slice);
+        let end = range.end.saturating_mul(self.frame_len()).min(values.len());
+        &values[range.start.saturating_mul(self.frame_len()).min(end)..end]
+    }
+
+    /// A copy of the frames `keep(index, length)` of each trajectory. Empty ones are left out.
+    pub fn select(&self, keep: impl Fn(usize, usize) -> Range<usize>) -> Self {
+        let windows = self.lengths().enumerate().map(|(index, len)| self.window(index, keep(index, len)));
+        Self {
+            layout: self.layout.clone(),
+            series: windows.filter(|values| !values.is_empty()).map(<[f64]>::to_vec).collect(),
+            dt: self.dt,
+            provenance: self.provenance.clone(),
+        }
+    }
+
+    /// The last `history` frames of every trajectory, ready for [`crate::Dynamics::lift`].
+    pub fn endings(&self, history: usize) -> Result<Vec<f64>> {
+        let mut values = Vec::new();
+        for (index, len) in self.lengths().enumerate() {
+            let start = len.checked_sub(history).ok_or_else(|| {
+                Error::Data(format!("trajectory {index} has {len} frames, but {history} are needed to start from"))
+            })?;
+            values.extend_from_slice(self.window(index, start..len));
+        }
+        Ok(values)
+    }
+
+    /// The largest absolute value.
+    pub fn magnitude(&self) -> f64 {
+        self.series.iter().flatten().fold(0.0, |largest, value| value.abs().max(largest))
+    }
+
+    /// The mean frame.
+    pub fn mean_frame(&self) -> Vec<f64> {
+        let mut mean = vec![0.0; self.frame_len()];
+        let weight = 1.0 / self.total_frames() as f64;
+        self.frames().for_each(|frame| crate::simd::add_scaled(&mut mean, weight, frame));
+        mean
+    }
+
+    /// Each variable's mean and standard deviation over all sites and frames.
+    /// A constant variable has a deviation of exactly 0.
+    pub fn moments(&self) -> (Vec<f64>, Vec<f64>) {
+        let channels = self.layout.channels();
+        let sites = || self.series.iter().flat_map(|values| values.chunks_exact(channels));
+        let count = (self.total_frames() * self.layout.sites()) as f64;
+        // Sums about the first value keep their precision when the mean dwarfs the deviation.
+        let origin = sites().next().map_or(vec![0.0; channels], <[f64]>::to_vec);
+        let mut sums = vec![(0.0, 0.0); channels];
+        for site in sites() {
+            for ((sum, value), origin) in sums.iter_mut().zip(site).zip(&origin) {
+                *sum = (sum.0 + (value - origin), sum.1 + (value - origin).powi(2));
+            }
+        }
+        let moments = sums.iter().zip(&origin).map(|(&(sum, squares), origin)| {
+            (origin + sum / count, (squares / count - (sum / count).powi(2)).max(0.0).sqrt())
+        });
+        moments.unzip()
+    }
+
+    /// Fails with the place of the first NaN or infinity.
+    pub fn check_finite(&self) -> Result<()> {
+        for (trajectory, values) in self.series.iter().enumerate() {
+            if let Some(at) = values.iter().position(|value| !value.is_finite()) {
+                return Err(Error::Data(format!(
+                    "the data holds {} in variable `{}` at frame {} of trajectory {trajectory} (counted from 0); remove or fill it",
+                    values[at],
+                    self.layout.variables[at % self.layout.channels()],
+                    at / self.frame_len(),
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// A hash of the values, to recognise the same data in any file format.
+    pub fn fingerprint(&self) -> u64 {
+        self.series.iter().flatten().fold(Seed(0), |hash, value| hash.index(value.to_bits())).0
+    }
+}

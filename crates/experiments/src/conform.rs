@@ -1,0 +1,49 @@
+use pfnn_core::{Error, Result, Trajectories};
+use pfnn_nn::Model;
+
+/// Two sampling intervals or grid spacings count as equal within this share, which allows for rounded times.
+const TOLERANCE: f64 = 0.01;
+
+fn check_equal(what: &str, trained: Option<f64>, given: Option<f64>) -> Result<()> {
+    match trained.zip(given) {
+        Some((trained, given)) if (given / trained - 1.0).abs() > TOLERANCE => {
+            Err(Error::Data(format!("the model was trained with {what} {trained}, but the data has {given}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Makes `model` and `data` fit each other, or says why they cannot.
+///
+/// The model moves to the data's grid if that has another size. The data takes on what the model knows of
+/// the grid and of dt, so that a plain array serves as well as the file that the model was trained on.
+pub fn conform(model: Box<dyn Model>, data: Trajectories) -> Result<(Box<dyn Model>, Trajectories)> {
+    let (trained, given) = (model.layout().clone(), data.layout().clone());
+    check_equal("dt", model.dt(), data.dt)?;
+    for (trained, given) in trained.grid.iter().zip(&given.grid) {
+        check_equal("grid spacing", trained.spacing(), given.spacing())?;
+    }
+    let (trained_shape, given_shape) = (trained.shape(), given.shape());
+    let axes = trained.grid.len();
+    let model = if trained_shape == given_shape {
+        model
+    } else if axes > 0 && trained_shape.len() == given_shape.len() && trained_shape[axes..] == given_shape[axes..] {
+        model.on_grid(&given_shape[..axes])?
+    } else {
+        return Err(Error::shape("the shape of a state", format!("{trained_shape:?} as in training"), format!("{given_shape:?}")));
+    };
+
+    let mut layout = model.layout().clone();
+    if given.is_named() && given.channels() == layout.channels() {
+        if trained.is_named() && layout.channels() > 1 && given.variables != trained.variables {
+            let (trained, given) = (trained.variables.join(","), given.variables.join(","));
+            return Err(Error::Data(format!(
+                "the model was trained on the variables {trained}, but the data has {given}; rename them, or order them with --columns"
+            )));
+        }
+        layout.variables = given.variables;
+    }
+    let mut data = data.with_layout(layout)?;
+    data.dt = data.dt.or(model.dt());
+    Ok((model, data))
+}

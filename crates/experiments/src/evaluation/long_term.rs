@@ -1,0 +1,84 @@
+use pfnn_core::{Result, Trajectories};
+use pfnn_io::Array;
+use pfnn_stats::{Densities, Kde, Mmd, Spread, autocorrelation, energy_spectrum, spatial_correlation, turbulent_kinetic_energy};
+
+use super::{Protocol, Scores};
+
+/// Principal components whose divergence is stored, and how many of them `kld` averages.
+const COMPONENTS: usize = 5;
+const LEADING: usize = 3;
+/// Frames in each sample of the MMD, whose cost is quadratic.
+const MMD_FRAMES: usize = 2000;
+/// Variables whose marginal densities are kept.
+const MARGINALS: usize = 8;
+const CURVE_POINTS: usize = 256;
+const LAGS: usize = 200;
+
+/// The truth's long-term statistics.
+pub(super) struct LongTerm {
+    densities: Densities,
+    mmd: Mmd,
+    /// `None` for a constant variable.
+    marginals: Vec<Option<Kde>>,
+    vorticity: bool,
+    kinetic_energy: Option<Vec<f64>>,
+}
+
+/// An even sample of the values of each of the first variables.
+fn variable_samples(data: &Trajectories) -> impl Iterator<Item = Vec<f64>> {
+    let (channels, frames) = (data.layout().channels(), data.spread_frames(1_000_000 / data.frame_len() + 1));
+    let values = move |channel: usize| frames.iter().flat_map(|frame| frame[channel..].iter().step_by(channels)).copied().collect();
+    (0..channels.min(MARGINALS)).map(values)
+}
+
+/// Rows of (value, density).
+fn density_curve(kde: &Kde, samples: &[f64]) -> Array {
+    let points: Vec<_> = kde.grid().into_iter().zip(kde.density(samples)).map(<[f64; 2]>::from).collect();
+    Array::from_rows(&points.iter().step_by(points.len().div_ceil(CURVE_POINTS)).collect::<Vec<_>>())
+}
+
+impl LongTerm {
+    pub fn new(truth: &Trajectories, protocol: &Protocol) -> Result<Self> {
+        let vorticity = protocol.vorticity.unwrap_or(truth.layout().variables == ["vorticity"]);
+        Ok(Self {
+            densities: Densities::new(&truth.frames().collect::<Vec<_>>(), COMPONENTS, protocol.kernel_pca)?,
+            mmd: Mmd::new(&truth.spread_frames(MMD_FRAMES), None)?,
+            marginals: variable_samples(truth).map(|values| Kde::new(&values).ok()).collect(),
+            kinetic_energy: vorticity.then(|| turbulent_kinetic_energy(truth)).flatten(),
+            vorticity,
+        })
+    }
+
+    pub fn compare(&self, data: &Trajectories, scores: &mut Scores) -> Result<()> {
+        let components = self.densities.project(&data.frames().collect::<Vec<_>>())?;
+        let mut divergences = Vec::new();
+        for (index, (kde, values)) in self.densities.estimates().iter().zip(&components).enumerate() {
+            divergences.push(kde.divergence(values));
+            scores.set(&format!("kld_{}", index + 1), divergences[index]);
+            scores.draw(&format!("component_density_{}", index + 1), density_curve(kde, values));
+        }
+        scores.set("kld", Spread::of(divergences.into_iter().take(LEADING)).mean);
+        scores.set("mmd", self.mmd.squared(&data.spread_frames(MMD_FRAMES))?);
+        for (index, (kde, values)) in self.marginals.iter().zip(variable_samples(data)).enumerate() {
+            if let Some(kde) = kde {
+                scores.draw(&format!("marginal_density_{}", index + 1), density_curve(kde, &values));
+            }
+        }
+        let field = |values| Array { shape: data.layout().shape(), values };
+        if let Some((truth, energy)) = self.kinetic_energy.as_ref().and_then(|truth| Some((truth, turbulent_kinetic_energy(data)?))) {
+            scores.set("tke_error", Spread::of(truth.iter().zip(&energy).map(|(a, b)| (a - b).abs())).mean);
+            scores.draw("tke", field(energy));
+        }
+        scores.draw("mean_field", field(data.mean_frame()));
+        scores.draw("autocorrelation", autocorrelation(data, LAGS));
+        scores.draw("spatial_correlation", spatial_correlation(data).unwrap_or_default());
+        scores.draw("energy_spectrum", energy_spectrum(data, self.vorticity).unwrap_or_default());
+        Ok(())
+    }
+
+    /// For roll-outs of which one diverged: dropping it would flatter the rest.
+    pub fn leave_undefined(&self, scores: &mut Scores) {
+        let names = ["kld", "mmd"].into_iter().chain(self.kinetic_energy.as_ref().map(|_| "tke_error"));
+        names.for_each(|name| scores.set(name, f64::NAN));
+    }
+}

@@ -1,0 +1,233 @@
+//! Scoring any [`Dynamics`] against true trajectories.
+
+mod long_term;
+mod protocol;
+
+use std::collections::BTreeMap;
+
+use pfnn_core::{Dynamics, Error, Outcome, Result, Seed, Start, System, Trajectories, roll_out, roll_out_streamed};
+use pfnn_io::{Array, hdf5::Group};
+use pfnn_stats::{ForecastErrors, Scales, Spread, Starts, kaplan_yorke};
+
+use self::long_term::LongTerm;
+pub use self::protocol::Protocol;
+use crate::Exponents;
+
+/// A roll-out is bounded while it stays within this many times the data's largest magnitude.
+const BOUNDED_MAGNITUDES: f64 = 3.0;
+/// The values of a sample forecast that are kept for figures.
+const SAMPLE_VALUES: usize = 1 << 17;
+
+/// What was measured of one model.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Scores {
+    /// Numbers by the names of `docs/metrics.md`. NaN where one is undefined.
+    pub metrics: BTreeMap<String, f64>,
+    /// Curves, fields and samples.
+    pub curves: BTreeMap<String, Array>,
+}
+
+impl Scores {
+    /// A metric; NaN if it was not measured.
+    pub fn get(&self, name: &str) -> f64 {
+        self.metrics.get(name).copied().unwrap_or(f64::NAN)
+    }
+
+    pub(crate) fn set(&mut self, name: &str, value: f64) {
+        self.metrics.insert(name.into(), value);
+    }
+
+    pub(crate) fn draw(&mut self, name: &str, curve: impl Into<Array>) {
+        self.curves.insert(name.into(), curve.into());
+    }
+
+    /// The group `metrics`, with one value for each of `seeds`, and the group `curves` of the first.
+    pub fn to_group(seeds: &[&Scores]) -> Group {
+        let mut group = Group::default();
+        for name in seeds.iter().flat_map(|scores| scores.metrics.keys()) {
+            let values: Vec<_> = seeds.iter().map(|scores| scores.get(name)).collect();
+            group.group("metrics").datasets.insert(name.clone(), values.into());
+        }
+        for (name, curve) in seeds.iter().take(1).flat_map(|scores| &scores.curves).filter(|(_, curve)| !curve.values.is_empty()) {
+            group.group("curves").datasets.insert(name.clone(), curve.clone().into());
+        }
+        group
+    }
+
+    /// The first seed's scores in a group written by [`Self::to_group`].
+    pub(crate) fn from_group(group: &Group) -> Self {
+        let datasets = |name: &str| group.groups.get(name).into_iter().flat_map(|group| &group.datasets);
+        Self {
+            metrics: datasets("metrics").filter_map(|(name, data)| Some((name.clone(), *data.array.values.first()?))).collect(),
+            curves: datasets("curves").map(|(name, data)| (name.clone(), data.array.clone())).collect(),
+        }
+    }
+}
+
+/// True trajectories, prepared for scoring.
+///
+/// Forecasts start all over the settled data. Long roll-outs start in its first half, by trajectory or by
+/// time for a single series, and are compared with the second. The first half itself gives the noise floor.
+pub struct Benchmark {
+    protocol: Protocol,
+    /// Frames before the first forecast one: the same for all models, so that they start at the same places.
+    history: usize,
+    transient: usize,
+    initial: Trajectories,
+    settled: Trajectories,
+    first_half: Trajectories,
+    scales: Scales,
+    magnitude: f64,
+    long_term: LongTerm,
+    /// The solver's exponents, if it is known.
+    truth: Scores,
+}
+
+impl Benchmark {
+    /// For models that need up to `history` frames. The `solver` gives the true Lyapunov exponents.
+    pub fn new(test: &Trajectories, solver: Option<&dyn System>, history: usize, protocol: &Protocol) -> Result<Self> {
+        protocol.check()?;
+        test.check_finite()?;
+        let transient = protocol.transient.unwrap_or_else(|| pfnn_stats::settling_time(test));
+        let settled = test.select(|_, len| transient..len);
+        let half = |second: bool| match settled.count() {
+            1 => settled.select(|_, len| if second { len / 2..len } else { 0..len / 2 }),
+            count => settled.select(|index, len| 0..if (index >= count / 2) == second { len } else { 0 }),
+        };
+        let first_half = half(false);
+        if first_half.lengths().max().unwrap_or(0) <= history {
+            let (needed, found) = (2 * history + 2, settled.total_frames());
+            return Err(Error::Data(format!("too little data: scoring needs {needed} frames after the transient of {transient}, not {found}")));
+        }
+        let mut benchmark = Self {
+            protocol: protocol.clone(),
+            history,
+            transient,
+            initial: test.select(|_, _| 0..history + 10),
+            scales: Scales::of(&settled),
+            magnitude: test.magnitude(),
+            long_term: LongTerm::new(&half(true), protocol)?,
+            truth: Scores::default(),
+            first_half,
+            settled,
+        };
+        if let Some(solver) = solver {
+            benchmark.truth = benchmark.exponents(solver)?;
+        }
+        Ok(benchmark)
+    }
+
+    /// The frames at the start of each trajectory that count as transient.
+    pub fn transient(&self) -> usize {
+        self.transient
+    }
+
+    /// The noise floor of the long-term statistics, and the solver's exponents.
+    pub fn floor(&self) -> Result<Scores> {
+        let mut scores = self.truth.clone();
+        self.long_term.compare(&self.first_half, &mut scores)?;
+        scores.set("bounded_fraction", 1.0);
+        scores.draw("sample_forecast", self.sample(self.forecast_starts()?.future(0)));
+        Ok(scores)
+    }
+
+    /// Every metric.
+    pub fn score(&self, dynamics: &dyn Dynamics) -> Result<Scores> {
+        let mut scores = self.exponents(dynamics)?;
+        self.short_term(dynamics, &mut scores)?;
+        self.roll_outs(dynamics, &mut scores)?;
+        Ok(scores)
+    }
+
+    fn forecast_starts(&self) -> Result<Starts<'_>> {
+        let protocol = &self.protocol;
+        // Beyond what the metrics need, leave room for the starts to spread.
+        let room = self.settled.lengths().max().unwrap_or(0) / 2;
+        let lead = protocol.lead.min(room).max(protocol.lead.min(100)).max(protocol.horizon);
+        Starts::spread(&self.settled, self.history, lead, protocol.starts)
+    }
+
+    fn sample(&self, frames: &[f64]) -> Array {
+        let frame_len = self.settled.frame_len();
+        let count = (frames.len() / frame_len).min(SAMPLE_VALUES.div_ceil(frame_len));
+        Array { shape: [vec![count], self.settled.layout().shape()].concat(), values: frames[..count * frame_len].to_vec() }
+    }
+
+    fn short_term(&self, dynamics: &dyn Dynamics, scores: &mut Scores) -> Result<()> {
+        let starts = self.forecast_starts()?;
+        let errors = ForecastErrors::measure(dynamics, &starts, Start::Warm, &self.scales)?;
+        for steps in [10, 100] {
+            scores.set(&format!("nrmse_{steps}"), errors.nrmse(steps).mean);
+            scores.set(&format!("nrmse_{steps}_deviation"), errors.nrmse(steps).deviation);
+        }
+        scores.set("rmse_std", errors.rmse_std(self.protocol.horizon).mean);
+        let valid = errors.valid_steps();
+        let valid_steps = Spread::of(valid.iter().map(|&steps| steps as f64)).mean;
+        let growth_per_step = Some(self.truth.get("lyapunov_max")).filter(|&rate| rate > 0.0).zip(self.settled.dt).map(|(rate, dt)| rate * dt);
+        scores.set("valid_steps", valid_steps);
+        scores.set("valid_time", valid_steps * growth_per_step.unwrap_or(f64::NAN));
+        scores.set("valid_capped", valid.iter().filter(|&&steps| steps == starts.steps()).count() as f64 / valid.len() as f64);
+        scores.draw("error_by_lead", Array::from_rows(&errors.by_lead().iter().map(|error| [error.mean, error.deviation]).collect::<Vec<_>>()));
+
+        let first = Starts::spread(&self.settled, self.history, starts.steps(), 1)?;
+        let sample = roll_out(dynamics, &mut first.lift(dynamics)?, starts.steps(), self.scales.divergence_limit())?;
+        scores.draw("sample_forecast", self.sample(sample.frames.window(0, 0..starts.steps())));
+
+        let cold = Starts::spread(&self.initial, self.history, 10, self.initial.count())?;
+        scores.set("cold_nrmse_10", ForecastErrors::measure(dynamics, &cold, Start::Cold, &self.scales)?.nrmse(10).mean);
+        Ok(())
+    }
+
+    fn roll_outs(&self, dynamics: &dyn Dynamics, scores: &mut Scores) -> Result<()> {
+        let (protocol, bound) = (&self.protocol, BOUNDED_MAGNITUDES * self.magnitude);
+        let starts = |count: usize| {
+            // With enough trajectories, each starts one roll-out at its beginning.
+            let room = if self.first_half.count() >= count { usize::MAX } else { 1 };
+            Starts::spread(&self.first_half, self.history, room, count)?.lift(dynamics)
+        };
+        let mut states = starts(protocol.rollouts)?;
+        let rollout = roll_out(dynamics, &mut states, protocol.rollout_steps, self.scales.divergence_limit().max(bound))?;
+        let completed = |outcome: &&Outcome| **outcome == Outcome::Completed;
+        let ends = rollout.outcomes.iter().zip(rollout.frames.series());
+        let bounded = ends.filter(|(outcome, values)| completed(outcome) && values.iter().all(|value| value.abs() <= bound)).count();
+        let (mut bounded, mut total) = (bounded, states.members());
+        let (mut guarded, mut steps) = (states.guarded, states.steps * states.members());
+        scores.set("diverged", (total - rollout.outcomes.iter().filter(completed).count()) as f64);
+        match rollout.first_divergence() {
+            None => self.long_term.compare(&rollout.frames, scores)?,
+            Some(_) => self.long_term.leave_undefined(scores),
+        }
+        // Longer roll-outs can tell nothing new of a model that is already unbounded.
+        if protocol.endurance_steps > 0 && bounded == total {
+            let mut states = starts(protocol.endurance_rollouts)?;
+            let outcomes = roll_out_streamed(dynamics, &mut states, protocol.endurance_steps, bound, |_, _| {})?;
+            (bounded, total) = (bounded + outcomes.iter().filter(completed).count(), total + outcomes.len());
+            (guarded, steps) = (guarded + states.guarded, steps + states.steps * states.members());
+        }
+        scores.set("bounded_fraction", bounded as f64 / total as f64);
+        scores.set("guard_rate", guarded as f64 / steps as f64);
+        Ok(())
+    }
+
+    /// The leading exponent from many long orbits, and a costlier spectrum from a single one.
+    fn exponents(&self, dynamics: &dyn Dynamics) -> Result<Scores> {
+        let protocol = &self.protocol;
+        let measure = |count: usize, orbits: usize, steps: usize| {
+            let interval = protocol.lyapunov_interval;
+            let settings = Exponents { count: count.min(dynamics.state_len()), orbits, steps: Some(steps), interval, ..Exponents::default() };
+            match (count > 0 && steps > 0).then(|| settings.from_data(dynamics, &self.settled, Seed::default())) {
+                None | Some(Err(Error::Diverged(_))) => Ok(None),
+                Some(spectrum) => spectrum.map(Some),
+            }
+        };
+        let mut scores = Scores::default();
+        let leading = measure(1, protocol.lyapunov_orbits, protocol.lyapunov_steps)?;
+        scores.set("lyapunov_max", leading.as_ref().map_or(f64::NAN, |spectrum| spectrum.exponents[0]));
+        scores.set("lyapunov_max_error", leading.map_or(f64::NAN, |spectrum| spectrum.standard_errors[0]));
+        let spectrum = measure(protocol.spectrum_count, 1, protocol.spectrum_steps)?.map_or(Vec::new(), |spectrum| spectrum.exponents);
+        scores.set("kaplan_yorke", kaplan_yorke(&spectrum));
+        scores.draw("lyapunov_spectrum", spectrum);
+        Ok(scores)
+    }
+}

@@ -1,0 +1,100 @@
+//! The TOML that describes an experiment; `docs/experiments.md` explains the keys.
+
+use std::collections::BTreeMap;
+
+use pfnn_core::{
+    Error, Result,
+    settings::{self, Overrides},
+};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+const PROFILES: [(&str, &str); 2] =
+    [("smoke", include_str!("../../data/profiles/smoke.toml")), ("standard", include_str!("../../data/profiles/standard.toml"))];
+const STUDIES: [(&str, &str); 3] = [
+    ("ingredients", include_str!("../../data/studies/ingredients.toml")),
+    ("records", include_str!("../../data/studies/records.toml")),
+    ("reencode", include_str!("../../data/studies/reencode.toml")),
+];
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Profile {
+    pub systems: Vec<String>,
+    pub models: Vec<String>,
+    pub data: Overrides,
+    pub evaluation: Overrides,
+    pub model: BTreeMap<String, Overrides>,
+    pub system: BTreeMap<String, SystemSection>,
+    /// Rows that are not simply a registered model.
+    pub row: BTreeMap<String, RowSection>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct SystemSection {
+    /// The registered system, if the section has a name of its own.
+    pub kind: Option<String>,
+    pub parameters: Overrides,
+    pub data: Overrides,
+    pub evaluation: Overrides,
+    pub model: BTreeMap<String, Overrides>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct RowSection {
+    /// The registered model.
+    pub model: String,
+    /// Changes to its settings for training.
+    pub settings: Overrides,
+    /// Changes after training. Rows that differ only in these share their weights.
+    pub rollout: Overrides,
+}
+
+/// How many trajectories of how many frames are simulated.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct DataSizes {
+    pub train: usize,
+    pub validation: usize,
+    pub frames: usize,
+    pub test: usize,
+    pub test_frames: usize,
+    pub seed: u64,
+}
+
+impl Default for DataSizes {
+    fn default() -> Self {
+        Self { train: 100, validation: 10, frames: 1000, test: 100, test_frames: 1200, seed: 0 }
+    }
+}
+
+/// Lays `top` over `base`, table by table.
+fn merge(base: &mut Overrides, top: Overrides) {
+    for (key, value) in top {
+        match (base.get_mut(&key), value) {
+            (Some(Value::Object(inner)), Value::Object(table)) => merge(inner, table),
+            (_, value) => drop(base.insert(key, value)),
+        }
+    }
+}
+
+fn built_in(kind: &str, name: &str, known: &[(&str, &str)]) -> Result<Overrides> {
+    let found = known.iter().find(|(known, _)| *known == name);
+    let (_, text) = found.ok_or_else(|| settings::unknown(kind, name, known.iter().map(|(name, _)| name)))?;
+    toml::from_str(text).map_err(|error| Error::Setting(format!("{kind} `{name}`: {}", error.message())))
+}
+
+impl Profile {
+    /// The built-in `profile`, then the `study` and its changes for that profile, then each of `changes`.
+    pub fn resolve(profile: &str, study: Option<&str>, changes: &[Overrides]) -> Result<Self> {
+        let mut merged = built_in("profile", profile, &PROFILES)?;
+        if let Some(study) = study {
+            let mut study = built_in("study", study, &STUDIES)?;
+            let sized = study.remove("profile").and_then(|sizes| sizes.get(profile)?.as_object().cloned());
+            [study, sized.unwrap_or_default()].into_iter().for_each(|layer| merge(&mut merged, layer));
+        }
+        changes.iter().for_each(|layer| merge(&mut merged, layer.clone()));
+        serde_json::from_value(merged.into()).map_err(|error| Error::Setting(format!("profile: {error}")))
+    }
+}

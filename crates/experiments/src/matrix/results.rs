@@ -1,0 +1,94 @@
+use std::fmt;
+
+use pfnn_io::hdf5::{Attribute, Group};
+use pfnn_stats::Spread;
+use serde_json::{Value, json};
+
+use crate::Scores;
+
+const FORMAT_VERSION: u64 = 1;
+
+/// How a cell ended. A model that blows up is still `Done`: its metrics show it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// It was trained and scored.
+    Done,
+    /// The model does not suit the system.
+    NotApplicable,
+    /// An error stopped it.
+    Failed,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Done => "done",
+            Self::NotApplicable => "not applicable",
+            Self::Failed => "failed",
+        })
+    }
+}
+
+/// One model on one system.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Row {
+    /// The system's name.
+    pub system: String,
+    /// The model's name.
+    pub model: String,
+    /// `Done` only if every seed is.
+    pub status: Status,
+    /// Why not, or empty.
+    pub reason: String,
+    /// The scores of each seed.
+    pub seeds: Vec<Scores>,
+}
+
+impl Row {
+    /// A finished row with one seed.
+    pub fn done(system: &str, model: &str, scores: Scores) -> Self {
+        Self { system: system.into(), model: model.into(), status: Status::Done, reason: String::new(), seeds: vec![scores] }
+    }
+
+    /// A metric over the seeds.
+    pub fn metric(&self, name: &str) -> Spread {
+        Spread::of(self.seeds.iter().map(|scores| scores.get(name)))
+    }
+}
+
+/// Scored rows. `Display` prints them as a table for each system.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Results {
+    /// Grouped by system.
+    pub rows: Vec<Row>,
+}
+
+impl Results {
+    /// The contents of `results.h5`.
+    pub fn to_group(&self) -> Group {
+        let mut root = Group::default();
+        root.set("format_version", Attribute::Integer(FORMAT_VERSION));
+        root.set("version", env!("CARGO_PKG_VERSION"));
+        for row in &self.rows {
+            let mut group = Scores::to_group(&row.seeds.iter().collect::<Vec<_>>());
+            group.set("status", &*row.status.to_string());
+            group.set("reason", &*row.reason);
+            root.group(&row.system).groups.insert(row.model.clone(), group);
+        }
+        root
+    }
+
+    /// `{system: {model: {status, reason, metrics: {name: [one value a seed]}}}}`, with null for what is not finite.
+    pub fn to_json(&self) -> Value {
+        let mut all = json!({});
+        for row in &self.rows {
+            let names = row.seeds.iter().flat_map(|scores| scores.metrics.keys());
+            let values = |name: &String| (name.clone(), row.seeds.iter().map(|scores| scores.get(name)).collect());
+            let metrics: serde_json::Map<_, _> = names.map(values).collect();
+            all[&row.system][&row.model] = json!({ "status": row.status.to_string(), "reason": row.reason, "metrics": metrics });
+        }
+        all
+    }
+}

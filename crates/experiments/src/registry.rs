@@ -1,0 +1,192 @@
+use pfnn_baselines::{Dmd, DmdModel};
+use pfnn_core::{
+    Error, Provenance, Result, Seed, States, System, Trajectories,
+    settings::{self, Overrides},
+};
+use pfnn_model::{Pfnn, PfnnPlus, Surrogate};
+use pfnn_nn::{Backend, Fit, Model, ModelFile};
+use pfnn_systems::{Kolmogorov, KuramotoSivashinsky, Lorenz63, Lorenz96};
+use serde::{Serialize, de::DeserializeOwned};
+
+/// A solver, with the name and the full settings that make it again.
+pub struct BuiltSystem {
+    /// The solver.
+    pub system: Box<dyn System>,
+    /// Its name and settings.
+    pub provenance: Provenance,
+}
+
+impl BuiltSystem {
+    /// `count` trajectories of `frames` frames from random initial states.
+    pub fn simulate(&self, count: usize, frames: usize, seed: Seed) -> Result<Trajectories> {
+        pfnn_core::checked_values("trajectories", &[count, frames, self.system.layout().frame_len()])?;
+        self.run(self.system.initial_states(count, seed)?, frames, Some(seed.0))
+    }
+
+    /// Trajectories of `frames` frames from `initial`, of shape (n, the solver's grid) or just that grid.
+    pub fn simulate_from(&self, initial: &pfnn_io::Array, frames: usize) -> Result<Trajectories> {
+        let shape = self.system.initial_shape();
+        if initial.shape != shape && initial.shape.get(1..) != Some(&shape) {
+            return Err(Error::shape("initial states", format!("n states of shape {shape:?}"), format!("{:?}", initial.shape)));
+        }
+        if let Some(value) = initial.values.iter().find(|value| !value.is_finite()) {
+            return Err(Error::Data(format!("the initial states hold {value}")));
+        }
+        self.run(self.system.start_from(&initial.values)?, frames, None)
+    }
+
+    fn run(&self, states: States, frames: usize, seed: Option<u64>) -> Result<Trajectories> {
+        let mut data = pfnn_core::simulate(&*self.system, states, frames)?;
+        data.provenance = Some(Provenance { seed, ..self.provenance.clone() });
+        Ok(data)
+    }
+}
+
+type BuildSystem = dyn Fn(&Overrides) -> Result<(Box<dyn System>, Overrides)> + Send + Sync;
+
+/// A kind of system that can be made by name.
+pub struct SystemKind {
+    name: String,
+    build: Box<BuildSystem>,
+}
+
+impl SystemKind {
+    /// The systems that `build` makes from `defaults` with some settings changed. If it has a setting
+    /// `size`, then `<name>-N` names the one of size N.
+    pub fn new<T, S>(name: &str, defaults: T, build: fn(T) -> Result<S>) -> Self
+    where
+        T: Clone + Serialize + DeserializeOwned + Send + Sync + 'static,
+        S: System + 'static,
+    {
+        let build = move |overrides: &Overrides| {
+            let settings = settings::apply(defaults.clone(), overrides)?;
+            Ok((Box::new(build(settings.clone())?) as Box<dyn System>, settings::to_overrides(&settings)))
+        };
+        Self { name: name.into(), build: Box::new(build) }
+    }
+}
+
+type Configure = dyn Fn(&Overrides) -> Result<(Box<dyn Fit>, Overrides)> + Send + Sync;
+type Load = dyn Fn(&ModelFile, &Overrides, &Backend) -> Result<Box<dyn Model>> + Send + Sync;
+
+/// A kind of model that can be trained and loaded by name.
+pub struct ModelKind {
+    name: String,
+    configure: Box<Configure>,
+    load: Box<Load>,
+    /// Another kind, and the roll-out settings with which its weights make this one.
+    variant_of: Option<(String, Overrides)>,
+}
+
+impl ModelKind {
+    /// The models fitted with `defaults`, or changes of them, and restored by `load`.
+    pub fn new<T, M>(name: &str, defaults: T, load: fn(&ModelFile, &Overrides, &Backend) -> Result<M>) -> Self
+    where
+        T: Fit + Clone + Serialize + DeserializeOwned + 'static,
+        M: Model + 'static,
+    {
+        let configure = move |overrides: &Overrides| {
+            let fit = settings::apply(defaults.clone(), overrides)?;
+            let resolved = settings::to_overrides(&fit);
+            fit.check().map(|()| (Box::new(fit) as Box<dyn Fit>, resolved))
+        };
+        let load = move |file: &ModelFile, overrides: &Overrides, backend: &Backend| {
+            Ok(Box::new(load(file, overrides, backend)?) as Box<dyn Model>)
+        };
+        Self { name: name.into(), configure: Box::new(configure), load: Box::new(load), variant_of: None }
+    }
+
+    /// Checked settings, and all their values by name.
+    pub fn configure(&self, overrides: &Overrides) -> Result<(Box<dyn Fit>, Overrides)> {
+        (self.configure)(overrides)
+    }
+
+    pub(crate) fn variant_of(&self) -> Option<&(String, Overrides)> {
+        self.variant_of.as_ref()
+    }
+}
+
+/// The one list of systems and models. Add your own to run them through the same experiments.
+pub struct Registry {
+    systems: Vec<SystemKind>,
+    models: Vec<ModelKind>,
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        let latent = Pfnn { reencode_every: 0, orthogonalize: true, ..Pfnn::default() };
+        let mut latent_rollout = settings::to_overrides(&latent);
+        latent_rollout.retain(|name, _| ["reencode_every", "orthogonalize"].contains(&&**name));
+        Self {
+            systems: vec![
+                SystemKind::new("lorenz63", Lorenz63::default(), Lorenz63::build),
+                SystemKind::new("lorenz96", Lorenz96::default(), Lorenz96::build),
+                SystemKind::new("ks", KuramotoSivashinsky::default(), KuramotoSivashinsky::build),
+                SystemKind::new("kolmogorov", Kolmogorov::default(), Kolmogorov::build),
+            ],
+            models: vec![
+                ModelKind::new("pfnn-plus", PfnnPlus::default(), Surrogate::load_plus),
+                ModelKind::new("pfnn", Pfnn::default(), Surrogate::load_published),
+                ModelKind {
+                    variant_of: Some(("pfnn".into(), latent_rollout)),
+                    ..ModelKind::new("pfnn-latent", latent, Surrogate::load_published)
+                },
+                ModelKind::new("dmd", Dmd::default(), |file, overrides, _| DmdModel::load(file, overrides)),
+            ],
+        }
+    }
+}
+
+impl Registry {
+    /// Adds a kind of system, in place of any of the same name.
+    pub fn add_system(&mut self, kind: SystemKind) {
+        self.systems.retain(|known| known.name != kind.name);
+        self.systems.push(kind);
+    }
+
+    /// Adds a kind of model, in place of any of the same name.
+    pub fn add_model(&mut self, kind: ModelKind) {
+        self.models.retain(|known| known.name != kind.name);
+        self.models.push(kind);
+    }
+
+    /// The kinds of system.
+    pub fn system_names(&self) -> impl Iterator<Item = &str> {
+        self.systems.iter().map(|kind| &*kind.name)
+    }
+
+    /// The kinds of model.
+    pub fn model_names(&self) -> impl Iterator<Item = &str> {
+        self.models.iter().map(|kind| &*kind.name)
+    }
+
+    /// The kind of system that `name` belongs to, and the size that the name gives.
+    fn find_system(&self, name: &str) -> Option<(&SystemKind, Option<usize>)> {
+        let kind = |name: &str| self.systems.iter().find(|kind| kind.name == name);
+        let sized = || name.rsplit_once('-').and_then(|(stem, size)| Some((kind(stem)?, Some(size.parse().ok()?))));
+        kind(name).map(|kind| (kind, None)).or_else(sized)
+    }
+
+    /// Whether `name` names a system.
+    pub fn has_system(&self, name: &str) -> bool {
+        self.find_system(name).is_some()
+    }
+
+    /// The system `name`, with some settings changed.
+    pub fn system(&self, name: &str, overrides: &Overrides) -> Result<BuiltSystem> {
+        let (kind, size) = self.find_system(name).ok_or_else(|| settings::unknown("system", name, self.system_names()))?;
+        let sized = size.map(|size| ("size".to_string(), size.into()));
+        let (system, parameters) = (kind.build)(&sized.into_iter().chain(overrides.clone()).collect())?;
+        Ok(BuiltSystem { system, provenance: Provenance { system: name.into(), parameters, seed: None } })
+    }
+
+    /// The kind of model called `name`.
+    pub fn model(&self, name: &str) -> Result<&ModelKind> {
+        self.models.iter().find(|kind| kind.name == name).ok_or_else(|| settings::unknown("model", name, self.model_names()))
+    }
+
+    /// The model in `file`, with some roll-out settings changed.
+    pub fn load(&self, file: &ModelFile, overrides: &Overrides, backend: &Backend) -> Result<Box<dyn Model>> {
+        (self.model(&file.model)?.load)(file, overrides, backend)
+    }
+}

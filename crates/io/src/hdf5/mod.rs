@@ -1,0 +1,118 @@
+//! HDF5 files as a plain tree of [`Group`]s. Only the private `library` module knows the HDF5 library.
+
+mod foreign;
+mod library;
+mod trajectories;
+
+use std::{collections::BTreeMap, path::Path};
+
+use pfnn_core::{Error, Result};
+
+pub(crate) use self::{
+    foreign::{read_only_array, read_trajectories},
+    trajectories::write_trajectories,
+};
+use crate::{Array, format::about, write_atomically};
+
+/// A small value attached to a group or a dataset.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Attribute {
+    /// A string.
+    Text(String),
+    /// One integer.
+    Integer(u64),
+    /// One real number.
+    Number(f64),
+    /// A vector of real numbers.
+    Numbers(Vec<f64>),
+}
+
+impl Attribute {
+    /// The string, if this is one.
+    pub fn text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
+    /// The numbers; none for a string.
+    pub fn numbers(&self) -> Vec<f64> {
+        match self {
+            Self::Text(_) => Vec::new(),
+            Self::Integer(value) => vec![*value as f64],
+            Self::Number(value) => vec![*value],
+            Self::Numbers(values) => values.clone(),
+        }
+    }
+}
+
+impl From<&str> for Attribute {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+/// Attributes by name.
+pub type Attributes = BTreeMap<String, Attribute>;
+
+/// An array with its attributes.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Dataset {
+    /// The numbers, stored as `f64`.
+    pub array: Array,
+    /// What is said about them.
+    pub attributes: Attributes,
+}
+
+impl<T: Into<Array>> From<T> for Dataset {
+    fn from(array: T) -> Self {
+        Self { array: array.into(), attributes: Attributes::new() }
+    }
+}
+
+/// A file, or a folder in one.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Group {
+    /// What is said about it.
+    pub attributes: Attributes,
+    /// Its arrays.
+    pub datasets: BTreeMap<String, Dataset>,
+    /// Its folders.
+    pub groups: BTreeMap<String, Group>,
+}
+
+impl Group {
+    /// Reads a whole file of numeric datasets.
+    pub fn read(path: &Path) -> Result<Self> {
+        about(path, library::Reader::open(path).and_then(|reader| reader.tree()))
+    }
+
+    /// Writes this as a file, atomically.
+    pub fn write(&self, path: &Path) -> Result<()> {
+        write_atomically(path, |temporary| library::write(temporary, self).map_err(std::io::Error::other))
+    }
+
+    /// The folder `name`, made if it is missing.
+    pub fn group(&mut self, name: &str) -> &mut Group {
+        self.groups.entry(name.into()).or_default()
+    }
+
+    /// Sets an attribute.
+    pub fn set(&mut self, name: &str, value: impl Into<Attribute>) {
+        self.attributes.insert(name.into(), value.into());
+    }
+
+    /// The attribute `name`, if it is a string.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.attributes.get(name)?.text()
+    }
+}
+
+/// Fails if `attributes` carry a `format_version` above `supported`.
+pub fn check_version(attributes: &Attributes, supported: u64) -> Result<()> {
+    match attributes.get("format_version") {
+        Some(&Attribute::Integer(version)) if version > supported => {
+            Err(Error::Data(format!("format version {version} is newer than this pfnn reads ({supported}); upgrade pfnn")))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,31 @@
+//! Trajectory files: HDF5, npy and delimited text.
+//!
+//! [`read`] works out which axis is time, and refuses with the name of an option where that is ambiguous.
+//! Every file is written under a temporary name and then renamed, so a failure leaves no partial output.
+//!
+//! ```
+//! # let folder = tempfile::tempdir().unwrap();
+//! # let path = folder.path().join("pendulum.csv");
+//! std::fs::write(&path, "t,angle\n0,1.0\n0.5,0.8\n1,0.3\n").unwrap();
+//! let loaded = pfnn_io::read(&path, &pfnn_io::ReadOptions::default())?;
+//! assert_eq!((loaded.data.dt, &loaded.data.layout().variables[0][..]), (Some(0.5), "angle"));
+//! # Ok::<(), pfnn_core::Error>(())
+//! ```
+
+mod array;
+mod atomic;
+mod axes;
+mod format;
+pub mod hdf5;
+mod loaded;
+mod npy;
+mod table;
+mod text;
+mod time;
+
+pub use array::Array;
+pub use atomic::write_atomically;
+pub use axes::Role;
+pub use format::{Format, read, read_array, write};
+pub use loaded::{Arrangement, Loaded, ReadOptions};
+pub use time::Clock;

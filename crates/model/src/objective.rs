@@ -1,0 +1,104 @@
+//! The two-phase loss that both kinds of PFNN are trained on.
+
+use candle_core::Tensor;
+use pfnn_core::{Random, Result};
+use pfnn_nn::{Batch, Node, Objective, Parameters, Program, Term, Weight};
+
+use crate::{
+    network::{Network, reencodes},
+    penalties::Penalties,
+    transient::{CONTRACTION, INVARIANT},
+};
+
+/// The weights of the loss's terms. Each term is a root-mean-square error.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Loss {
+    /// D(Gz) against x'.
+    pub prediction: f64,
+    /// D(z) against x.
+    pub reconstruction: f64,
+    /// Gz against z'.
+    pub latent: f64,
+    /// Whether z' is a constant there, which saves its backward pass.
+    pub constant_target: bool,
+    /// B, and the weights of D(Bz') against x and of Bz' against z.
+    pub backward: Option<(Weight, f64, f64)>,
+    /// The steps that are predicted, and every how many of them the state is encoded afresh.
+    pub horizon: usize,
+    pub reencode_every: usize,
+}
+
+pub(crate) struct TwoPhase {
+    parameters: Parameters,
+    /// Each phase's errors, with their names and weights.
+    phases: Vec<(Program, Vec<(&'static str, f64)>)>,
+    penalties: Option<Penalties>,
+}
+
+impl TwoPhase {
+    pub fn new(network: &Network, loss: &Loss, penalties: Option<Penalties>) -> Result<Self> {
+        let phases = [INVARIANT, CONTRACTION].iter().map(|&phase| errors(network, loss, phase)).collect::<Result<_>>()?;
+        Ok(Self { parameters: network.parameters.clone(), phases, penalties })
+    }
+}
+
+fn errors(network: &Network, loss: &Loss, phase: usize) -> Result<(Program, Vec<(&'static str, f64)>)> {
+    let graph = &mut network.graph();
+    let windows: Vec<_> = (0..=loss.horizon).map(|_| graph.input(network.embedding.window_width())).collect();
+    let mut errors: Vec<(&'static str, f64, Node, Node)> = Vec::new();
+    let (first_frame, first_latent) = (network.newest(graph, windows[0]), network.encode(graph, windows[0]));
+    if loss.reconstruction > 0.0 {
+        errors.push(("reconstruction", loss.reconstruction, network.decode(graph, first_latent), first_frame));
+    }
+    let backward = loss.backward.filter(|&(_, decoded, latent)| phase == INVARIANT && decoded + latent > 0.0);
+    let share = 1.0 / loss.horizon as f64;
+    let (mut window, mut latent) = (windows[0], first_latent);
+    for (step, &next) in windows[1..].iter().enumerate() {
+        if reencodes(loss.reencode_every, step) {
+            latent = network.encode(graph, window);
+        }
+        latent = network.multiply(graph, latent, network.operator(phase));
+        let frame = network.decode(graph, latent);
+        errors.push(("prediction", share * loss.prediction, frame, network.newest(graph, next)));
+        if step + 1 < loss.horizon {
+            window = network.push(graph, window, frame);
+        }
+        let backward = backward.filter(|_| step == 0);
+        if loss.latent == 0.0 && backward.is_none() {
+            continue;
+        }
+        let next_latent = network.encode(graph, next);
+        let target = if loss.constant_target { graph.detach(next_latent) } else { next_latent };
+        errors.push(("latent prediction", share * loss.latent, latent, target));
+        if let Some((operator, decoded_weight, latent_weight)) = backward {
+            let earlier = network.multiply(graph, next_latent, operator);
+            errors.push(("latent backward", latent_weight, earlier, first_latent));
+            errors.push(("backward", decoded_weight, network.decode(graph, earlier), first_frame));
+        }
+    }
+    errors.retain(|&(_, weight, ..)| weight > 0.0);
+    errors.iter().for_each(|&(.., a, b)| graph.mean_square(a, b));
+    Ok((Program::new(graph.clone(), &network.parameters)?, errors.iter().map(|&(name, weight, ..)| (name, weight)).collect()))
+}
+
+/// Square roots whose gradient stays finite at 0.
+pub(crate) fn roots(mean_squares: Tensor) -> candle_core::Result<Tensor> {
+    (mean_squares + 1e-12)?.sqrt()
+}
+
+impl Objective for TwoPhase {
+    fn parameters(&self) -> &Parameters {
+        &self.parameters
+    }
+
+    fn terms(&mut self, batch: &Batch, random: &mut Random) -> candle_core::Result<Vec<Term>> {
+        let (program, labels) = &self.phases[batch.phase];
+        let values = roots(program.mean_squares(&batch.windows)?)?;
+        let term = |(index, &(name, weight)): (usize, _)| Ok(Term { name, weight, value: values.get(index)? });
+        let mut terms = labels.iter().enumerate().map(term).collect::<candle_core::Result<Vec<_>>>()?;
+        if let Some(penalties) = &mut self.penalties {
+            terms.extend(if batch.phase == INVARIANT { penalties.consistency(random)? } else { penalties.expansion()? });
+        }
+        Ok(terms)
+    }
+}

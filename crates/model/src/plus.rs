@@ -1,0 +1,228 @@
+use pfnn_core::{Axis, Error, Layout, Random, Result, Split, settings};
+use pfnn_nn::{Backend, Context, Embedding, Fit, Fitted, Method, ModelInfo, Sampling, Trainer, Training};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Surrogate, Transient, anchored,
+    constraints::Constraints,
+    network::Network,
+    noise,
+    objective::{Loss, TwoPhase},
+    surrogate::{Findings, Recipe},
+    transient::{self, RELAXATION},
+};
+
+/// Our PFNN: the published phases and linear operators, with the constraints exact and the weights
+/// shared across the grid. A setting left at `None` is chosen from the data and stored in the model.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PfnnPlus {
+    /// Frames in the state.
+    pub delays: usize,
+    /// Grid points along each axis that make one site.
+    pub patch: Option<usize>,
+    /// Sites on each side that the encoder's first layer reads.
+    pub radius: Option<usize>,
+    /// Channels in each hidden layer.
+    pub width: Option<usize>,
+    /// Latent channels at each site.
+    pub latent: Option<usize>,
+    /// The encoder's hidden layers.
+    pub depth: Option<usize>,
+    /// Its residual blocks, which read their neighbours at distances 1, 2, 4, 1, …
+    pub blocks: Option<usize>,
+    /// The decoder's hidden layers.
+    pub decoder_depth: usize,
+    /// Its residual blocks.
+    pub decoder_blocks: Option<usize>,
+    /// Whether to learn a vector for each position that the grid's known symmetries tell apart. By default
+    /// yes, except on a periodic line without a known symmetry, which is taken to be homogeneous.
+    pub positions: Option<bool>,
+    /// The length of the transient.
+    pub transient: Transient,
+    /// Whether the transient has an operator of its own.
+    pub contraction: bool,
+    /// The weight of D(z) against x, beside 1 for D(Gz) against x'.
+    pub reconstruction_weight: f64,
+    /// The weight of Gz against z'.
+    pub latent_weight: f64,
+    /// Steps predicted in training, as in a roll-out; raised to `reencode_every` if that is larger.
+    pub unroll: usize,
+    /// Gaussian noise on the inputs, in deviations. By default it is chosen by validation roll-outs.
+    pub noise: Option<f64>,
+    /// Whether roll-outs keep a spatial mean that the data conserves.
+    pub conserve_mean: bool,
+    /// Whether roll-outs remove Fourier modes that the data never holds.
+    pub remove_empty_modes: bool,
+    /// Whether roll-outs are held in the data's box, widened by half its range on each side.
+    pub guard: bool,
+    /// A roll-out encodes its state afresh every this many steps; 0 is never.
+    pub reencode_every: usize,
+    /// The training loop's settings. Here a `batch` of 0 stands for about 512 sites.
+    #[serde(flatten)]
+    pub training: Training,
+}
+
+impl Default for PfnnPlus {
+    fn default() -> Self {
+        Self {
+            delays: 1,
+            patch: None,
+            radius: None,
+            width: None,
+            latent: None,
+            depth: None,
+            blocks: None,
+            decoder_depth: 1,
+            decoder_blocks: None,
+            positions: None,
+            transient: Transient::Drift,
+            contraction: true,
+            reconstruction_weight: 1.0,
+            latent_weight: 0.01,
+            unroll: 1,
+            noise: None,
+            conserve_mean: true,
+            remove_empty_modes: true,
+            guard: true,
+            reencode_every: 1,
+            training: Training { steps: 12_000, batch: 0, optimizer: Method::Soap, learning_rate: 4e-3, ..Training::default() },
+        }
+    }
+}
+
+impl PfnnPlus {
+    /// These settings with every size chosen for `layout`.
+    fn resolved(&self, layout: &Layout) -> Self {
+        let divides = |patch: &usize| layout.grid.iter().all(|axis| axis.points.is_multiple_of(*patch) && axis.points >= 4 * patch);
+        let (patch, radius, width, depth, blocks) = match layout.grid.len() {
+            0 => (1, 0, (4 * layout.channels() * self.delays).clamp(64, 256), 2, 0),
+            1 => (1, (layout.sites() / 2).min(10), 96, 2, 0),
+            _ => ([4, 2].into_iter().find(divides).unwrap_or(1), 0, 64, 1, 4),
+        };
+        let patch = self.patch.unwrap_or(patch);
+        let anchor = layout.channels() * patch.pow(layout.grid.len() as u32);
+        let sites = (layout.sites() * layout.channels() / anchor).max(1);
+        let batch = match (self.training.batch, layout.grid.len()) {
+            (0, 0) => 256,
+            (0, _) => (512 / sites).max(4),
+            (batch, _) => batch,
+        };
+        let homogeneous = matches!(layout.grid[..], [Axis { periodic: true, symmetry: None, .. }]);
+        Self {
+            patch: Some(patch),
+            radius: self.radius.or(Some(radius)),
+            width: self.width.or(Some(width)),
+            latent: self.latent.or(Some((2 * anchor).max(if blocks > 0 { 64 } else { 32 }))),
+            depth: self.depth.or(Some(depth)),
+            blocks: self.blocks.or(Some(blocks)),
+            decoder_blocks: self.decoder_blocks.or(Some(blocks.min(1))),
+            positions: self.positions.or(Some(!homogeneous)),
+            training: Training { batch, ..self.training.clone() },
+            ..self.clone()
+        }
+    }
+
+    /// The untrained network.
+    pub(crate) fn network(&self, info: &ModelInfo, transient: usize, backend: &Backend, random: &mut Random) -> Result<Network> {
+        let settings = self.resolved(&info.layout);
+        let [patch, radius, width, latent, depth, blocks, decoder_blocks] =
+            [settings.patch, settings.radius, settings.width, settings.latent, settings.depth, settings.blocks, settings.decoder_blocks]
+                .map(Option::unwrap_or_default);
+        let embedding = Embedding::patched(info, self.delays, patch)?;
+        let period = |axis: &Axis| match axis.symmetry.filter(|_| axis.periodic) {
+            _ if settings.positions == Some(false) => 1,
+            Some(shift) => (1..axis.points).find(|sites| (sites * patch).is_multiple_of(shift)).unwrap_or(axis.points / patch),
+            None => axis.points / patch,
+        };
+        let shape = anchored::Shape {
+            radius,
+            width,
+            latent,
+            encoder: (depth, blocks),
+            decoder: (self.decoder_depth, decoder_blocks),
+            period: info.layout.grid.iter().map(period).collect(),
+            contraction: self.contraction && transient > 0,
+        };
+        anchored::network(&shape, embedding, backend, random)
+    }
+
+    /// Fails unless a model trained along `axis` applies to one of `points` points.
+    pub(crate) fn check_resized(&self, axis: &Axis, points: usize) -> Result<()> {
+        let period = if self.positions == Some(false) { Some(1) } else { axis.symmetry };
+        if points == axis.points || (axis.periodic && period.is_some_and(|period| points.is_multiple_of(period))) {
+            return Ok(());
+        }
+        let expected = format!("{} points; only a periodic axis without learned positions can change its size", axis.points);
+        Err(Error::shape("grid axis", expected, points))
+    }
+
+    fn horizon(&self) -> usize {
+        self.unroll.max(self.reencode_every)
+    }
+
+    pub(crate) fn objective(&self, network: &Network) -> Result<TwoPhase> {
+        settings::within("the steps unrolled in training", self.horizon(), 1..=256)?;
+        let loss = Loss {
+            prediction: 1.0,
+            reconstruction: self.reconstruction_weight,
+            latent: self.latent_weight,
+            constant_target: false,
+            backward: None,
+            horizon: self.horizon(),
+            reencode_every: self.reencode_every,
+        };
+        TwoPhase::new(network, &loss, None)
+    }
+}
+
+impl Fit for PfnnPlus {
+    fn check(&self) -> Result<()> {
+        for (name, value, range) in [
+            ("delays", Some(self.delays), 1..=4096),
+            ("patch", self.patch, 1..=64),
+            ("radius", self.radius, 0..=128),
+            ("width", self.width, 1..=4096),
+            ("latent", self.latent, 2..=4096),
+            ("depth", self.depth, 1..=32),
+            ("blocks", self.blocks, 0..=32),
+            ("decoder_depth", Some(self.decoder_depth), 1..=32),
+            ("decoder_blocks", self.decoder_blocks, 0..=32),
+            ("unroll", Some(self.unroll), 1..=256),
+        ] {
+            value.map_or(Ok(()), |value| settings::within(name, value, range))?;
+        }
+        settings::within("reconstruction_weight", self.reconstruction_weight, 0.0..=1e6)?;
+        settings::within("latent_weight", self.latent_weight, 0.0..=1e6)?;
+        settings::within("noise", self.noise.unwrap_or(0.0), 0.0..=10.0)?;
+        Training { batch: self.training.batch.max(1), ..self.training.clone() }.check()
+    }
+
+    fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {
+        self.check()?;
+        let info = ModelInfo::of(&data.train).remembering(&data.train, self.delays);
+        info.check()?;
+        let settings = self.resolved(&info.layout);
+        let transient = self.transient.frames(&data.train, RELAXATION);
+        let network = settings.network(&info, transient, &context.backend, &mut context.seed.derive("weights").random())?;
+        let (embedding, phases) = (network.embedding.clone(), transient::phases(transient, true));
+        let shifts = settings.patch != Some(1);
+        let mut trainer = Trainer::new(data, Sampling { embedding, horizon: self.horizon(), phases, shifts }, &context.backend)?;
+        let mut objective = settings.objective(&network)?;
+        let findings = Findings { transient, constraints: Constraints::find(&data.train, &info) };
+        context.note(format!("transient: {transient} frames"));
+        findings.constraints.describe(&info.layout).for_each(|finding| context.note(finding));
+
+        let surrogate = |noise| {
+            let recipe = Recipe::Plus(Self { noise: Some(noise), ..settings.clone() });
+            Surrogate::new(recipe, info.clone(), network.clone(), findings.clone())
+        };
+        let noise = match self.noise {
+            Some(noise) => trainer.run(&mut objective, &settings.training, noise, context).map(|()| noise)?,
+            None => {
+                let validation = data.settled_validation(transient);
+                noise::train_and_choose(&mut trainer, &mut objective, &settings.training, &validation, surrogate, context)?
+            }
+        };
+        Ok(Fitted { model: Box::new(surrogate(noise)?), history: trainer.into_history() })
+    }
+}

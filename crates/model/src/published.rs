@@ -1,0 +1,187 @@
+use pfnn_core::{Error, Random, Result, Split, settings};
+use pfnn_nn::{Backend, Context, Embedding, Fit, Fitted, ModelInfo, Parameters, Sampling, Trainer, Training, Weight};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Surrogate, Transient, dense,
+    network::Network,
+    objective::{Loss, TwoPhase},
+    penalties::Penalties,
+    surrogate::{Findings, Recipe},
+    transient::{self, RELAXATION},
+};
+
+/// The largest window for which the sizes are chosen automatically.
+const LARGEST_WINDOW: usize = 1024;
+
+/// PFNN as published: a dense auto-encoder, free operators and soft constraints.
+///
+/// Every term of the loss is a root-mean-square error with a weight. The defaults compare decoded
+/// predictions, as the authors' code does. The loss printed in the paper is `prediction_weight = 0`,
+/// `backward_weight = 0`, `latent_weight = 1` and `latent_backward_weight = 1`; it needs a
+/// `reconstruction_weight` well above 1, or the encoder may collapse to a constant.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pfnn {
+    /// Frames in the state.
+    pub delays: usize,
+    /// Units in each hidden layer. For m inputs the default is the paper's 10m, kept between 64 and the
+    /// larger of 512 and 3m.
+    pub width: Option<usize>,
+    /// L. The default is the paper's 4m, kept between 30 and the larger of 512 and m.
+    pub latent: Option<usize>,
+    /// Whether the auto-encoder starts as the identity.
+    pub identity_start: bool,
+    /// The length of the contraction phase.
+    pub transient: Transient,
+    /// c of the relaxation time.
+    pub relaxation_c: f64,
+    /// ε of the relaxation time.
+    pub relaxation_epsilon: f64,
+    /// D(Gz) against x'.
+    pub prediction_weight: f64,
+    /// γ: D(z) against x.
+    pub reconstruction_weight: f64,
+    /// Gz against z'.
+    pub latent_weight: f64,
+    /// D(Bz') against x.
+    pub backward_weight: f64,
+    /// Bz' against z.
+    pub latent_backward_weight: f64,
+    /// γ₁: the eigenvalues of G_cᵀG_c above 1.
+    pub contraction_weight: f64,
+    /// γ₂: BG_m and G_mB against the identity.
+    pub consistency_weight: f64,
+    /// Whether B is G_mᵀ, so that consistency makes G_m orthogonal. A free B only makes it invertible.
+    pub tied_backward: bool,
+    /// Random vectors for Hutchinson's estimate of the consistency term; 0 computes it exactly.
+    pub probes: usize,
+    /// Contraction batches between eigendecompositions of G_cᵀG_c; 1 is exact.
+    pub projector_every: usize,
+    /// Gaussian noise on the inputs, in deviations.
+    pub noise: f64,
+    /// A roll-out encodes its state afresh every this many steps; 0 is never, as in the paper's Algorithm 1.
+    pub reencode_every: usize,
+    /// Whether roll-outs replace G_m by the nearest orthogonal matrix.
+    pub orthogonalize: bool,
+    /// The training loop's settings.
+    #[serde(flatten)]
+    pub training: Training,
+}
+
+impl Default for Pfnn {
+    fn default() -> Self {
+        Self {
+            delays: 1,
+            width: None,
+            latent: None,
+            identity_start: true,
+            transient: Transient::Auto,
+            relaxation_c: RELAXATION.0,
+            relaxation_epsilon: RELAXATION.1,
+            prediction_weight: 1.0,
+            reconstruction_weight: 1.0,
+            latent_weight: 0.0,
+            backward_weight: 0.1,
+            latent_backward_weight: 0.0,
+            contraction_weight: 0.3,
+            consistency_weight: 0.5,
+            tied_backward: false,
+            probes: 0,
+            projector_every: 10,
+            noise: 0.0,
+            reencode_every: 1,
+            orthogonalize: false,
+            training: Training { steps: 20_000, batch: 128, ..Training::default() },
+        }
+    }
+}
+
+impl Pfnn {
+    /// The hidden and latent sizes for a window of `inputs` values.
+    fn sizes(&self, inputs: usize) -> Result<(usize, usize)> {
+        if inputs > LARGEST_WINDOW && (self.width.is_none() || self.latent.is_none()) {
+            return Err(Error::Unsuitable(format!(
+                "the dense `pfnn` suits states of up to {LARGEST_WINDOW} values, not {inputs}; use `pfnn-plus`, or set `width` and `latent`"
+            )));
+        }
+        Ok((
+            self.width.unwrap_or((10 * inputs).clamp(64, (3 * inputs).max(512))),
+            self.latent.unwrap_or((4 * inputs).clamp(30, inputs.max(512))),
+        ))
+    }
+
+    /// The untrained network and its backward operator.
+    pub(crate) fn network(&self, info: &ModelInfo, transient: usize, backend: &Backend, random: &mut Random) -> Result<(Network, Weight)> {
+        let embedding = Embedding::dense(info, self.delays)?;
+        let (inputs, outputs) = (embedding.window_width(), embedding.frame_width());
+        let (width, latent) = self.sizes(inputs)?;
+        let carried = if self.identity_start { inputs } else { 0 };
+        let mut parameters = Parameters::new(backend);
+        let encoder = dense::perceptron(&mut parameters, "encoder", [inputs, width, latent], carried, random)?;
+        let decoder = dense::perceptron(&mut parameters, "decoder", [latent, width, outputs], carried, random)?;
+        let mut identity = |name| parameters.add(name, (latent, latent), |row, col| f64::from(row == col));
+        let invariant = identity("invariant")?;
+        let backward = if self.tied_backward { Weight::Transposed(invariant) } else { Weight::Matrix(identity("backward")?) };
+        let mut operators = vec![Weight::Matrix(invariant)];
+        if transient > 0 {
+            operators.push(Weight::Matrix(identity("contraction")?));
+        }
+        Ok((Network { parameters, embedding, encoder, decoder, anchored: false, latent, operators }, backward))
+    }
+
+    pub(crate) fn objective(&self, network: &Network, backward: Weight) -> Result<TwoPhase> {
+        let loss = Loss {
+            prediction: self.prediction_weight,
+            reconstruction: self.reconstruction_weight,
+            latent: self.latent_weight,
+            backward: Some((backward, self.backward_weight, self.latent_backward_weight)),
+            horizon: 1,
+            ..Loss::default()
+        };
+        TwoPhase::new(network, &loss, Some(Penalties::new(self, network, backward)?))
+    }
+}
+
+impl Fit for Pfnn {
+    fn check(&self) -> Result<()> {
+        settings::within("delays", self.delays, 1..=4096)?;
+        settings::within("width", self.width.unwrap_or(1), 1..=16_384)?;
+        settings::within("latent", self.latent.unwrap_or(1), 1..=4096)?;
+        settings::positive("relaxation_c", self.relaxation_c)?;
+        settings::positive("relaxation_epsilon", self.relaxation_epsilon)?;
+        for (name, value) in [
+            ("prediction_weight", self.prediction_weight),
+            ("reconstruction_weight", self.reconstruction_weight),
+            ("latent_weight", self.latent_weight),
+            ("backward_weight", self.backward_weight),
+            ("latent_backward_weight", self.latent_backward_weight),
+            ("contraction_weight", self.contraction_weight),
+            ("consistency_weight", self.consistency_weight),
+            ("noise", self.noise),
+        ] {
+            settings::within(name, value, 0.0..=1e6)?;
+        }
+        settings::positive("prediction_weight + latent_weight", self.prediction_weight + self.latent_weight)?;
+        settings::within("probes", self.probes, 0..=4096)?;
+        settings::within("projector_every", self.projector_every, 1..=1_000_000)?;
+        self.training.check()
+    }
+
+    fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {
+        self.check()?;
+        let info = ModelInfo::of(&data.train).remembering(&data.train, self.delays);
+        info.check()?;
+        let transient = self.transient.frames(&data.train, (self.relaxation_c, self.relaxation_epsilon));
+        let (network, backward) = self.network(&info, transient, &context.backend, &mut context.seed.derive("weights").random())?;
+        context.note(format!("transient: {transient} frames"));
+        let phases = transient::phases(transient, false);
+        let sampling = Sampling { embedding: network.embedding.clone(), horizon: 1, phases, shifts: false };
+        let mut trainer = Trainer::new(data, sampling, &context.backend)?;
+        trainer.run(&mut self.objective(&network, backward)?, &self.training, self.noise, context)?;
+
+        let (width, latent) = self.sizes(network.embedding.window_width())?;
+        let recipe = Recipe::Published(Self { width: Some(width), latent: Some(latent), ..self.clone() });
+        let model = Surrogate::new(recipe, info, network, Findings { transient, ..Findings::default() })?;
+        Ok(Fitted { model: Box::new(model), history: trainer.into_history() })
+    }
+}

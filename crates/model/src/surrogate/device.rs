@@ -1,0 +1,85 @@
+//! Roll-outs by Candle operations. States and frames cross to the host once a call, not once a step.
+
+use candle_core::{Result, Tensor};
+use pfnn_core::Group;
+use pfnn_nn::{Backend, Embedding, Frozen};
+
+use super::{Programs, Step};
+use crate::{
+    constraints::{Constraints, OnDevice},
+    network::Network,
+};
+
+pub(super) struct DeviceEngine {
+    backend: Backend,
+    embedding: Embedding,
+    latent: usize,
+    programs: Programs<Frozen>,
+    constraints: OnDevice,
+    /// The indices that take a frame from grid order to site order, and back.
+    to_sites: Tensor,
+    to_grid: Tensor,
+}
+
+impl DeviceEngine {
+    pub fn new(network: &Network, programs: Programs<Frozen>, constraints: &Constraints) -> Result<Self> {
+        let (backend, embedding) = (network.parameters.backend().clone(), network.embedding.clone());
+        let mut inverse: Vec<_> = (0..embedding.order().len() as u32).collect();
+        inverse.sort_by_key(|&place| embedding.order()[place as usize]);
+        Ok(Self {
+            constraints: OnDevice::new(constraints, embedding.layout(), &backend)?,
+            to_sites: Tensor::new(embedding.order(), backend.device())?,
+            to_grid: Tensor::new(inverse, backend.device())?,
+            latent: network.latent,
+            backend,
+            embedding,
+            programs,
+        })
+    }
+
+    fn rows(&self, values: Vec<f64>, width: usize) -> Result<Tensor> {
+        let shape = (values.len() / width, width);
+        self.backend.tensor(values, shape)
+    }
+
+    /// The latent vectors of `windows`; none if the state has no latent part.
+    pub fn encode(&self, windows: &[f64]) -> Result<Vec<f64>> {
+        let Some(encode) = &self.programs.encode else { return Ok(Vec::new()) };
+        Backend::values(&encode.run(&[self.rows(windows.to_vec(), self.embedding.window_width())?])?[0])
+    }
+
+    /// Returns the number of steps that the guard altered.
+    pub fn advance(&self, (states, output): Group, state_len: usize, schedule: impl Iterator<Item = Step>) -> Result<usize> {
+        let (layout, members) = (self.embedding.layout(), states.len() / state_len);
+        let (window_len, width) = (self.embedding.window_len(), self.embedding.frame_width());
+        let part = |range: std::ops::Range<usize>| states.chunks_exact(state_len).flat_map(|state| &state[range.clone()]).copied().collect();
+        let mut windows = self.rows(part(0..window_len), self.embedding.window_width())?;
+        let mut latents = self.programs.encode.as_ref().map(|_| self.rows(part(window_len..state_len), self.latent)).transpose()?;
+        let on_grid = |rows: &Tensor| {
+            let frames = rows.narrow(1, 0, width)?.contiguous()?.reshape((members, ()))?;
+            frames.index_select(&self.to_grid, 1)?.reshape((members, layout.sites(), layout.channels()))
+        };
+        let (mut kept, mut guarded) = (Vec::new(), self.backend.tensor([0.0], ())?);
+        for step in schedule {
+            if let (Some(encode), true) = (&self.programs.encode, step.reencode) {
+                latents = encode.run(std::slice::from_ref(&windows))?.pop();
+            }
+            let outputs = self.programs.steps[step.operator].run(&[latents.unwrap_or_else(|| windows.clone())])?;
+            latents = outputs.get(1).cloned();
+            let (frames, altered) = self.constraints.apply(&on_grid(&windows)?, on_grid(&outputs[0])?)?;
+            guarded = altered.map_or(Ok(guarded.clone()), |altered| altered + &guarded)?;
+            let newest = frames.flatten_from(1)?.index_select(&self.to_sites, 1)?.reshape(((), width))?;
+            windows = match windows.dim(1)? - width {
+                0 => newest,
+                older => Tensor::cat(&[&newest, &windows.narrow(1, 0, older)?], 1)?,
+            };
+            kept.extend(output.is_some().then_some(frames));
+        }
+        if let Some(output) = output.filter(|_| !kept.is_empty()) {
+            self.embedding.restore(&Backend::values(&Tensor::stack(&kept, 1)?)?, output);
+        }
+        let parts = [Some(windows), latents].into_iter().flatten().map(|rows| rows.contiguous()?.reshape((members, ())));
+        states.copy_from_slice(&Backend::values(&Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 1)?)?);
+        Ok(Backend::values(&guarded)?[0] as usize)
+    }
+}

@@ -1,0 +1,21 @@
+//! A whole graph as one CPU operation.
+//!
+//! Samples are independent, so a batch is cut into one shard for each thread, and a shard into chunks
+//! that pass through all layers while they are in the cache.
+
+mod backward;
+mod forward;
+mod operation;
+mod runner;
+mod weights;
+
+pub(crate) use operation::{Workspace, mean_squares};
+pub use runner::{Packed, Runner};
+
+/// Rows that a chunk aims for.
+const CHUNK_ROWS: usize = 256;
+
+/// Samples in a chunk, when each has `sites` rows.
+fn chunk_samples(sites: usize) -> usize {
+    (CHUNK_ROWS / sites.max(1)).max(1)
+}

@@ -1,0 +1,125 @@
+use candle_core::{Result, Tensor};
+use rayon::prelude::*;
+
+use crate::{
+    ParameterId, Parameters, Weight,
+    cayley::Cayley,
+    graph::Op,
+    host,
+    kernel::{Matrix, Panels, View},
+    program::Plan,
+};
+
+/// A plan's parameters, laid out for the kernels.
+#[derive(Default)]
+pub(super) struct Weights {
+    /// One for each of the plan's weights.
+    pub layers: Vec<Layer>,
+    /// One for each operation; empty unless it adds positions.
+    pub positions: Vec<Matrix>,
+}
+
+#[derive(Default)]
+pub(super) struct Layer {
+    pub matrix: Panels,
+    /// Only filled for the backward pass.
+    pub transposed: Panels,
+    pub bias: Option<Matrix>,
+    cayley: Option<Cayley>,
+}
+
+/// The gradient of a layer's matrix and bias over one shard.
+#[derive(Default)]
+pub(super) struct LayerGradient {
+    pub matrix: Matrix,
+    pub bias: Matrix,
+    /// Until this is set the two hold stale values, which saves clearing them.
+    pub written: bool,
+}
+
+impl Weights {
+    /// Takes the parameters' current values.
+    pub fn refresh(&mut self, plan: &Plan, for_backward: bool) -> Result<()> {
+        self.layers.resize_with(plan.weights.len(), Layer::default);
+        self.layers.par_iter_mut().zip(&plan.weights).try_for_each(|(layer, &(weight, shape))| {
+            layer.refresh(&plan.parameters, weight, shape, for_backward)
+        })?;
+        self.positions.resize_with(plan.details.len(), Matrix::default);
+        for ((op, node), table) in plan.graph.ops.iter().zip(&mut self.positions) {
+            if let Op::Positions(_, positions) = op {
+                let var = plan.parameters.var(positions.table)?;
+                let rows = var.dim(0)?;
+                host::read(var, |values| table.copy_from(View::dense(values, rows, node.width())))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Layer {
+    fn refresh(&mut self, parameters: &Parameters, weight: Weight, (rows, cols): (usize, usize), for_backward: bool) -> Result<()> {
+        let mut pack = |matrix: View| {
+            self.matrix.pack(matrix);
+            if for_backward {
+                self.transposed.pack(matrix.transposed());
+            }
+        };
+        match weight {
+            Weight::Affine(id) => host::read(parameters.var(id)?, |values| {
+                pack(View::dense(values, rows, cols));
+                self.bias.get_or_insert_default().copy_from(View::dense(&values[rows * cols..], 1, cols));
+            }),
+            Weight::Matrix(id) => host::read(parameters.var(id)?, |values| pack(View::dense(values, rows, cols))),
+            Weight::Transposed(id) => {
+                host::read(parameters.var(id)?, |values| pack(View::dense(values, cols, rows).transposed()))
+            }
+            Weight::Cayley { rotation, damping } => {
+                let values = |id| host::read(parameters.var(id)?, <[f32]>::to_vec);
+                let cayley = Cayley::new(rows, &values(rotation)?, damping.map(values).transpose()?.as_deref());
+                pack(View::dense(&cayley.operator(), rows, cols));
+                self.cayley = Some(cayley);
+                Ok(())
+            }
+        }
+    }
+
+    /// Sums the shards' gradients and hands them to the parameters behind `weight`.
+    pub fn deposit(&self, parameters: &Parameters, weight: Weight, shards: &[&LayerGradient]) -> Result<()> {
+        let Some(first) = shards.first().filter(|first| first.written) else { return Ok(()) };
+        let (rows, cols) = (first.matrix.rows(), first.matrix.cols());
+        let mut sum = Vec::with_capacity((rows + 1) * cols);
+        append_sum(&mut sum, shards.iter().map(|shard| &shard.matrix));
+        match (weight, &self.cayley) {
+            (Weight::Affine(id), _) => {
+                append_sum(&mut sum, shards.iter().map(|shard| &shard.bias));
+                deposit(parameters, id, sum)
+            }
+            (Weight::Matrix(id), _) => deposit(parameters, id, sum),
+            (Weight::Transposed(id), _) => {
+                deposit(parameters, id, Matrix::from_view(View::dense(&sum, rows, cols).transposed()).to_vec())
+            }
+            (Weight::Cayley { rotation, damping }, Some(cayley)) => {
+                let (of_rotation, of_damping) = cayley.backward(&sum);
+                deposit(parameters, rotation, of_rotation)?;
+                damping.zip(of_damping).map_or(Ok(()), |(id, gradient)| deposit(parameters, id, gradient))
+            }
+            (Weight::Cayley { .. }, None) => candle_core::bail!("backward pass before the forward pass"),
+        }
+    }
+}
+
+/// Appends the sum of equally shaped `matrices` to `target`, row-major.
+pub(super) fn append_sum<'a>(target: &mut Vec<f32>, mut matrices: impl Iterator<Item = &'a Matrix> + Clone) {
+    let Some(first) = matrices.next() else { return };
+    for (index, row) in first.each_row().enumerate() {
+        let start = target.len();
+        target.extend_from_slice(row);
+        matrices.clone().for_each(|other| pfnn_core::simd::add_scaled(&mut target[start..], 1.0, other.row(index)));
+    }
+}
+
+pub(super) fn deposit(parameters: &Parameters, id: ParameterId, gradient: Vec<f32>) -> Result<()> {
+    let var = parameters.var(id)?;
+    parameters.deposit_gradient(id, Tensor::from_vec(gradient, var.shape(), var.device())?);
+    Ok(())
+}

@@ -1,0 +1,41 @@
+//! Borrowing the memory of contiguous `f32` tensors on the CPU, without copies.
+
+use std::cell::Cell;
+
+use candle_core::{CpuStorage, DType, InplaceOp1, Layout, Result, Storage, Tensor, bail};
+
+/// Whether our own kernels can work on `tensor`.
+pub(crate) fn is_host(tensor: &Tensor) -> bool {
+    tensor.device().is_cpu() && tensor.dtype() == DType::F32
+}
+
+/// Calls `reader` with the values of `tensor`.
+pub(crate) fn read<R>(tensor: &Tensor, reader: impl FnOnce(&[f32]) -> R) -> Result<R> {
+    let (storage, layout) = tensor.storage_and_layout();
+    match (&*storage, layout.contiguous_offsets()) {
+        (Storage::Cpu(CpuStorage::F32(values)), Some((start, end))) => Ok(reader(&values[start..end])),
+        _ => bail!("expected a contiguous f32 tensor on the CPU"),
+    }
+}
+
+/// Calls `writer` with the values of `tensor`, which every view of it shares.
+pub(crate) fn write(tensor: &Tensor, writer: impl FnOnce(&mut [f32]) -> Result<()>) -> Result<()> {
+    struct Write<F>(Cell<Option<F>>);
+
+    impl<F: FnOnce(&mut [f32]) -> Result<()>> InplaceOp1 for Write<F> {
+        fn name(&self) -> &'static str {
+            "write"
+        }
+
+        fn cpu_fwd(&self, storage: &mut CpuStorage, layout: &Layout) -> Result<()> {
+            let (CpuStorage::F32(values), Some((start, end)), Some(writer)) =
+                (storage, layout.contiguous_offsets(), self.0.take())
+            else {
+                bail!("expected a contiguous f32 tensor on the CPU")
+            };
+            writer(&mut values[start..end])
+        }
+    }
+
+    tensor.inplace_op1(&Write(Cell::new(Some(writer))))
+}

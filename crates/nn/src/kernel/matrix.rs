@@ -1,0 +1,234 @@
+use bytemuck::{Pod, Zeroable};
+use pfnn_core::simd::{add_scaled, vectorized};
+
+/// Values in the widest vector, and in a cache line.
+pub(super) const LINE: usize = 16;
+/// Columns that the product kernel covers at once.
+pub(super) const PANEL: usize = 64;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Line([f32; LINE]);
+
+/// A row-major matrix whose rows are aligned and padded with zeros to whole vectors, so that kernels
+/// need no masks.
+#[derive(Clone, Default)]
+pub(crate) struct Matrix {
+    lines: Vec<Line>,
+    rows: usize,
+    cols: usize,
+    stride: usize,
+}
+
+/// A borrowed matrix with any strides.
+#[derive(Clone, Copy)]
+pub(crate) struct View<'a> {
+    pub values: &'a [f32],
+    pub rows: usize,
+    pub cols: usize,
+    pub row_stride: usize,
+    pub col_stride: usize,
+}
+
+impl<'a> View<'a> {
+    /// Row-major `values` without padding.
+    pub fn dense(values: &'a [f32], rows: usize, cols: usize) -> Self {
+        Self { values, rows, cols, row_stride: cols, col_stride: 1 }
+    }
+
+    pub fn transposed(self) -> Self {
+        Self { rows: self.cols, cols: self.rows, row_stride: self.col_stride, col_stride: self.row_stride, ..self }
+    }
+
+    pub fn columns(self, start: usize, cols: usize) -> Self {
+        Self { values: &self.values[start * self.col_stride..], cols, ..self }
+    }
+}
+
+impl Matrix {
+    pub fn from_view(view: View) -> Self {
+        let mut matrix = Self::default();
+        matrix.copy_from(view);
+        matrix
+    }
+
+    /// Changes the shape and keeps the allocation. The entries are then unspecified; the padding is zero.
+    #[inline]
+    pub fn reshape(&mut self, rows: usize, cols: usize) {
+        if (rows, cols) == (self.rows, self.cols) {
+            return;
+        }
+        if cols != self.cols {
+            self.lines.clear();
+        }
+        let padded = cols.max(1).next_multiple_of(LINE);
+        // Rows a multiple of 1 KiB apart would compete for a few cache sets.
+        self.stride = if padded.is_multiple_of(256) { padded + LINE } else { padded };
+        (self.rows, self.cols) = (rows, cols);
+        self.lines.resize(rows * self.stride / LINE, Line::zeroed());
+    }
+
+    /// [`Self::reshape`], with zero entries.
+    pub fn reset(&mut self, rows: usize, cols: usize) {
+        self.reshape(rows, cols);
+        self.padded_mut().fill(0.0);
+    }
+
+    pub fn copy_from(&mut self, view: View) {
+        self.reshape(view.rows, view.cols);
+        self.set_columns(0, view);
+    }
+
+    /// Copies `view`, which has as many rows, into the columns from `start` on.
+    pub fn set_columns(&mut self, start: usize, view: View) {
+        let stride = self.stride;
+        copy(view, &mut self.padded_mut()[start..], stride);
+    }
+
+    /// Becomes equal to `other`, keeping the allocation.
+    pub fn clone_values(&mut self, other: &Self) {
+        self.reshape(other.rows, other.cols);
+        self.lines.copy_from_slice(&other.lines);
+    }
+
+    /// `self += factor · other`, for equal shapes.
+    pub fn add_scaled(&mut self, factor: f32, other: &Self) {
+        vectorized(#[inline(always)] || add_scaled(self.padded_mut(), factor, other.padded()));
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn cols(&self) -> usize {
+        self.cols
+    }
+
+    pub fn stride(&self) -> usize {
+        self.stride
+    }
+
+    /// All values, with the padding.
+    #[inline(always)]
+    pub fn padded(&self) -> &[f32] {
+        bytemuck::cast_slice(&self.lines)
+    }
+
+    /// All values, with the padding, which must be left zero.
+    #[inline(always)]
+    pub fn padded_mut(&mut self) -> &mut [f32] {
+        bytemuck::cast_slice_mut(&mut self.lines)
+    }
+
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> &[f32] {
+        &self.padded()[row * self.stride..][..self.cols]
+    }
+
+    #[inline(always)]
+    pub fn row_mut(&mut self, row: usize) -> &mut [f32] {
+        let (start, cols) = (row * self.stride, self.cols);
+        &mut self.padded_mut()[start..][..cols]
+    }
+
+    #[inline(always)]
+    pub fn each_row(&self) -> impl Iterator<Item = &[f32]> {
+        self.padded().chunks_exact(self.stride.max(1)).map(|row| &row[..self.cols])
+    }
+
+    #[inline(always)]
+    pub fn each_row_mut(&mut self) -> impl Iterator<Item = &mut [f32]> {
+        let (stride, cols) = (self.stride.max(1), self.cols);
+        self.padded_mut().chunks_exact_mut(stride).map(move |row| &mut row[..cols])
+    }
+
+    pub fn view(&self) -> View<'_> {
+        View { values: self.padded(), rows: self.rows, cols: self.cols, row_stride: self.stride, col_stride: 1 }
+    }
+
+    /// Writes the entries, row-major, without padding.
+    pub fn copy_to(&self, target: &mut [f32]) {
+        assert_eq!(target.len(), self.rows * self.cols, "size of the output");
+        copy(self.view(), target, self.cols);
+    }
+
+    /// The entries, row-major, without padding.
+    pub fn to_vec(&self) -> Vec<f32> {
+        let mut values = Vec::with_capacity(self.rows * self.cols);
+        self.each_row().for_each(|row| values.extend_from_slice(row));
+        values
+    }
+}
+
+/// Copies `view` into rows `stride` apart.
+fn copy(view: View, target: &mut [f32], stride: usize) {
+    if view.col_stride == 1 && view.cols >= 8 {
+        for (row, target) in target.chunks_mut(stride).enumerate() {
+            target[..view.cols].copy_from_slice(&view.values[row * view.row_stride..][..view.cols]);
+        }
+        return;
+    }
+    // A band of columns at a time, so that a transposed source is read from few cache lines.
+    for start in (0..view.cols).step_by(LINE) {
+        let band = view.columns(start, LINE.min(view.cols - start));
+        for (row, target) in target.chunks_mut(stride).enumerate() {
+            let source = &band.values[row * view.row_stride..];
+            for (col, value) in target[start..][..band.cols].iter_mut().enumerate() {
+                *value = source[col * view.col_stride];
+            }
+        }
+    }
+}
+
+/// The right factor of a product, laid out for reuse: a wide matrix is cut into contiguous panels of
+/// [`PANEL`] columns.
+#[derive(Clone, Default)]
+pub(crate) struct Panels {
+    stacked: Matrix,
+    rows: usize,
+    cols: usize,
+}
+
+/// A borrowed right factor: entry (r, c) is at `c / PANEL * panel_stride + r * row_stride + c % PANEL`.
+#[derive(Clone, Copy)]
+pub(crate) struct PanelView<'a> {
+    pub(super) values: &'a [f32],
+    pub(super) rows: usize,
+    pub(super) cols: usize,
+    pub(super) row_stride: usize,
+    pub(super) panel_stride: usize,
+}
+
+impl Panels {
+    pub fn pack(&mut self, view: View) {
+        if (view.rows, view.cols) != (self.rows, self.cols) {
+            *self = Self { stacked: Matrix::default(), rows: view.rows, cols: view.cols };
+        }
+        if !self.is_cut() {
+            return self.stacked.copy_from(view);
+        }
+        self.stacked.reshape(view.cols.div_ceil(PANEL) * view.rows, PANEL);
+        for (panel, target) in self.stacked.padded_mut().chunks_exact_mut(view.rows * PANEL).enumerate() {
+            let start = panel * PANEL;
+            copy(view.columns(start, PANEL.min(view.cols - start)), target, PANEL);
+        }
+    }
+
+    fn is_cut(&self) -> bool {
+        self.cols > 2 * PANEL
+    }
+}
+
+impl<'a> From<&'a Matrix> for PanelView<'a> {
+    fn from(matrix: &'a Matrix) -> Self {
+        let View { values, rows, cols, row_stride, .. } = matrix.view();
+        Self { values, rows, cols, row_stride, panel_stride: PANEL }
+    }
+}
+
+impl<'a> From<&'a Panels> for PanelView<'a> {
+    fn from(panels: &'a Panels) -> Self {
+        let panel_stride = if panels.is_cut() { panels.rows * PANEL } else { PANEL };
+        Self { rows: panels.rows, cols: panels.cols, panel_stride, ..(&panels.stacked).into() }
+    }
+}

@@ -1,0 +1,9 @@
+//! `f32` kernels for the CPU, with the instruction set chosen at run time.
+
+mod activation;
+mod matrix;
+mod product;
+
+pub(crate) use activation::activate;
+pub(crate) use matrix::{Matrix, Panels, View};
+pub(crate) use product::{Onto, product};

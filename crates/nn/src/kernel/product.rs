@@ -1,0 +1,227 @@
+//! The matrix product. Unlike a general library's, it needs no packing per call, which dominates at the
+//! sizes of our layers.
+#![allow(unsafe_code)]
+
+use pulp::{Simd, WithSimd};
+
+use super::matrix::{LINE, Matrix, PANEL, PanelView, View};
+
+/// Terms summed before a tile is stored, so that the factors' blocks stay in the cache.
+const DEPTH_BLOCK: usize = 320;
+
+/// What a product is added to.
+#[derive(Clone, Copy)]
+pub(crate) enum Onto<'a> {
+    Zero,
+    /// One row, repeated.
+    Bias(&'a Matrix),
+    /// What the target holds.
+    Target,
+}
+
+/// `target = onto + left · right`.
+#[inline]
+pub(crate) fn product<'a>(target: &mut Matrix, onto: Onto, left: View, right: impl Into<PanelView<'a>>) {
+    dispatch(Product::new(target, onto, left, right.into()));
+}
+
+fn dispatch(product: Product) {
+    pulp::Arch::new().dispatch(product);
+}
+
+/// A product whose shapes have been checked. The kernel's safety rests on those checks.
+struct Product<'a> {
+    target: &'a mut Matrix,
+    onto: Onto<'a>,
+    left: View<'a>,
+    right: PanelView<'a>,
+}
+
+impl<'a> Product<'a> {
+    #[inline]
+    fn new(target: &'a mut Matrix, onto: Onto<'a>, left: View<'a>, right: PanelView<'a>) -> Self {
+        assert!(left.cols == right.rows && left.rows > 0 && left.cols > 0);
+        assert!((left.rows - 1) * left.row_stride + (left.cols - 1) * left.col_stride < left.values.len());
+        match onto {
+            Onto::Target => assert_eq!((target.rows(), target.cols()), (left.rows, right.cols)),
+            Onto::Bias(bias) => assert_eq!((bias.rows(), bias.cols()), (1, right.cols)),
+            Onto::Zero => {}
+        }
+        target.reshape(left.rows, right.cols);
+        Self { target, onto, left, right }
+    }
+}
+
+/// The corner of a tile in each operand.
+#[derive(Clone, Copy)]
+struct Tile {
+    target: *mut f32,
+    target_stride: usize,
+    /// Null to start from zero.
+    start: *const f32,
+    start_stride: usize,
+    left: *const f32,
+    left_row_stride: usize,
+    left_col_stride: usize,
+    right: *const f32,
+    right_stride: usize,
+    depth: usize,
+}
+
+impl WithSimd for Product<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self { target, onto, left, right } = self;
+        const { assert!(LINE.is_multiple_of(S::F32_LANES)) };
+        let widest = if S::REGISTER_COUNT >= 32 { 4 } else { 2 };
+        let cols = right.cols.next_multiple_of(S::F32_LANES);
+        let (target_stride, target) = (target.stride(), target.padded_mut().as_mut_ptr());
+        let mut done = 0;
+        while done < left.cols {
+            let depth = DEPTH_BLOCK.min(left.cols - done);
+            let mut col = 0;
+            while col < cols {
+                let vectors = widest.min((cols - col) / S::F32_LANES);
+                let (start, start_stride) = match onto {
+                    Onto::Zero if done == 0 => (std::ptr::null(), 0),
+                    Onto::Bias(bias) if done == 0 => (bias.padded().as_ptr().wrapping_add(col), 0),
+                    _ => (target.wrapping_add(col).cast_const(), target_stride),
+                };
+                let right_corner = col / PANEL * right.panel_stride + done * right.row_stride + col % PANEL;
+                let tile = Tile {
+                    target: target.wrapping_add(col),
+                    target_stride,
+                    start,
+                    start_stride,
+                    left: left.values.as_ptr().wrapping_add(done * left.col_stride),
+                    left_row_stride: left.row_stride,
+                    left_col_stride: left.col_stride,
+                    right: right.values.as_ptr().wrapping_add(right_corner),
+                    right_stride: right.row_stride,
+                    depth,
+                };
+                // SAFETY: `Product::new` checked that `left` has these rows and terms and gave the target
+                // as many rows. Target, bias and `right` are padded to whole lines, which cover `cols`,
+                // and a tile's width divides `PANEL`, so that no tile straddles two panels.
+                unsafe {
+                    match (vectors, widest) {
+                        (4, _) => strip::<S, 6, 4>(simd, tile, left.rows),
+                        (3, _) => strip::<S, 8, 3>(simd, tile, left.rows),
+                        (2, 2) => strip::<S, 6, 2>(simd, tile, left.rows),
+                        (2, _) => strip::<S, 8, 2>(simd, tile, left.rows),
+                        _ => strip::<S, 8, 1>(simd, tile, left.rows),
+                    }
+                }
+                col += vectors * S::F32_LANES;
+            }
+            done += depth;
+        }
+    }
+}
+
+/// Covers `rows` rows of `VECTORS` vectors with tiles.
+///
+/// # Safety
+/// Every operand of `tile` must extend over those rows and vectors, and over its `depth`.
+#[inline(always)]
+unsafe fn strip<S: Simd, const ROWS: usize, const VECTORS: usize>(simd: S, mut tile: Tile, mut rows: usize) {
+    // SAFETY: each call covers rows that remain, and moves `tile` past them.
+    unsafe {
+        while rows >= ROWS {
+            rows -= multiply::<S, ROWS, VECTORS>(simd, &mut tile);
+        }
+        if rows >= 4 {
+            rows -= multiply::<S, 4, VECTORS>(simd, &mut tile);
+        }
+        if rows >= 2 {
+            rows -= multiply::<S, 2, VECTORS>(simd, &mut tile);
+        }
+        if rows == 1 {
+            multiply::<S, 1, VECTORS>(simd, &mut tile);
+        }
+    }
+}
+
+/// Computes one tile in registers, moves `tile` below it, and returns its height.
+///
+/// # Safety
+/// Every operand of `tile` must extend over `ROWS` rows, `VECTORS` vectors and its `depth`.
+#[inline(always)]
+unsafe fn multiply<S: Simd, const ROWS: usize, const VECTORS: usize>(simd: S, tile: &mut Tile) -> usize {
+    let mut sums = [[simd.splat_f32s(0.0); VECTORS]; ROWS];
+    // SAFETY: all offsets are within the extents that the caller vouches for.
+    unsafe {
+        if !tile.start.is_null() {
+            for (row, sums) in sums.iter_mut().enumerate() {
+                for (vector, sum) in sums.iter_mut().enumerate() {
+                    *sum = tile.start.add(row * tile.start_stride).cast::<S::f32s>().add(vector).read_unaligned();
+                }
+            }
+        }
+        for term in 0..tile.depth {
+            let mut right = [simd.splat_f32s(0.0); VECTORS];
+            for (vector, right) in right.iter_mut().enumerate() {
+                *right = tile.right.add(term * tile.right_stride).cast::<S::f32s>().add(vector).read_unaligned();
+            }
+            for (row, sums) in sums.iter_mut().enumerate() {
+                let left = simd.splat_f32s(*tile.left.add(row * tile.left_row_stride + term * tile.left_col_stride));
+                for vector in 0..VECTORS {
+                    sums[vector] = simd.mul_add_e_f32s(left, right[vector], sums[vector]);
+                }
+            }
+        }
+        for (row, sums) in sums.iter().enumerate() {
+            for (vector, &sum) in sums.iter().enumerate() {
+                tile.target.add(row * tile.target_stride).cast::<S::f32s>().add(vector).write_unaligned(sum);
+            }
+        }
+    }
+    tile.target = tile.target.wrapping_add(ROWS * tile.target_stride);
+    tile.start = tile.start.wrapping_add(ROWS * tile.start_stride);
+    tile.left = tile.left.wrapping_add(ROWS * tile.left_row_stride);
+    ROWS
+}
+
+#[cfg(test)]
+mod tests {
+    use pfnn_core::Seed;
+    use pulp::Arch;
+
+    use super::{super::Panels, *};
+
+    fn instruction_sets() -> Vec<Arch> {
+        let mut sets = vec![Arch::Scalar, Arch::new()];
+        #[cfg(target_arch = "x86_64")]
+        sets.extend(pulp::x86::V3::try_new().map(Arch::V3));
+        sets
+    }
+
+    #[test]
+    fn every_shape_and_instruction_set_matches_the_definition() {
+        let mut random = Seed(0).random();
+        for case in 0..60 {
+            let [rows, depth, cols] = [20, 700, 300].map(|limit| 1 + random.below(limit));
+            let [a, b, bias] = [rows * depth, depth * cols, cols]
+                .map(|len| random.normals(len).iter().map(|&value| value as f32).collect::<Vec<_>>());
+            let left = [View::dense(&a, rows, depth), View::dense(&a, depth, rows).transposed()][case % 2];
+            let right = [View::dense(&b, depth, cols), View::dense(&b, cols, depth).transposed()][case / 2 % 2];
+            let (mut panels, matrix) = (Panels::default(), Matrix::from_view(right));
+            panels.pack(right);
+            let bias_row = Matrix::from_view(View::dense(&bias, 1, cols));
+            let at = |view: View, r: usize, c: usize| view.values[r * view.row_stride + c * view.col_stride];
+            for arch in instruction_sets() {
+                let mut target = Matrix::default();
+                arch.dispatch(Product::new(&mut target, Onto::Bias(&bias_row), left, (&panels).into()));
+                arch.dispatch(Product::new(&mut target, Onto::Target, left, (&matrix).into()));
+                for (r, row) in target.each_row().enumerate() {
+                    for (c, value) in row.iter().enumerate() {
+                        let sum: f32 = (0..depth).map(|k| at(left, r, k) * at(right, k, c)).sum();
+                        assert!((value - bias[c] - 2.0 * sum).abs() < 2e-3, "{rows}x{depth}x{cols}");
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! What pfnn's networks are made of, on [Candle](candle_core).
+//!
+//! A network is defined once, as a [`Graph`] over [`Parameters`]. On the CPU a graph runs as one fused
+//! operation with a hand-written backward pass; on a GPU, and in `f64` for checks, it runs as plain
+//! Candle operations. [`Trainer`] is the one training loop, and a [`Model`] is what it leads to.
+
+mod backend;
+mod batches;
+mod cayley;
+mod embedding;
+mod fused;
+mod gradient_check;
+mod graph;
+mod host;
+mod kernel;
+mod model;
+mod model_file;
+mod optimizer;
+mod parameters;
+mod plain;
+mod program;
+mod sites;
+mod training;
+
+pub use backend::{Backend, OrDevice};
+pub use batches::{Batch, Phase, Sampling};
+pub use candle_core;
+pub use embedding::Embedding;
+pub use fused::{Packed, Runner};
+pub use gradient_check::gradient_errors;
+pub use graph::{Activation, Graph, Linear, Node, Positions, Stencil, Weight};
+pub use model::{Context, Fit, Fitted, Model, ModelInfo, Progress, eigenvalues};
+pub use model_file::{Array, ModelFile, Values};
+pub use optimizer::Method;
+pub use parameters::{ParameterId, Parameters};
+pub use program::{Frozen, Program};
+pub use sites::Sites;
+pub use training::{History, Objective, Schedule, Term, Trainer, Training};

@@ -1,0 +1,140 @@
+use pfnn_core::{Dynamics, Error, Layout, Provenance, Result, Seed, Split, Trajectories};
+use serde::{Deserialize, Serialize};
+
+use crate::{Backend, History, ModelFile};
+
+/// What every model keeps of its training data.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ModelInfo {
+    /// What a frame holds.
+    pub layout: Layout,
+    /// The time between frames, if it is known.
+    pub dt: Option<f64>,
+    /// Each variable's mean.
+    pub mean: Vec<f64>,
+    /// Each variable's standard deviation, or 1 for a constant one.
+    pub scale: Vec<f64>,
+    /// The solver that made the data, if one of ours did.
+    pub provenance: Option<Provenance>,
+    /// The last few training frames, enough to start a roll-out without the data.
+    pub last_frames: Vec<f64>,
+}
+
+impl ModelInfo {
+    /// The description of `data`, with one last frame.
+    pub fn of(data: &Trajectories) -> Self {
+        let (mean, deviation) = data.moments();
+        let scale = deviation.iter().map(|&deviation| if deviation > 0.0 { deviation } else { 1.0 }).collect();
+        let (layout, provenance) = (data.layout().clone(), data.provenance.clone());
+        Self { layout, dt: data.dt, mean, scale, provenance, last_frames: Vec::new() }.remembering(data, 1)
+    }
+
+    /// Keeps the last `history` frames of the longest trajectory of `data`.
+    pub fn remembering(self, data: &Trajectories, history: usize) -> Self {
+        let (longest, len) = data.lengths().enumerate().max_by_key(|&(_, len)| len).unwrap_or_default();
+        Self { last_frames: data.window(longest, len.saturating_sub(history)..len).to_vec(), ..self }
+    }
+
+    /// Fails if the parts do not fit together, as in a damaged file.
+    pub fn check(&self) -> Result<()> {
+        self.layout.check()?;
+        if self.mean.len() != self.layout.channels() || self.scale.len() != self.layout.channels() {
+            return Err(Error::shape("normalisation", self.layout.channels(), self.mean.len()));
+        }
+        if !self.scale.iter().all(|scale| scale.is_finite() && *scale > 0.0) {
+            return Err(Error::Data("the data's values are too large for their deviation to be computed; rescale them".into()));
+        }
+        Ok(())
+    }
+}
+
+/// Trained [`Dynamics`] that owns its normalisation and can be saved.
+pub trait Model: Dynamics {
+    /// What it keeps of its training data.
+    fn info(&self) -> &ModelInfo;
+
+    /// The number of fitted values.
+    fn parameter_count(&self) -> usize;
+
+    /// Everything that is needed to load it again.
+    fn to_file(&self) -> Result<ModelFile>;
+
+    /// The eigenvalues, as (real, imaginary), of each named linear operator in the model.
+    fn operator_eigenvalues(&self) -> Result<Vec<(&'static str, Vec<[f64; 2]>)>> {
+        Ok(Vec::new())
+    }
+
+    /// The same model on a grid of another size with the same spacing, if its weights allow that.
+    fn on_grid(&self, points: &[usize]) -> Result<Box<dyn Model>> {
+        let trained = format!("the grid {:?} that the model was trained on", self.layout().grid_shape());
+        Err(Error::shape("grid", trained, format!("{points:?}")))
+    }
+}
+
+/// The eigenvalues of a square `matrix`, as (real, imaginary); none if the iteration fails.
+pub fn eigenvalues(matrix: nalgebra::DMatrix<f64>) -> Vec<[f64; 2]> {
+    let limit = 100 * matrix.nrows();
+    let schur = matrix.is_square().then(|| matrix.try_schur(1e-13, limit)).flatten();
+    schur.map_or(Vec::new(), |schur| schur.complex_eigenvalues().iter().map(|value| [value.re, value.im]).collect())
+}
+
+/// News from a fit.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Progress {
+    /// Training has advanced.
+    Step {
+        /// Steps taken in this run.
+        step: usize,
+        /// Steps that it will take.
+        steps: usize,
+        /// The recent training loss.
+        loss: f64,
+        /// The latest validation loss.
+        validation: Option<f64>,
+    },
+    /// Something was found in the data, or chosen from it.
+    Note(String),
+    /// The model may not be what the user hopes for.
+    Warning(String),
+}
+
+/// What a fit needs besides settings and data.
+#[derive(Clone)]
+pub struct Context<'a> {
+    /// The root of all its randomness.
+    pub seed: Seed,
+    /// Where networks run.
+    pub backend: Backend,
+    /// Receives news; libraries never print.
+    pub progress: &'a (dyn Fn(Progress) + Sync),
+}
+
+impl Context<'_> {
+    /// On the CPU, without news.
+    pub fn quiet(seed: Seed) -> Self {
+        Self { seed, backend: Backend::cpu(), progress: &|_| {} }
+    }
+
+    /// Passes on a [`Progress::Note`].
+    pub fn note(&self, note: String) {
+        (self.progress)(Progress::Note(note));
+    }
+}
+
+/// The outcome of a [`Fit`].
+pub struct Fitted {
+    /// The model.
+    pub model: Box<dyn Model>,
+    /// Empty for a model in closed form.
+    pub history: History,
+}
+
+/// Settings that can be fitted to data.
+pub trait Fit: Send + Sync {
+    /// Fails for a setting that is out of range. Cheap, so call it before making data.
+    fn check(&self) -> Result<()>;
+
+    /// Fits to `data.train`, choosing on `data.validation`.
+    fn fit(&self, data: &Split, context: &Context) -> Result<Fitted>;
+}

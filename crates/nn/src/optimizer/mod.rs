@@ -1,0 +1,119 @@
+//! Adam and SOAP. Each is written once, over the few operations of [`algebra`].
+
+mod algebra;
+mod soap;
+
+use candle_core::{Result, Tensor, Var};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use self::{algebra::Moments, soap::Preconditioner};
+use crate::{Parameters, Training};
+
+/// The rule that turns gradients into updates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Method {
+    /// Adam, with β = (0.9, 0.999).
+    Adam,
+    /// SOAP (Vyas et al., arXiv 2409.11321): Adam, with β = (0.95, 0.99), in the eigenbases of the running
+    /// averages of ggᵀ and gᵀg of each matrix.
+    Soap,
+}
+
+pub(crate) struct Optimizer {
+    slots: Vec<Slot>,
+    weight_decay: f64,
+}
+
+struct Slot {
+    var: Var,
+    moments: Moments,
+    preconditioner: Option<Preconditioner>,
+}
+
+impl Optimizer {
+    pub fn new(parameters: &Parameters, training: &Training) -> Result<Self> {
+        let slot = |(_, var): &(String, Var)| {
+            let (betas, preconditioner) = match training.optimizer {
+                Method::Adam => ((0.9, 0.999), None),
+                Method::Soap => ((0.95, 0.99), Preconditioner::new(var, training.soap_max_side, training.soap_refresh)?),
+            };
+            Ok(Slot { var: var.clone(), moments: Moments::new(var, betas)?, preconditioner })
+        };
+        Ok(Self { slots: parameters.named().iter().map(slot).collect::<Result<_>>()?, weight_decay: training.weight_decay })
+    }
+
+    /// Updates the parameters that have a gradient. The others, and their moments, rest.
+    pub fn step(&mut self, gradients: Vec<Option<Tensor>>, rate: f64) -> Result<()> {
+        let keep = 1.0 - rate * self.weight_decay;
+        let update = |(slot, gradient): (&mut Slot, Option<Tensor>)| match (gradient, &mut slot.preconditioner) {
+            (None, _) => Ok(()),
+            (Some(gradient), None) => slot.moments.descend(&slot.var, &gradient.contiguous()?, keep, rate),
+            (Some(gradient), Some(preconditioner)) => {
+                preconditioner.descend(&slot.var, &gradient.contiguous()?, &mut slot.moments, keep, rate)
+            }
+        };
+        if self.slots.iter().all(|slot| slot.var.device().is_cpu()) {
+            self.slots.par_iter_mut().zip(gradients).with_max_len(1).try_for_each(update)
+        } else {
+            self.slots.iter_mut().zip(gradients).try_for_each(update)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use pfnn_core::Seed;
+
+    use super::*;
+    use crate::Backend;
+
+    /// Minimises ‖AXB - C‖² for ill-conditioned, dense A and B, and returns the last loss and X.
+    fn descend(backend: &Backend, training: &Training, steps: usize) -> (f64, Vec<f64>) {
+        let mut random = Seed(3).random();
+        let mut draw = |n: usize, m: usize| backend.tensor(random.normals(n * m), (n, m)).unwrap();
+        let mut skewed = |n: usize| {
+            let scales = backend.tensor((0..n).map(|i| 0.6f64.powi(i as i32) / n as f64), (1, n)).unwrap();
+            draw(n, n).broadcast_mul(&scales).unwrap().matmul(&draw(n, n)).unwrap()
+        };
+        let (a, b) = (skewed(7), skewed(5));
+        let c = a.matmul(&draw(7, 5)).unwrap().matmul(&b).unwrap();
+        let mut parameters = Parameters::new(backend);
+        let id = parameters.add("x", (7, 5), |_, _| 0.0).unwrap();
+        let x = parameters.var(id).unwrap();
+        let loss = || (a.matmul(x)?.matmul(&b)? - &c)?.sqr()?.sum_all();
+        let mut optimizer = Optimizer::new(&parameters, training).unwrap();
+        for step in 0..steps {
+            let gradients = parameters.gradients(&loss().unwrap()).unwrap();
+            optimizer.step(gradients, 0.05 * (1.0 - step as f64 / steps as f64)).unwrap();
+        }
+        (Backend::values(&loss().unwrap()).unwrap()[0], Backend::values(x).unwrap())
+    }
+
+    fn with(optimizer: Method, soap_max_side: usize) -> Training {
+        Training { optimizer, soap_max_side, weight_decay: 0.0, ..Training::default() }
+    }
+
+    #[test]
+    fn adams_first_step_is_the_rate() {
+        let (_, x) = descend(&Backend::cpu(), &with(Method::Adam, 0), 1);
+        assert!(x.iter().all(|value| (value.abs() - 0.05).abs() < 1e-5), "{x:?}");
+    }
+
+    #[test]
+    fn fused_and_plain_updates_agree() {
+        for (training, steps) in [(with(Method::Adam, 0), 30), (with(Method::Soap, 8), 30), (with(Method::Soap, 5), 30)] {
+            let training = Training { weight_decay: 0.1, ..training };
+            let [(_, fused), (_, plain)] = [Backend::cpu(), Backend::reference()].map(|b| descend(&b, &training, steps));
+            assert!(fused.iter().zip(&plain).all(|(a, b)| (a - b).abs() < 0.01), "{fused:?} {plain:?}");
+        }
+    }
+
+    #[test]
+    fn soap_gains_from_each_preconditioned_side() {
+        let [diagonal, one_sided, two_sided] = [0, 5, 8].map(|side| descend(&Backend::cpu(), &with(Method::Soap, side), 400).0);
+        assert!(two_sided < 0.5 * one_sided && one_sided < 0.5 * diagonal, "{diagonal} {one_sided} {two_sided}");
+    }
+}

@@ -1,0 +1,46 @@
+use pfnn_core::Trajectories;
+
+use crate::forecast::extremes;
+
+/// The number of frames after which the statistics of `data` stop drifting: 0 for stationary data, and at
+/// most half a trajectory.
+///
+/// Two quantities are followed through time, averaged over the trajectories: the distance from the mean
+/// state, and the size of a step. Each has settled when it has last left the range that it keeps to in the
+/// second half, widened by half on each side, and has come back to that half's mean.
+pub fn settling_time(data: &Trajectories) -> usize {
+    let mut lengths: Vec<_> = data.lengths().collect();
+    lengths.sort_unstable();
+    let len = lengths.get(lengths.len() / 2).copied().unwrap_or(0);
+    if len < 16 {
+        return 0;
+    }
+    let frame_len = data.frame_len();
+    let (mean, deviation) = data.select(|_, frames| frames / 2..frames).moments();
+    let weights: Vec<_> = deviation.iter().map(|&deviation| if deviation > 0.0 { deviation.powi(-2) } else { 0.0 }).collect();
+    let (mean, weights) = (mean.repeat(data.layout().sites()), weights.repeat(data.layout().sites()));
+    let distance = |a: &[f64], b: &[f64]| a.iter().zip(b).zip(&weights).map(|((a, b), weight)| weight * (a - b).powi(2)).sum::<f64>();
+    let (mut sizes, mut steps) = (vec![0.0; len - 1], vec![0.0; len - 1]);
+    let long_enough = data.series().iter().filter(|values| values.len() >= len * frame_len);
+    for values in long_enough.clone() {
+        let frames = values.chunks_exact(frame_len);
+        for (time, (frame, next)) in frames.clone().zip(frames.skip(1)).take(len - 1).enumerate() {
+            sizes[time] += distance(frame, &mean);
+            steps[time] += distance(frame, next);
+        }
+    }
+    // With few trajectories, time has to do the averaging.
+    let window = (len / (50 * long_enough.count())).max(1);
+    [sizes, steps].iter().map(|series| window * settling_index(series, window)).max().unwrap_or(0).min(len / 2)
+}
+
+fn settling_index(series: &[f64], window: usize) -> usize {
+    // On a logarithmic scale, a quantity can be far too small as well as far too large.
+    let levels: Vec<_> = series.chunks_exact(window).map(|part| part.iter().sum::<f64>().ln()).collect();
+    let (early, late) = levels.split_at(levels.len() / 2);
+    let (low, high) = extremes(late);
+    let margin = 0.5 * (high - low) + 1e-9;
+    let Some(last) = early.iter().rposition(|&level| level < low - margin || level > high + margin) else { return 0 };
+    let mean = late.iter().sum::<f64>() / late.len() as f64;
+    last + early[last..].iter().take_while(|&&level| (level > mean) == (early[last] > mean)).count()
+}

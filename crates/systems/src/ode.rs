@@ -1,0 +1,152 @@
+use pfnn_core::{Dynamics, Group, Layout, Random, Result, States, System, simd::vectorized};
+use rayon::prelude::*;
+
+use crate::{Lanes, Timing, lanes::LANES};
+
+/// The right-hand side of an autonomous ODE. Closures `|x: &[Lanes], rate: &mut [Lanes]|` are one.
+pub trait VectorField: Send + Sync {
+    /// Writes dx/dt into `rate`.
+    fn rate(&self, x: &[Lanes], rate: &mut [Lanes]);
+
+    /// Draws an initial state; N(0, 1) unless overridden.
+    fn draw_initial(&self, dimension: usize, random: &mut Random) -> Vec<f64> {
+        random.normals(dimension)
+    }
+}
+
+impl<F: Fn(&[Lanes], &mut [Lanes]) + Send + Sync> VectorField for F {
+    #[inline(always)]
+    fn rate(&self, x: &[Lanes], rate: &mut [Lanes]) {
+        self(x, rate);
+    }
+}
+
+/// An ODE stepped by the classical fourth-order Runge-Kutta method.
+///
+/// ```
+/// use pfnn_core::{Layout, Seed, System, simulate};
+/// use pfnn_systems::{Lanes, Ode, Timing};
+///
+/// let rossler = |x: &[Lanes], rate: &mut [Lanes]| {
+///     rate[0] = -x[1] - x[2];
+///     rate[1] = x[0] + 0.2 * x[1];
+///     rate[2] = 0.2 + x[2] * (x[0] - 5.7);
+/// };
+/// let system = Ode::new(Layout::new(vec![], &["x", "y", "z"]), Timing::new(0.01, 0.1)?, rossler)?;
+/// let data = simulate(&system, system.initial_states(2, Seed(0))?, 1000)?;
+/// assert!(data.magnitude() < 30.0);
+/// # Ok::<(), pfnn_core::Error>(())
+/// ```
+pub struct Ode<F> {
+    layout: Layout,
+    timing: Timing,
+    field: F,
+}
+
+impl<F: VectorField> Ode<F> {
+    /// The system dx/dt = `field`(x), whose state is one frame of `layout`.
+    pub fn new(layout: Layout, timing: Timing, field: F) -> Result<Self> {
+        layout.check()?;
+        Ok(Self { layout, timing, field })
+    }
+
+    fn advance_group(&self, group: Group, steps: usize) {
+        let dimension = self.state_len();
+        vectorized(
+            #[inline(always)]
+            || match dimension {
+                // A size known to the compiler keeps the stages in registers.
+                3 => self.integrate(group, steps, [Lanes::default(); 3]),
+                _ => self.integrate(group, steps, vec![Lanes::default(); dimension]),
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn integrate(&self, (states, mut frames): Group, steps: usize, zeros: impl AsMut<[Lanes]> + Clone) {
+        let (mut x, mut probe, mut rate, mut sum) = (zeros.clone(), zeros.clone(), zeros.clone(), zeros);
+        let (x, probe, rate, sum) = (x.as_mut(), probe.as_mut(), rate.as_mut(), sum.as_mut());
+        let dimension = x.len();
+        for (lane, state) in states.chunks_exact(dimension).enumerate() {
+            x.iter_mut().zip(state).for_each(|(x, &value)| x.0[lane] = value);
+        }
+        let h = self.timing.step();
+        for step in 0..steps {
+            for _ in 0..self.timing.substeps() {
+                self.field.rate(x, rate);
+                for i in 0..dimension {
+                    (sum[i], probe[i]) = (rate[i], x[i] + 0.5 * h * rate[i]);
+                }
+                for reach in [0.5 * h, h] {
+                    self.field.rate(probe, rate);
+                    for i in 0..dimension {
+                        (sum[i], probe[i]) = (sum[i] + 2.0 * rate[i], x[i] + reach * rate[i]);
+                    }
+                }
+                self.field.rate(probe, rate);
+                for i in 0..dimension {
+                    x[i] = x[i] + h / 6.0 * (sum[i] + rate[i]);
+                }
+            }
+            if let Some(frames) = &mut frames {
+                scatter(x, frames, steps * dimension, step * dimension);
+            }
+        }
+        scatter(x, states, dimension, 0);
+    }
+}
+
+/// Writes each lane's state at `offset` within its own `stride` values of `target`.
+#[inline(always)]
+fn scatter(x: &[Lanes], target: &mut [f64], stride: usize, offset: usize) {
+    for (index, &x) in x.iter().enumerate() {
+        for (member, value) in target.chunks_exact_mut(stride).zip(x.0) {
+            member[offset + index] = value;
+        }
+    }
+}
+
+impl<F: VectorField> Dynamics for Ode<F> {
+    fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    fn dt(&self) -> Option<f64> {
+        Some(self.timing.dt())
+    }
+
+    fn state_len(&self) -> usize {
+        self.layout.frame_len()
+    }
+
+    fn lift(&self, history: &[f64]) -> Result<States> {
+        States::new(history.to_vec(), self.state_len())
+    }
+
+    fn advance(&self, states: &mut States, steps: usize, frames: Option<&mut [f64]>) -> Result<()> {
+        let groups = states.begin_advance(self, steps, frames, LANES)?;
+        // Waking a thread costs more than a few steps of a small system.
+        let groups_per_task = 2000 / (steps * self.timing.substeps() * self.state_len()).max(1);
+        groups.into_par_iter().with_min_len(groups_per_task).for_each(|group| self.advance_group(group, steps));
+        Ok(())
+    }
+
+    fn observe(&self, states: &States) -> Result<Vec<f64>> {
+        states.check(self.state_len())?;
+        Ok(states.values.clone())
+    }
+}
+
+impl<F: VectorField> System for Ode<F> {
+    fn initial_shape(&self) -> Vec<usize> {
+        self.layout.shape()
+    }
+
+    fn draw_initial(&self, random: &mut Random) -> Vec<f64> {
+        self.field.draw_initial(self.state_len(), random)
+    }
+
+    fn start_from(&self, initial: &[f64]) -> Result<States> {
+        self.lift(initial)
+    }
+}
