@@ -1,5 +1,8 @@
 use nalgebra::{DMatrix, DVector};
-use pfnn_core::{Dynamics, Error, Layout, Result, Split, States, settings::{self, Overrides}};
+use pfnn_core::{
+    Dynamics, Error, Layout, Result, Split, States,
+    settings::{self, Overrides},
+};
 use pfnn_nn::{Array, Context, Embedding, Fit, Fitted, History, Model, ModelFile, ModelInfo, Values};
 use pfnn_stats::PrincipalComponents;
 use serde::{Deserialize, Serialize};
@@ -47,21 +50,28 @@ impl Fit for Dmd {
         let embedding = Embedding::dense(&info, self.delays)?;
         let (frame_len, len) = (data.frame_len(), embedding.window_len());
         let thinning = (data.total_frames() * len).div_ceil(ENOUGH_VALUES).max(1);
-        let spans = data.series().iter().flat_map(|values| values.windows(len + frame_len).step_by(frame_len));
-        let pair = |span: &[f64]| Ok((embedding.windows(&span[..len])?, embedding.windows(&span[frame_len..])?));
+        let spans =
+            data.series().iter().flat_map(|values| values.windows(len + frame_len).step_by(frame_len));
+        let pair =
+            |span: &[f64]| Ok((embedding.windows(&span[..len])?, embedding.windows(&span[frame_len..])?));
         let pairs = spans.step_by(thinning).map(pair).collect::<Result<Vec<_>>>()?;
 
-        let components = PrincipalComponents::fit(&pairs.iter().map(|(now, _)| &now[..]).collect::<Vec<_>>(), self.rank)?;
+        let components =
+            PrincipalComponents::fit(&pairs.iter().map(|(now, _)| &now[..]).collect::<Vec<_>>(), self.rank)?;
         let (rank, mean) = (components.variances().len(), DVector::from_column_slice(components.mean()));
         if rank == 0 {
             return Err(Error::Data("the data does not vary, so there is nothing to fit".into()));
         }
         // Whitened coordinates keep the normal equations well conditioned.
-        let whitened = |row: usize, col: usize| components.directions()[row * len + col] / components.variances()[row].sqrt();
+        let whitened = |row: usize, col: usize| {
+            components.directions()[row * len + col] / components.variances()[row].sqrt()
+        };
         let projection = DMatrix::from_fn(rank, len, whitened);
-        let (mut gram, mut cross, mut next_mean) = (DMatrix::zeros(rank, rank), DMatrix::zeros(len, rank), DVector::zeros(len));
+        let (mut gram, mut cross, mut next_mean) =
+            (DMatrix::zeros(rank, rank), DMatrix::zeros(len, rank), DVector::zeros(len));
         for block in pairs.chunks(256) {
-            let now = &projection * DMatrix::from_fn(len, block.len(), |row, col| block[col].0[row] - mean[row]);
+            let now =
+                &projection * DMatrix::from_fn(len, block.len(), |row, col| block[col].0[row] - mean[row]);
             let next = DMatrix::from_fn(len, block.len(), |row, col| block[col].1[row]);
             gram += &now * now.transpose();
             cross += &next * now.transpose();
@@ -79,12 +89,16 @@ impl DmdModel {
     /// Restores a saved model. It has no roll-out settings, so `overrides` must be empty.
     pub fn load(file: &ModelFile, overrides: &Overrides) -> Result<Self> {
         if let Some(name) = overrides.keys().next() {
-            return Err(Error::Setting(format!("unknown setting `{name}`; a trained `dmd` has none to change")));
+            return Err(Error::Setting(format!(
+                "unknown setting `{name}`; a trained `dmd` has none to change"
+            )));
         }
         let settings = settings::apply(Dmd::default(), &file.settings)?;
         settings.check()?;
         let embedding = Embedding::dense(&file.info, settings.delays)?;
-        let matrix = |name, rows, cols| Ok::<_, Error>(DMatrix::from_row_slice(rows, cols, &file.array(name, &[rows, cols])?));
+        let matrix = |name, rows, cols| {
+            Ok::<_, Error>(DMatrix::from_row_slice(rows, cols, &file.array(name, &[rows, cols])?))
+        };
         let (len, rank) = (embedding.window_len(), settings.rank);
         Ok(Self {
             projection: matrix("projection", rank, len)?,
@@ -155,7 +169,8 @@ impl Model for DmdModel {
     fn to_file(&self) -> Result<ModelFile> {
         let mut file = ModelFile::new("dmd", &self.info, &self.settings);
         let mut add = |name: &str, shape: &[usize], values: &[f64]| {
-            file.arrays.insert(name.into(), Array { shape: shape.into(), values: Values::Double(values.into()) });
+            file.arrays
+                .insert(name.into(), Array { shape: shape.into(), values: Values::Double(values.into()) });
         };
         let (len, rank) = self.modes.shape();
         add("projection", &[rank, len], self.projection.transpose().as_slice());
@@ -177,7 +192,9 @@ mod tests {
 
     /// A damped rotation beside a decay, about the point (5, 0, 0).
     fn orbit(start: [f64; 3]) -> Vec<f64> {
-        let step = |&[x, y, z]: &[f64; 3]| Some([5.0 + 0.9 * (x - 5.0) - 0.3 * y, 0.3 * (x - 5.0) + 0.9 * y, 0.7 * z + 0.1 * y]);
+        let step = |&[x, y, z]: &[f64; 3]| {
+            Some([5.0 + 0.9 * (x - 5.0) - 0.3 * y, 0.3 * (x - 5.0) + 0.9 * y, 0.7 * z + 0.1 * y])
+        };
         std::iter::successors(Some(start), step).take(40).flatten().collect()
     }
 
@@ -185,7 +202,8 @@ mod tests {
     fn a_linear_systems_eigenvalues_and_future_are_recovered() {
         let series = vec![orbit([1.0, 2.0, 3.0]), orbit([-2.0, 0.5, -1.0]), orbit([0.0, 1.0, 9.0])];
         let data = Trajectories::new(Layout::unnamed(vec![], 3), series, None).unwrap();
-        let model = Dmd::default().fit(&Split::new(&data, 0.3).unwrap(), &Context::quiet(Seed(0))).unwrap().model;
+        let model =
+            Dmd::default().fit(&Split::new(&data, 0.3).unwrap(), &Context::quiet(Seed(0))).unwrap().model;
         let found = &model.operator_eigenvalues().unwrap()[0].1;
         for [re, im] in [[0.9, 0.3], [0.9, -0.3], [0.7, 0.0]] {
             assert!(found.iter().any(|value| (value[0] - re).hypot(value[1] - im) < 1e-8), "{found:?}");

@@ -42,7 +42,10 @@ impl Dynamics for Reference {
             if let Some(frame) = self.fixed_frame.as_ref().filter(|_| steps > 0) {
                 state.copy_from_slice(frame);
             }
-            frames.unwrap_or_default().chunks_exact_mut(state.len()).for_each(|frame| frame.copy_from_slice(state));
+            frames
+                .unwrap_or_default()
+                .chunks_exact_mut(state.len())
+                .for_each(|frame| frame.copy_from_slice(state));
         }
         Ok(())
     }

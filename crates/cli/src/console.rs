@@ -26,7 +26,13 @@ fn style(template: &str) -> ProgressStyle {
 impl Console {
     pub fn new(json: bool, quiet: bool) -> Self {
         let target = if quiet { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
-        Self { json, quiet, screen: MultiProgress::with_draw_target(target), bars: Mutex::default(), deferred: Mutex::default() }
+        Self {
+            json,
+            quiet,
+            screen: MultiProgress::with_draw_target(target),
+            bars: Mutex::default(),
+            deferred: Mutex::default(),
+        }
     }
 
     pub fn note(&self, note: impl std::fmt::Display) {
@@ -67,7 +73,9 @@ impl Console {
     pub fn show(&self, label: &str, event: Event) {
         let mut bars = self.bars.lock().unwrap_or_else(PoisonError::into_inner);
         let bar = bars.entry(label.into()).or_insert_with(|| {
-            let bar = self.screen.add(ProgressBar::no_length().with_prefix(label.to_string()).with_style(style("{prefix}")));
+            let bar = self
+                .screen
+                .add(ProgressBar::no_length().with_prefix(label.to_string()).with_style(style("{prefix}")));
             bar.enable_steady_tick(Duration::from_millis(250));
             bar
         });
@@ -83,7 +91,10 @@ impl Console {
                     bar.reset();
                 }
                 bar.set_position(step as u64);
-                bar.set_message(format!("loss {loss:.2e}{}", validation.map_or(String::new(), |loss| format!(", validation {loss:.2e}"))));
+                bar.set_message(format!(
+                    "loss {loss:.2e}{}",
+                    validation.map_or(String::new(), |loss| format!(", validation {loss:.2e}"))
+                ));
             }
             Event::Fit(Progress::Note(note)) => self.note(format!("{label}: {note}")),
             Event::Fit(Progress::Warning(warning)) => self.warn(format!("{label}: {warning}")),
@@ -96,7 +107,11 @@ impl Console {
     }
 
     fn clear(&self) {
-        self.bars.lock().unwrap_or_else(PoisonError::into_inner).drain().for_each(|(_, bar)| bar.finish_and_clear());
+        self.bars
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .drain()
+            .for_each(|(_, bar)| bar.finish_and_clear());
     }
 }
 

@@ -51,7 +51,8 @@ impl Reading {
     pub fn read_usable(&self, path: &Path, console: &Console) -> Result<Loaded> {
         let loaded = self.read(path)?;
         loaded.usable().map_err(|error| Error::file(path, error))?;
-        let facts: Vec<_> = describe(&loaded).into_iter().map(|(name, fact)| format!("{name} {fact}")).collect();
+        let facts: Vec<_> =
+            describe(&loaded).into_iter().map(|(name, fact)| format!("{name} {fact}")).collect();
         console.defer_note(format!("{}: {}", path.display(), facts.join("; ")));
         Ok(loaded)
     }
@@ -61,21 +62,28 @@ impl Reading {
 pub fn describe(loaded: &Loaded) -> Vec<(&'static str, String)> {
     const MOST_NAMES: usize = 12;
     let (data, layout) = (&loaded.data, loaded.data.layout());
-    let mut names: Vec<_> = layout.variables.iter().take(MOST_NAMES).map(|name| name.escape_debug().to_string()).collect();
+    let mut names: Vec<_> =
+        layout.variables.iter().take(MOST_NAMES).map(|name| name.escape_debug().to_string()).collect();
     names.extend((layout.channels() > MOST_NAMES).then(|| "…".into()));
     let boundary = if layout.is_periodic() { "periodic" } else { "not periodic" };
-    let facts = [
-        ("dataset", loaded.dataset.clone()),
-        ("axes", Some(loaded.arrangement.axes.iter().map(Role::to_string).collect::<Vec<_>>().join(","))),
-        ("trajectories", Some(data.count().to_string())),
-        ("frames", Some(data.total_frames().to_string())),
-        ("state shape", Some(format!("{:?}", layout.shape()))),
-        ("grid", (!layout.grid.is_empty()).then(|| boundary.into())),
-        ("variables", Some(names.join(","))),
-        ("time coordinate", loaded.arrangement.clock.as_ref().map(|clock| format!("`{}`{}", clock.name, if clock.calendar { ", in days" } else { "" }))),
-        ("dt", Some(data.dt.map_or("unknown".into(), |dt| dt.to_string()))),
-        ("system", data.provenance.as_ref().map(|origin| origin.system.clone())),
-    ];
+    let facts =
+        [
+            ("dataset", loaded.dataset.clone()),
+            ("axes", Some(loaded.arrangement.axes.iter().map(Role::to_string).collect::<Vec<_>>().join(","))),
+            ("trajectories", Some(data.count().to_string())),
+            ("frames", Some(data.total_frames().to_string())),
+            ("state shape", Some(format!("{:?}", layout.shape()))),
+            ("grid", (!layout.grid.is_empty()).then(|| boundary.into())),
+            ("variables", Some(names.join(","))),
+            (
+                "time coordinate",
+                loaded.arrangement.clock.as_ref().map(|clock| {
+                    format!("`{}`{}", clock.name, if clock.calendar { ", in days" } else { "" })
+                }),
+            ),
+            ("dt", Some(data.dt.map_or("unknown".into(), |dt| dt.to_string()))),
+            ("system", data.provenance.as_ref().map(|origin| origin.system.clone())),
+        ];
     facts.into_iter().filter_map(|(name, fact)| Some((name, fact?))).collect()
 }
 
@@ -96,12 +104,18 @@ impl Settings {
         let file = |path: &PathBuf| {
             let text = std::fs::read_to_string(path).map_err(|error| Error::file(path, error))?;
             toml::from_str(&text).map_err(|error| {
-                let line = text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count() + 1;
+                let line = text
+                    .bytes()
+                    .take(error.span().map_or(0, |span| span.start))
+                    .filter(|&byte| byte == b'\n')
+                    .count()
+                    + 1;
                 Error::Setting(format!("{}, line {line}: {}", path.display(), error.message()))
             })
         };
         let single = |assignment: &String| {
-            let wrong = || Error::Setting(format!("--set needs KEY=VALUE with a finite value, not `{assignment}`"));
+            let wrong =
+                || Error::Setting(format!("--set needs KEY=VALUE with a finite value, not `{assignment}`"));
             let (key, value) = assignment.split_once('=').ok_or_else(wrong)?;
             // A bare word is a string, so that the shell needs no quotes; and TOML has no `.5`.
             let fallback = || match value.parse::<f64>() {
@@ -117,7 +131,10 @@ impl Settings {
     }
 
     /// All layers as one, with those of the command's own `flags` that were given on top.
-    pub fn with_flags<const N: usize>(&self, flags: [(&str, Option<serde_json::Value>); N]) -> Result<Overrides> {
+    pub fn with_flags<const N: usize>(
+        &self,
+        flags: [(&str, Option<serde_json::Value>); N],
+    ) -> Result<Overrides> {
         let flags = flags.into_iter().filter_map(|(name, value)| Some((name.to_string(), value?)));
         Ok(self.layers()?.into_iter().flatten().chain(flags).collect())
     }

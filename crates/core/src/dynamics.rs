@@ -84,7 +84,8 @@ impl States {
         }
         self.steps += steps;
         let group = group.clamp(1, self.members().max(1));
-        let mut outputs = frames.into_iter().flat_map(|frames| frames.chunks_mut((group * per_member).max(1)));
+        let mut outputs =
+            frames.into_iter().flat_map(|frames| frames.chunks_mut((group * per_member).max(1)));
         Ok(self.values.chunks_mut(group * self.state_len).map(|states| (states, outputs.next())).collect())
     }
 }

@@ -71,7 +71,10 @@ pub fn roll_out_streamed(
 /// How many values come before the first that is NaN or larger than `limit`.
 fn leading_within(values: &[f64], limit: f64) -> usize {
     // The usual case has no early exit, so that it vectorises.
-    let all = vectorized(#[inline(always)] || values.iter().fold(true, |all, value| all & (value.abs() <= limit)));
+    let all = vectorized(
+        #[inline(always)]
+        || values.iter().fold(true, |all, value| all & (value.abs() <= limit)),
+    );
     if all { values.len() } else { values.iter().take_while(|value| value.abs() <= limit).count() }
 }
 

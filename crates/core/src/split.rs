@@ -37,7 +37,8 @@ impl Split {
             }
             (count, _) => {
                 let cut = count - held_out(count);
-                let part = |held: bool| data.select(|index, len| 0..if (index >= cut) == held { len } else { 0 });
+                let part =
+                    |held: bool| data.select(|index, len| 0..if (index >= cut) == held { len } else { 0 });
                 Ok(Self { train: part(false), validation: part(true), validation_start: Start::Cold })
             }
         }

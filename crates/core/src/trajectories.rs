@@ -127,7 +127,9 @@ impl Trajectories {
         let mut values = Vec::new();
         for (index, len) in self.lengths().enumerate() {
             let start = len.checked_sub(history).ok_or_else(|| {
-                Error::Data(format!("trajectory {index} has {len} frames, but {history} are needed to start from"))
+                Error::Data(format!(
+                    "trajectory {index} has {len} frames, but {history} are needed to start from"
+                ))
             })?;
             values.extend_from_slice(self.window(index, start..len));
         }

@@ -27,10 +27,17 @@ pub fn conform(model: Box<dyn Model>, data: Trajectories) -> Result<(Box<dyn Mod
     let axes = trained.grid.len();
     let model = if trained_shape == given_shape {
         model
-    } else if axes > 0 && trained_shape.len() == given_shape.len() && trained_shape[axes..] == given_shape[axes..] {
+    } else if axes > 0
+        && trained_shape.len() == given_shape.len()
+        && trained_shape[axes..] == given_shape[axes..]
+    {
         model.on_grid(&given_shape[..axes])?
     } else {
-        return Err(Error::shape("the shape of a state", format!("{trained_shape:?} as in training"), format!("{given_shape:?}")));
+        return Err(Error::shape(
+            "the shape of a state",
+            format!("{trained_shape:?} as in training"),
+            format!("{given_shape:?}"),
+        ));
     };
 
     let mut layout = model.layout().clone();

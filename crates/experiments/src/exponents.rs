@@ -30,7 +30,14 @@ impl Exponents {
     fn measure(&self, dynamics: &dyn Dynamics, starts: &States, seed: Seed) -> Result<Spectrum> {
         let steps = self.steps.unwrap_or((1_000_000 / dynamics.layout().frame_len()).clamp(250, 100_000));
         let transient = self.transient.unwrap_or((steps / 10).max(100));
-        Lyapunov { count: self.count, transient, steps, interval: self.interval, perturbation: self.perturbation }.measure(dynamics, starts, seed)
+        Lyapunov {
+            count: self.count,
+            transient,
+            steps,
+            interval: self.interval,
+            perturbation: self.perturbation,
+        }
+        .measure(dynamics, starts, seed)
     }
 
     /// From random initial states of a solver.
@@ -42,7 +49,11 @@ impl Exponents {
     /// From states spread over `data`.
     pub fn from_data(&self, dynamics: &dyn Dynamics, data: &Trajectories, seed: Seed) -> Result<Spectrum> {
         settings::within("orbits", self.orbits, 1..=4096)?;
-        self.measure(dynamics, &Starts::spread(data, dynamics.history(), 1, self.orbits)?.lift(dynamics)?, seed)
+        self.measure(
+            dynamics,
+            &Starts::spread(data, dynamics.history(), 1, self.orbits)?.lift(dynamics)?,
+            seed,
+        )
     }
 
     /// From the last training frames that a model keeps, slightly moved so that the orbits part.
@@ -53,7 +64,10 @@ impl Exponents {
             return Err(Error::Data("the model holds no state to start from; give it data".into()));
         }
         let mut history = info.last_frames.repeat(self.orbits);
-        history.iter_mut().zip(info.scale.iter().cycle()).for_each(|(value, scale)| *value += 1e-3 * scale * random.normal());
+        history
+            .iter_mut()
+            .zip(info.scale.iter().cycle())
+            .for_each(|(value, scale)| *value += 1e-3 * scale * random.normal());
         self.measure(model, &model.lift(&history)?, seed)
     }
 }

@@ -4,12 +4,22 @@ use pfnn_stats::Scales;
 
 /// The `steps` frames that follow each trajectory of `data`, and the share of them that a guard altered.
 /// Fails if a forecast diverges.
-pub fn forecast(model: &dyn Model, data: &Trajectories, steps: usize, start: Start) -> Result<(Trajectories, f64)> {
+pub fn forecast(
+    model: &dyn Model,
+    data: &Trajectories,
+    steps: usize,
+    start: Start,
+) -> Result<(Trajectories, f64)> {
     let mut states = model.lift(&data.endings(model.history())?)?.starting(start);
     // A short history may be far smaller than the attractor, which the training data shows.
     let mut scales = Scales::of(data);
     let info = model.info();
-    scales.magnitude = info.mean.iter().zip(&info.scale).map(|(mean, scale)| mean.abs() + scale).fold(scales.magnitude, f64::max);
+    scales.magnitude = info
+        .mean
+        .iter()
+        .zip(&info.scale)
+        .map(|(mean, scale)| mean.abs() + scale)
+        .fold(scales.magnitude, f64::max);
     let mut rollout = roll_out(model, &mut states, steps, scales.divergence_limit())?;
     if let Some((member, step)) = rollout.first_divergence() {
         return Err(Error::Diverged(format!(

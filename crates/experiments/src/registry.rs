@@ -27,7 +27,11 @@ impl BuiltSystem {
     pub fn simulate_from(&self, initial: &pfnn_io::Array, frames: usize) -> Result<Trajectories> {
         let shape = self.system.initial_shape();
         if initial.shape != shape && initial.shape.get(1..) != Some(&shape) {
-            return Err(Error::shape("initial states", format!("n states of shape {shape:?}"), format!("{:?}", initial.shape)));
+            return Err(Error::shape(
+                "initial states",
+                format!("n states of shape {shape:?}"),
+                format!("{:?}", initial.shape),
+            ));
         }
         if let Some(value) = initial.values.iter().find(|value| !value.is_finite()) {
             return Err(Error::Data(format!("the initial states hold {value}")));
@@ -163,7 +167,8 @@ impl Registry {
     /// The kind of system that `name` belongs to, and the size that the name gives.
     fn find_system(&self, name: &str) -> Option<(&SystemKind, Option<usize>)> {
         let kind = |name: &str| self.systems.iter().find(|kind| kind.name == name);
-        let sized = || name.rsplit_once('-').and_then(|(stem, size)| Some((kind(stem)?, Some(size.parse().ok()?))));
+        let sized =
+            || name.rsplit_once('-').and_then(|(stem, size)| Some((kind(stem)?, Some(size.parse().ok()?))));
         kind(name).map(|kind| (kind, None)).or_else(sized)
     }
 
@@ -174,7 +179,8 @@ impl Registry {
 
     /// The system `name`, with some settings changed.
     pub fn system(&self, name: &str, overrides: &Overrides) -> Result<BuiltSystem> {
-        let (kind, size) = self.find_system(name).ok_or_else(|| settings::unknown("system", name, self.system_names()))?;
+        let (kind, size) =
+            self.find_system(name).ok_or_else(|| settings::unknown("system", name, self.system_names()))?;
         let sized = size.map(|size| ("size".to_string(), size.into()));
         let (system, parameters) = (kind.build)(&sized.into_iter().chain(overrides.clone()).collect())?;
         Ok(BuiltSystem { system, provenance: Provenance { system: name.into(), parameters, seed: None } })
@@ -182,7 +188,10 @@ impl Registry {
 
     /// The kind of model called `name`.
     pub fn model(&self, name: &str) -> Result<&ModelKind> {
-        self.models.iter().find(|kind| kind.name == name).ok_or_else(|| settings::unknown("model", name, self.model_names()))
+        self.models
+            .iter()
+            .find(|kind| kind.name == name)
+            .ok_or_else(|| settings::unknown("model", name, self.model_names()))
     }
 
     /// The model in `file`, with some roll-out settings changed.

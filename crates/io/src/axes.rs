@@ -20,15 +20,22 @@ pub enum Role {
     Variable,
 }
 
-const NAMES: [(&str, Role); 5] =
-    [("trajectory", Role::Trajectory), ("time", Role::Time), ("x", Role::X), ("y", Role::Y), ("variable", Role::Variable)];
+const NAMES: [(&str, Role); 5] = [
+    ("trajectory", Role::Trajectory),
+    ("time", Role::Time),
+    ("x", Role::X),
+    ("y", Role::Y),
+    ("variable", Role::Variable),
+];
 
 impl FromStr for Role {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
         let found = NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim()));
-        found.map(|&(_, role)| role).ok_or_else(|| settings::unknown("axis", name, NAMES.map(|(name, _)| name)))
+        found
+            .map(|&(_, role)| role)
+            .ok_or_else(|| settings::unknown("axis", name, NAMES.map(|(name, _)| name)))
     }
 }
 
@@ -67,9 +74,14 @@ fn sorting(roles: &[Role]) -> Vec<usize> {
 /// Fails unless `roles` can name the axes of an array of this `shape`.
 pub(crate) fn check(roles: &[Role], shape: &[usize]) -> Result<()> {
     if roles.len() != shape.len() {
-        return Err(Error::Setting(format!("--axes names {} axes, but the array has shape {shape:?}", roles.len())));
+        return Err(Error::Setting(format!(
+            "--axes names {} axes, but the array has shape {shape:?}",
+            roles.len()
+        )));
     }
-    if !roles.contains(&Role::Time) || roles.iter().any(|role| roles.iter().filter(|&other| other == role).count() > 1) {
+    if !roles.contains(&Role::Time)
+        || roles.iter().any(|role| roles.iter().filter(|&other| other == role).count() > 1)
+    {
         return Err(Error::Setting("--axes must name `time`, and no axis twice".into()));
     }
     Ok(())
@@ -82,10 +94,15 @@ pub(crate) fn to_trajectories(array: Array, roles: &[Role]) -> Result<Trajectori
         return Err(Error::Data(format!("the array of shape {:?} is empty", array.shape)));
     }
     let size = |role| roles.iter().position(|&other| other == role).map(|axis| array.shape[axis]);
-    let grid = [Role::X, Role::Y].into_iter().filter_map(size).map(|points| Axis::new(points, false)).collect();
+    let grid =
+        [Role::X, Role::Y].into_iter().filter_map(size).map(|points| Axis::new(points, false)).collect();
     let layout = Layout::unnamed(grid, size(Role::Variable).unwrap_or(1));
     let len = array.values.len() / size(Role::Trajectory).unwrap_or(1);
-    Trajectories::new(layout, array.permuted(&sorting(roles)).values.chunks(len).map(<[f64]>::to_vec).collect(), None)
+    Trajectories::new(
+        layout,
+        array.permuted(&sorting(roles)).values.chunks(len).map(<[f64]>::to_vec).collect(),
+        None,
+    )
 }
 
 /// `data` as an array with the axes `roles`, behind a trajectory axis if it needs one.
@@ -95,7 +112,8 @@ pub(crate) fn to_array(data: &Trajectories, roles: &[Role]) -> Result<Array> {
         return Err(Error::Data("trajectories of different lengths do not fit an array; write CSV".into()));
     }
     let needs_trajectory_axis = data.count() != 1 && !roles.contains(&Role::Trajectory);
-    let roles: Vec<_> = needs_trajectory_axis.then_some(Role::Trajectory).into_iter().chain(roles.iter().copied()).collect();
+    let roles: Vec<_> =
+        needs_trajectory_axis.then_some(Role::Trajectory).into_iter().chain(roles.iter().copied()).collect();
     let order = sorting(&roles);
     // A line of points may have been read from a variable axis, and goes back there.
     let mut frame = data.layout().grid_shape().into_iter().chain([data.layout().channels()]);
@@ -106,7 +124,11 @@ pub(crate) fn to_array(data: &Trajectories, roles: &[Role]) -> Result<Array> {
     };
     let array = Array { shape: order.iter().map(size).collect(), values: data.series().concat() };
     if array.shape.iter().product::<usize>() != array.values.len() {
-        return Err(Error::shape("frame", format!("the axes {roles:?}"), format!("{:?}", data.layout().shape())));
+        return Err(Error::shape(
+            "frame",
+            format!("the axes {roles:?}"),
+            format!("{:?}", data.layout().shape()),
+        ));
     }
     let mut inverse: Vec<_> = (0..roles.len()).collect();
     inverse.sort_by_key(|&index| order[index]);

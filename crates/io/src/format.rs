@@ -2,7 +2,9 @@ use std::path::Path;
 
 use pfnn_core::{Error, Result, Trajectories};
 
-use crate::{Arrangement, Array, Loaded, ReadOptions, Role, axes, hdf5, npy, table::Table, text, write_atomically};
+use crate::{
+    Arrangement, Array, Loaded, ReadOptions, Role, axes, hdf5, npy, table::Table, text, write_atomically,
+};
 
 /// A kind of file, as its extension tells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +29,10 @@ impl Format {
             "h5" | "hdf5" => Ok(Self::Hdf5),
             "npy" => Ok(Self::Npy),
             "csv" | "tsv" | "txt" | "dat" => Ok(Self::Text),
-            _ => Err(Error::file(path, "unknown kind of file; expected .h5, .hdf5, .npy, .csv, .tsv, .txt or .dat")),
+            _ => Err(Error::file(
+                path,
+                "unknown kind of file; expected .h5, .hdf5, .npy, .csv, .tsv, .txt or .dat",
+            )),
         }
     }
 
@@ -35,7 +40,9 @@ impl Format {
     pub fn for_writing(path: &Path, layout: &pfnn_core::Layout) -> Result<Self> {
         let wrong = |reason: &str| Err(Error::Setting(format!("{}: {reason}", path.display())));
         match &*extension(path) {
-            "csv" if layout.shape().len() > 1 => wrong("a table cannot hold a field with several axes; write .h5 or .npy"),
+            "csv" if layout.shape().len() > 1 => {
+                wrong("a table cannot hold a field with several axes; write .h5 or .npy")
+            }
             "csv" | "h5" | "hdf5" | "npy" => Self::of(path),
             _ => wrong("the output must end in .h5, .npy or .csv"),
         }
@@ -64,9 +71,9 @@ fn open(path: &Path) -> Result<Format> {
 pub fn read(path: &Path, options: &ReadOptions) -> Result<Loaded> {
     let loaded = match open(path)? {
         Format::Hdf5 => hdf5::read_trajectories(path, options),
-        _ if options.variable.is_some() => {
-            Err(Error::Setting("--variable picks a dataset of an HDF5 file; use --columns for a table".into()))
-        }
+        _ if options.variable.is_some() => Err(Error::Setting(
+            "--variable picks a dataset of an HDF5 file; use --columns for a table".into(),
+        )),
         Format::Npy => npy::read(path).and_then(|array| from_array(array, options)),
         Format::Text => text::read(path).and_then(|table| table.interpret(options)),
     };
@@ -75,7 +82,8 @@ pub fn read(path: &Path, options: &ReadOptions) -> Result<Loaded> {
 
 /// Reads an array that comes without a time coordinate of its own.
 pub(crate) fn from_array(array: Array, options: &ReadOptions) -> Result<Loaded> {
-    let roles = if options.axes.is_empty() { axes::conventional(&array.shape)? } else { options.axes.clone() };
+    let roles =
+        if options.axes.is_empty() { axes::conventional(&array.shape)? } else { options.axes.clone() };
     if roles == [Role::Time, Role::Variable] && array.shape.len() == 2 {
         return Table { header: None, dates: vec![false; array.shape[1]], cells: array }.interpret(options);
     }

@@ -96,7 +96,8 @@ impl Loaded {
     /// The arrangement of frames that follow on from the end of each trajectory.
     pub fn continuation(&self) -> Arrangement {
         let clock = self.data.dt.zip(self.arrangement.clock.as_ref()).map(|(dt, clock)| {
-            let starts = self.data.lengths().enumerate().map(|(index, len)| clock.at(index, len, dt)).collect();
+            let starts =
+                self.data.lengths().enumerate().map(|(index, len)| clock.at(index, len, dt)).collect();
             Clock { starts, ..clock.clone() }
         });
         Arrangement { axes: self.arrangement.axes.clone(), clock }

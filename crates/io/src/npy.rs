@@ -10,13 +10,19 @@ use pfnn_core::{Error, Result};
 use crate::Array;
 
 pub(crate) fn read(path: &Path) -> Result<Array> {
-    let unreadable = |error: std::io::Error| Error::Data(format!("not a readable npy file ({})", error.to_string().lines().next().unwrap_or_default()));
+    let unreadable = |error: std::io::Error| {
+        Error::Data(format!(
+            "not a readable npy file ({})",
+            error.to_string().lines().next().unwrap_or_default()
+        ))
+    };
     let file = File::open(path).map_err(unreadable)?;
     let file_size = file.metadata().map_err(unreadable)?.len();
     let npy = NpyFile::new(BufReader::new(file)).map_err(unreadable)?;
     let mut shape: Vec<_> = npy.shape().iter().map(|&size| size as usize).collect();
     let count = pfnn_core::checked_values("the array", &shape)?;
-    let unsupported = Error::Data(format!("values of type {} are not real numbers that can be read", npy.dtype().descr()));
+    let unsupported =
+        Error::Data(format!("values of type {} are not real numbers that can be read", npy.dtype().descr()));
     let DType::Plain(kind) = npy.dtype() else { return Err(unsupported) };
     if (count as u64).saturating_mul(kind.size_field()) > file_size {
         return Err(Error::Data(format!("the file is cut short: its header claims shape {shape:?}")));
@@ -43,7 +49,8 @@ pub(crate) fn read(path: &Path) -> Result<Array> {
 pub(crate) fn write(path: &Path, array: &Array) -> std::io::Result<()> {
     let mut file = BufWriter::new(File::create(path)?);
     let shape: Vec<_> = array.shape.iter().map(|&size| size as u64).collect();
-    let mut writer = npyz::WriteOptions::<f64>::new().default_dtype().shape(&shape).writer(&mut file).begin_nd()?;
+    let mut writer =
+        npyz::WriteOptions::<f64>::new().default_dtype().shape(&shape).writer(&mut file).begin_nd()?;
     writer.extend(array.values.iter().copied())?;
     writer.finish()?;
     file.flush()

@@ -33,18 +33,24 @@ impl Table {
 
     /// The columns' names. A column without one goes by its number, from 0.
     fn names(&self) -> Vec<String> {
-        let given = |index: usize| self.header.as_ref().map(|header| header[index].clone()).filter(|name| !name.is_empty());
+        let given = |index: usize| {
+            self.header.as_ref().map(|header| header[index].clone()).filter(|name| !name.is_empty())
+        };
         (0..self.width()).map(|index| given(index).unwrap_or_else(|| index.to_string())).collect()
     }
 
     /// The row numbers that data-frame libraries write under an empty heading.
     fn is_row_index(&self, column: usize) -> bool {
-        let unnamed = self.header.as_ref().is_some_and(|header| ["", "Unnamed: 0"].contains(&&*header[column]));
+        let unnamed =
+            self.header.as_ref().is_some_and(|header| ["", "Unnamed: 0"].contains(&&*header[column]));
         column == 0 && unnamed && self.column(0).zip(self.column(0).skip(1)).all(|(a, b)| b - a == 1.0)
     }
 
     fn find_time(&self, names: &[String], candidates: &[usize], rows: &[Vec<usize>]) -> Option<usize> {
-        let named = candidates.iter().copied().find(|&column| time::is_time_name(&names[column]) || self.dates[column]);
+        let named = candidates
+            .iter()
+            .copied()
+            .find(|&column| time::is_time_name(&names[column]) || self.dates[column]);
         // A leading column that only ever rises is no observable of a stationary system.
         let rises = |&column: &usize| {
             let at = |row: usize| self.cells.values[row * self.width() + column];
@@ -67,17 +73,24 @@ impl Table {
     }
 
     pub fn interpret(self, options: &ReadOptions) -> Result<Loaded> {
-        let as_usual = [&[][..], &[Role::Time, Role::Variable], &[Role::Time, Role::X]].contains(&&options.axes[..]);
+        let as_usual =
+            [&[][..], &[Role::Time, Role::Variable], &[Role::Time, Role::X]].contains(&&options.axes[..]);
         if !as_usual || self.cells.values.is_empty() {
             let roles = if as_usual { vec![Role::Time, Role::Variable] } else { options.axes.clone() };
             return Ok(Loaded::new(axes::to_trajectories(self.cells, &roles)?, roles));
         }
         let names = self.names();
-        let find = |name: &String| names.iter().position(|known| known == name).ok_or_else(|| settings::unknown("column", name, &names));
+        let find = |name: &String| {
+            names
+                .iter()
+                .position(|known| known == name)
+                .ok_or_else(|| settings::unknown("column", name, &names))
+        };
         let chosen = options.columns.iter().map(find).collect::<Result<Vec<_>>>()?;
         let id = (0..self.width()).find(|column| is_id_name(&names[*column]) && !chosen.contains(column));
         let rows = self.trajectories(id);
-        let mut others: Vec<_> = (0..self.width()).filter(|&column| Some(column) != id && !self.is_row_index(column)).collect();
+        let mut others: Vec<_> =
+            (0..self.width()).filter(|&column| Some(column) != id && !self.is_row_index(column)).collect();
         let time = match &options.time {
             Some(name) if name == "none" => None,
             Some(name) => Some(find(name)?),
@@ -92,13 +105,18 @@ impl Table {
         let gather = |columns: &[usize]| -> Vec<Vec<f64>> {
             let width = self.width();
             let cells = |row: usize| columns.iter().map(move |column| row * width + column);
-            let cells = |rows: &Vec<usize>| rows.iter().flat_map(|&row| cells(row)).map(|at| self.cells.values[at]).collect();
+            let cells = |rows: &Vec<usize>| {
+                rows.iter().flat_map(|&row| cells(row)).map(|at| self.cells.values[at]).collect()
+            };
             rows.iter().map(cells).collect()
         };
         let mut roles = vec![Role::Time, *options.axes.last().unwrap_or(&Role::Variable)];
         let layout = match (&self.header, roles[1]) {
             (_, Role::X) => Layout::unnamed(vec![pfnn_core::Axis::new(state.len(), false)], 1),
-            (Some(_), _) => Layout { grid: vec![], variables: state.iter().map(|&column| names[column].clone()).collect() },
+            (Some(_), _) => Layout {
+                grid: vec![],
+                variables: state.iter().map(|&column| names[column].clone()).collect(),
+            },
             (None, _) => Layout::unnamed(vec![], state.len()),
         };
         roles.splice(..0, id.map(|_| Role::Trajectory));

@@ -29,39 +29,94 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     /// A layer whose outputs start with `gain` times the size of its inputs.
-    fn linear(&mut self, name: String, (inputs, outputs): (usize, usize), stencil: Stencil, activation: Activation, gain: f64) -> Result<Linear> {
+    fn linear(
+        &mut self,
+        name: String,
+        (inputs, outputs): (usize, usize),
+        stencil: Stencil,
+        activation: Activation,
+        gain: f64,
+    ) -> Result<Linear> {
         let rows = inputs.saturating_mul(self.embedding.sites().taps(stencil));
         let spread = gain / (rows as f64).sqrt();
-        let weight = Weight::Affine(self.parameters.add(&name, (rows.saturating_add(1), outputs), |_, _| spread * self.random.normal())?);
+        let weight = Weight::Affine(self.parameters.add(
+            &name,
+            (rows.saturating_add(1), outputs),
+            |_, _| spread * self.random.normal(),
+        )?);
         Ok(Linear { weight, outputs, stencil, activation })
     }
 
     /// Hidden layers, the first of which reads `radius` neighbours, then residual blocks, then an output.
-    fn stack(&mut self, name: &str, (inputs, outputs): (usize, usize), radius: usize, (depth, blocks): (usize, usize), output_gain: f64) -> Result<Vec<Layer>> {
+    fn stack(
+        &mut self,
+        name: &str,
+        (inputs, outputs): (usize, usize),
+        radius: usize,
+        (depth, blocks): (usize, usize),
+        output_gain: f64,
+    ) -> Result<Vec<Layer>> {
         let (width, mut layers) = (self.width, Vec::new());
         // Before residual blocks, a single layer only lifts.
         let activation = if depth == 1 && blocks > 0 { Activation::Identity } else { Activation::Silu };
         for index in 0..depth {
-            let (inputs, stencil) = if index == 0 { (inputs, Stencil { radius, dilation: 1 }) } else { (width, Stencil::POINT) };
-            layers.push(Layer::Linear(self.linear(format!("{name}.{index}"), (inputs, width), stencil, activation, 1.0)?));
+            let (inputs, stencil) =
+                if index == 0 { (inputs, Stencil { radius, dilation: 1 }) } else { (width, Stencil::POINT) };
+            layers.push(Layer::Linear(self.linear(
+                format!("{name}.{index}"),
+                (inputs, width),
+                stencil,
+                activation,
+                1.0,
+            )?));
         }
         for index in 0..blocks {
             let stencil = Stencil { radius: 1, dilation: 1 << (index % 3) };
-            let mix = self.linear(format!("{name}.block{index}.mix"), (width, width), stencil, Activation::Silu, 1.0)?;
-            let out = self.linear(format!("{name}.block{index}.out"), (width, width), Stencil::POINT, Activation::Identity, 0.3)?;
+            let mix = self.linear(
+                format!("{name}.block{index}.mix"),
+                (width, width),
+                stencil,
+                Activation::Silu,
+                1.0,
+            )?;
+            let out = self.linear(
+                format!("{name}.block{index}.out"),
+                (width, width),
+                Stencil::POINT,
+                Activation::Identity,
+                0.3,
+            )?;
             layers.push(Layer::Residual(mix, out));
         }
-        layers.push(Layer::Linear(self.linear(format!("{name}.out"), (width, outputs), Stencil::POINT, Activation::Identity, output_gain)?));
+        layers.push(Layer::Linear(self.linear(
+            format!("{name}.out"),
+            (width, outputs),
+            Stencil::POINT,
+            Activation::Identity,
+            output_gain,
+        )?));
         Ok(layers)
     }
 }
 
 /// A network that starts as persistence: G = I and ψ = 0.
-pub(crate) fn network(shape: &Shape, embedding: Embedding, backend: &Backend, random: &mut Random) -> Result<Network> {
+pub(crate) fn network(
+    shape: &Shape,
+    embedding: Embedding,
+    backend: &Backend,
+    random: &mut Random,
+) -> Result<Network> {
     let (anchor, latent) = (embedding.frame_width(), shape.latent);
     pfnn_core::settings::within("latent", latent, anchor + 1..=4096)?;
-    let mut builder = Builder { parameters: Parameters::new(backend), embedding: &embedding, width: shape.width, random };
-    let mut encoder = builder.stack("encoder", (embedding.window_width(), latent - anchor), shape.radius, shape.encoder, 1.0)?;
+    let mut builder =
+        Builder { parameters: Parameters::new(backend), embedding: &embedding, width: shape.width, random };
+    let mut encoder = builder.stack(
+        "encoder",
+        (embedding.window_width(), latent - anchor),
+        shape.radius,
+        shape.encoder,
+        1.0,
+    )?;
     let decoder = builder.stack("decoder", (latent, anchor), 0, shape.decoder, 0.0)?;
     let Builder { mut parameters, random, .. } = builder;
 
@@ -71,11 +126,15 @@ pub(crate) fn network(shape: &Shape, embedding: Embedding, backend: &Backend, ra
         encoder.insert(1, Layer::Positions(Positions { table, period: shape.period.clone() }));
     }
     let square = (latent, latent);
-    let mut operators = vec![Weight::Cayley { rotation: parameters.add("invariant.rotation", square, |_, _| 0.0)?, damping: None }];
+    let mut operators = vec![Weight::Cayley {
+        rotation: parameters.add("invariant.rotation", square, |_, _| 0.0)?,
+        damping: None,
+    }];
     if shape.contraction {
         let rotation = parameters.add("contraction.rotation", square, |_, _| 0.0)?;
         // AᵀA has no gradient at A = 0.
-        let damping = parameters.add("contraction.damping", square, |_, _| 0.03 * random.normal() / (latent as f64).sqrt())?;
+        let damping = parameters
+            .add("contraction.damping", square, |_, _| 0.03 * random.normal() / (latent as f64).sqrt())?;
         operators.push(Weight::Cayley { rotation, damping: Some(damping) });
     }
     Ok(Network { parameters, embedding, encoder, decoder, anchored: true, latent, operators })

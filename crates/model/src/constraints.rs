@@ -27,7 +27,9 @@ impl Constraints {
         let layout = data.layout();
         let (channels, frame_len) = (layout.channels(), layout.frame_len());
         let is_conserved = |&channel: &usize| {
-            let mean = |frame: &[f64]| frame[channel..].iter().step_by(channels).sum::<f64>() / layout.sites() as f64;
+            let mean = |frame: &[f64]| {
+                frame[channel..].iter().step_by(channels).sum::<f64>() / layout.sites() as f64
+            };
             data.series().iter().all(|values| {
                 // Against the first frame, so that a slow drift counts too.
                 let mut means = values.chunks_exact(frame_len).map(mean);
@@ -36,8 +38,10 @@ impl Constraints {
             })
         };
         let bounds = |channel: usize| {
-            let values = data.series().iter().flat_map(|values| values.iter().skip(channel).step_by(channels));
-            let (low, high) = values.fold((f64::MAX, f64::MIN), |(low, high), &value| (low.min(value), high.max(value)));
+            let values =
+                data.series().iter().flat_map(|values| values.iter().skip(channel).step_by(channels));
+            let (low, high) =
+                values.fold((f64::MAX, f64::MIN), |(low, high), &value| (low.min(value), high.max(value)));
             let standard = |value: f64| ((value - info.mean[channel]) / info.scale[channel]) as f32;
             (standard(low - 0.5 * (high - low)), standard(high + 0.5 * (high - low)))
         };
@@ -50,8 +54,16 @@ impl Constraints {
 
     /// The findings in words.
     pub fn describe(&self, layout: &Layout) -> impl Iterator<Item = String> {
-        let means = self.conserved.iter().map(|&channel| format!("the spatial mean of `{}` is conserved", layout.variables[channel]));
-        let limits: Vec<_> = self.band.iter().zip(&layout.grid).map(|(band, axis)| (band * axis.points as f64) as usize).collect();
+        let means = self
+            .conserved
+            .iter()
+            .map(|&channel| format!("the spatial mean of `{}` is conserved", layout.variables[channel]));
+        let limits: Vec<_> = self
+            .band
+            .iter()
+            .zip(&layout.grid)
+            .map(|(band, axis)| (band * axis.points as f64) as usize)
+            .collect();
         means.chain((!limits.is_empty()).then(|| format!("Fourier modes above {limits:?} are empty")))
     }
 
@@ -61,7 +73,11 @@ impl Constraints {
             && [0, layout.grid.len()].contains(&self.band.len())
             && [0, layout.channels()].contains(&self.bounds.len())
             && self.bounds.iter().all(|(low, high)| low <= high);
-        if fits { Ok(()) } else { Err(Error::Data("the model's constraints do not fit its variables".into())) }
+        if fits {
+            Ok(())
+        } else {
+            Err(Error::Data("the model's constraints do not fit its variables".into()))
+        }
     }
 
     fn keeps(&self, layout: &Layout, axis: usize, mode: isize) -> bool {
@@ -99,11 +115,18 @@ impl OnHost {
         let filter = (!constraints.band.is_empty()).then(|| {
             let (fft, mut kept) = (GridFft::new(&layout.grid_shape()), vec![true; layout.sites()]);
             for axis in 0..layout.grid.len() {
-                kept.iter_mut().zip(fft.mode_numbers(axis)).for_each(|(kept, mode)| *kept &= constraints.keeps(layout, axis, mode));
+                kept.iter_mut()
+                    .zip(fft.mode_numbers(axis))
+                    .for_each(|(kept, mode)| *kept &= constraints.keeps(layout, axis, mode));
             }
             (fft, kept, vec![Complex::ZERO; layout.sites()])
         });
-        Self { constraints: constraints.clone(), channels: layout.channels(), filter, bounds: constraints.bounds.repeat(layout.sites()) }
+        Self {
+            constraints: constraints.clone(),
+            channels: layout.channels(),
+            filter,
+            bounds: constraints.bounds.repeat(layout.sites()),
+        }
     }
 
     /// Corrects `frames`, which follow `previous`, and returns how many of them the guard altered.
@@ -115,15 +138,30 @@ impl OnHost {
         for (previous, frame) in previous.chunks_exact(frame_len).zip(frames.chunks_exact_mut(frame_len)) {
             if let Some((fft, kept, field)) = &mut self.filter {
                 for channel in 0..channels {
-                    field.iter_mut().zip(frame[channel..].iter().step_by(channels)).for_each(|(to, &from)| *to = f64::from(from).into());
+                    field
+                        .iter_mut()
+                        .zip(frame[channel..].iter().step_by(channels))
+                        .for_each(|(to, &from)| *to = f64::from(from).into());
                     fft.forward(field);
-                    field.iter_mut().zip(&*kept).filter(|(_, kept)| !**kept).for_each(|(mode, _)| *mode = Complex::ZERO);
+                    field
+                        .iter_mut()
+                        .zip(&*kept)
+                        .filter(|(_, kept)| !**kept)
+                        .for_each(|(mode, _)| *mode = Complex::ZERO);
                     fft.inverse(field);
-                    frame[channel..].iter_mut().step_by(channels).zip(&*field).for_each(|(to, from)| *to = from.re as f32);
+                    frame[channel..]
+                        .iter_mut()
+                        .step_by(channels)
+                        .zip(&*field)
+                        .for_each(|(to, from)| *to = from.re as f32);
                 }
             }
             for &channel in &self.constraints.conserved {
-                let changes = frame[channel..].iter().zip(&previous[channel..]).step_by(channels).map(|(now, before)| now - before);
+                let changes = frame[channel..]
+                    .iter()
+                    .zip(&previous[channel..])
+                    .step_by(channels)
+                    .map(|(now, before)| now - before);
                 let drift = changes.sum::<f32>() / (frame_len / channels) as f32;
                 frame[channel..].iter_mut().step_by(channels).for_each(|value| *value -= drift);
             }
@@ -131,7 +169,13 @@ impl OnHost {
             for (value, &(low, high)) in frame.iter_mut().zip(&self.bounds) {
                 // Pinning a constant variable is no intervention.
                 acted |= (low < high) & ((*value < low) | (*value > high));
-                *value = if *value < low { low } else if *value > high { high } else { *value };
+                *value = if *value < low {
+                    low
+                } else if *value > high {
+                    high
+                } else {
+                    *value
+                };
             }
             guarded += usize::from(acted);
         }
@@ -157,32 +201,55 @@ impl OnDevice {
             let gain = |mode| Complex::from(f64::from(constraints.keeps(layout, axis, mode)) / points as f64);
             let mut response: Vec<_> = fft.mode_numbers(0).into_iter().map(gain).collect();
             fft.inverse(&mut response);
-            backend.tensor((0..points * points).map(|index| response[(index / points).abs_diff(index % points)].re), (points, points))
+            backend.tensor(
+                (0..points * points).map(|index| response[(index / points).abs_diff(index % points)].re),
+                (points, points),
+            )
         };
-        let by_variable = |value: &dyn Fn(usize) -> f32| backend.tensor((0..layout.channels()).map(|index| value(index).into()), layout.channels());
+        let by_variable = |value: &dyn Fn(usize) -> f32| {
+            backend.tensor((0..layout.channels()).map(|index| value(index).into()), layout.channels())
+        };
         let bounds = || {
             let of = |index: usize| constraints.bounds[index];
-            Ok([by_variable(&|i| of(i).0)?, by_variable(&|i| of(i).1)?, by_variable(&|i| (of(i).0 < of(i).1).into())?])
+            Ok([
+                by_variable(&|i| of(i).0)?,
+                by_variable(&|i| of(i).1)?,
+                by_variable(&|i| (of(i).0 < of(i).1).into())?,
+            ])
         };
         let conserved = || by_variable(&|index| constraints.conserved.contains(&index).into());
         Ok(Self {
             filters: (0..constraints.band.len()).map(filter).collect::<candle_core::Result<_>>()?,
             conserved: (!constraints.conserved.is_empty()).then(conserved).transpose()?,
-            bounds: (!constraints.bounds.is_empty()).then(bounds).transpose().map_err(|error: candle_core::Error| error)?,
+            bounds: (!constraints.bounds.is_empty())
+                .then(bounds)
+                .transpose()
+                .map_err(|error: candle_core::Error| error)?,
         })
     }
 
     /// The corrected `frames`, and the number that the guard altered if there is one.
-    pub fn apply(&self, previous: &Tensor, mut frames: Tensor) -> candle_core::Result<(Tensor, Option<Tensor>)> {
+    pub fn apply(
+        &self,
+        previous: &Tensor,
+        mut frames: Tensor,
+    ) -> candle_core::Result<(Tensor, Option<Tensor>)> {
         let mut outer = previous.dim(0)?;
         for filter in &self.filters {
             let points = filter.dim(0)?;
-            let lines = frames.reshape((outer, points, ()))?.transpose(1, 2)?.contiguous()?.reshape(((), points))?;
-            frames = lines.matmul(filter)?.reshape((outer, (), points))?.transpose(1, 2)?.contiguous()?.reshape(previous.shape())?;
+            let lines =
+                frames.reshape((outer, points, ()))?.transpose(1, 2)?.contiguous()?.reshape(((), points))?;
+            frames = lines
+                .matmul(filter)?
+                .reshape((outer, (), points))?
+                .transpose(1, 2)?
+                .contiguous()?
+                .reshape(previous.shape())?;
             outer *= points;
         }
         if let Some(conserved) = &self.conserved {
-            frames = frames.broadcast_sub(&(&frames - previous)?.mean_keepdim(1)?.broadcast_mul(conserved)?)?;
+            frames =
+                frames.broadcast_sub(&(&frames - previous)?.mean_keepdim(1)?.broadcast_mul(conserved)?)?;
         }
         let Some([low, high, counted]) = &self.bounds else { return Ok((frames, None)) };
         let held = frames.broadcast_maximum(low)?.broadcast_minimum(high)?;

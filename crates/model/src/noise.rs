@@ -10,7 +10,7 @@ use pfnn_stats::{ForecastErrors, Scales, Spread, Starts};
 use crate::Surrogate;
 
 /// The noise levels that are tried, in units of the noiseless model's one-step error.
-const LADDER: [f64; 4] = [1.0, 3.0, 10.0, 30.0];
+const LADDER: [f64; 3] = [1.0, 4.0, 16.0];
 /// More noise than this, in deviations, hides the dynamics.
 const MOST_NOISE: f64 = 0.3;
 
@@ -35,7 +35,10 @@ impl Trial {
         let mut states = Starts::spread(validation, model.history(), 1, members)?.lift(model)?;
         let rollout = roll_out(model, &mut states, steps, scales.divergence_limit())?;
         let deviations = rollout.frames.select(|_, len| len / 2..len).moments().1;
-        let kept = deviations.iter().zip(&scales.deviations).all(|(found, &truth)| truth == 0.0 || (found / truth - 1.0).abs() < 0.15);
+        let kept = deviations
+            .iter()
+            .zip(&scales.deviations)
+            .all(|(found, &truth)| truth == 0.0 || (found / truth - 1.0).abs() < 0.15);
         Ok(Self {
             sound: kept && states.guarded == 0 && rollout.first_divergence().is_none(),
             valid_steps: Spread::of(errors.valid_steps().into_iter().map(|steps| steps as f64)).mean,
@@ -49,7 +52,7 @@ impl Trial {
 }
 
 /// Trains, leaves the best weights in `objective`, and returns the noise that they were tuned with.
-/// Each level that is tried adds an eighth of `training.steps`.
+/// Each level that is tried adds a tenth of `training.steps`.
 pub(crate) fn train_and_choose(
     trainer: &mut Trainer,
     objective: &mut dyn Objective,
@@ -58,16 +61,25 @@ pub(crate) fn train_and_choose(
     surrogate: impl Fn(f64) -> Result<Surrogate>,
     context: &Context,
 ) -> Result<f64> {
-    let tuning = Training { steps: training.steps.div_ceil(8), learning_rate: training.learning_rate / 8.0, ..training.clone() };
+    let tuning = Training {
+        steps: training.steps.div_ceil(10),
+        learning_rate: training.learning_rate / 8.0,
+        ..training.clone()
+    };
     let mut attempt = |training: &Training, noise: f64| {
         trainer.run(objective, training, noise, context)?;
         let trial = Trial::run(&surrogate(noise)?, validation)?;
         let verdict = if trial.sound { "sound" } else { "unsound" };
-        context.note(format!("noise {noise:.1e}: forecasts valid for {:.1} steps, long roll-outs {verdict}", trial.valid_steps));
+        context.note(format!(
+            "noise {noise:.1e}: forecasts valid for {:.1} steps, long roll-outs {verdict}",
+            trial.valid_steps
+        ));
         Ok::<_, pfnn_core::Error>((trial, noise, objective.parameters().snapshot()?))
     };
     let mut best = attempt(training, 0.0)?;
-    for noise in LADDER.map(|factor| factor * best.0.one_step_error).into_iter().filter(|&noise| noise <= MOST_NOISE) {
+    for noise in
+        LADDER.map(|factor| factor * best.0.one_step_error).into_iter().filter(|&noise| noise <= MOST_NOISE)
+    {
         let candidate = attempt(&tuning, noise)?;
         if candidate.0.beats(&best.0) {
             best = candidate;

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The weights of the loss's terms. Each term is a root-mean-square error.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct Loss {
     /// D(Gz) against x'.
     pub prediction: f64,
@@ -19,8 +19,6 @@ pub(crate) struct Loss {
     pub reconstruction: f64,
     /// Gz against z'.
     pub latent: f64,
-    /// Whether z' is a constant there, which saves its backward pass.
-    pub constant_target: bool,
     /// B, and the weights of D(Bz') against x and of Bz' against z.
     pub backward: Option<(Weight, f64, f64)>,
     /// The steps that are predicted, and every how many of them the state is encoded afresh.
@@ -37,7 +35,10 @@ pub(crate) struct TwoPhase {
 
 impl TwoPhase {
     pub fn new(network: &Network, loss: &Loss, penalties: Option<Penalties>) -> Result<Self> {
-        let phases = [INVARIANT, CONTRACTION].iter().map(|&phase| errors(network, loss, phase)).collect::<Result<_>>()?;
+        let phases = [INVARIANT, CONTRACTION]
+            .iter()
+            .map(|&phase| errors(network, loss, phase))
+            .collect::<Result<_>>()?;
         Ok(Self { parameters: network.parameters.clone(), phases, penalties })
     }
 }
@@ -48,7 +49,12 @@ fn errors(network: &Network, loss: &Loss, phase: usize) -> Result<(Program, Vec<
     let mut errors: Vec<(&'static str, f64, Node, Node)> = Vec::new();
     let (first_frame, first_latent) = (network.newest(graph, windows[0]), network.encode(graph, windows[0]));
     if loss.reconstruction > 0.0 {
-        errors.push(("reconstruction", loss.reconstruction, network.decode(graph, first_latent), first_frame));
+        errors.push((
+            "reconstruction",
+            loss.reconstruction,
+            network.decode(graph, first_latent),
+            first_frame,
+        ));
     }
     let backward = loss.backward.filter(|&(_, decoded, latent)| phase == INVARIANT && decoded + latent > 0.0);
     let share = 1.0 / loss.horizon as f64;
@@ -68,8 +74,7 @@ fn errors(network: &Network, loss: &Loss, phase: usize) -> Result<(Program, Vec<
             continue;
         }
         let next_latent = network.encode(graph, next);
-        let target = if loss.constant_target { graph.detach(next_latent) } else { next_latent };
-        errors.push(("latent prediction", share * loss.latent, latent, target));
+        errors.push(("latent prediction", share * loss.latent, latent, next_latent));
         if let Some((operator, decoded_weight, latent_weight)) = backward {
             let earlier = network.multiply(graph, next_latent, operator);
             errors.push(("latent backward", latent_weight, earlier, first_latent));
@@ -78,7 +83,10 @@ fn errors(network: &Network, loss: &Loss, phase: usize) -> Result<(Program, Vec<
     }
     errors.retain(|&(_, weight, ..)| weight > 0.0);
     errors.iter().for_each(|&(.., a, b)| graph.mean_square(a, b));
-    Ok((Program::new(graph.clone(), &network.parameters)?, errors.iter().map(|&(name, weight, ..)| (name, weight)).collect()))
+    Ok((
+        Program::new(graph.clone(), &network.parameters)?,
+        errors.iter().map(|&(name, weight, ..)| (name, weight)).collect(),
+    ))
 }
 
 /// Square roots whose gradient stays finite at 0.
@@ -94,10 +102,15 @@ impl Objective for TwoPhase {
     fn terms(&mut self, batch: &Batch, random: &mut Random) -> candle_core::Result<Vec<Term>> {
         let (program, labels) = &self.phases[batch.phase];
         let values = roots(program.mean_squares(&batch.windows)?)?;
-        let term = |(index, &(name, weight)): (usize, _)| Ok(Term { name, weight, value: values.get(index)? });
+        let term =
+            |(index, &(name, weight)): (usize, _)| Ok(Term { name, weight, value: values.get(index)? });
         let mut terms = labels.iter().enumerate().map(term).collect::<candle_core::Result<Vec<_>>>()?;
         if let Some(penalties) = &mut self.penalties {
-            terms.extend(if batch.phase == INVARIANT { penalties.consistency(random)? } else { penalties.expansion()? });
+            terms.extend(if batch.phase == INVARIANT {
+                penalties.consistency(random)?
+            } else {
+                penalties.expansion()?
+            });
         }
         Ok(terms)
     }

@@ -53,15 +53,24 @@ impl Penalties {
 
     /// ‖BG - I‖_F + ‖GB - I‖_F: exact on the unit vectors, or Hutchinson's estimate on random signs.
     pub fn consistency(&self, random: &mut Random) -> candle_core::Result<Option<Term>> {
-        let (weight, size, backend) = (self.settings.consistency_weight, self.latent, self.parameters.backend());
+        let (weight, size, backend) =
+            (self.settings.consistency_weight, self.latent, self.parameters.backend());
         if weight == 0.0 {
             return Ok(None);
         }
         let probes = match self.settings.probes {
-            0 => backend.tensor((0..size * size).map(|index| f64::from(index % (size + 1) == 0)), (size, size))?,
-            count => backend.tensor((0..count * size).map(|_| [-1.0, 1.0][random.below(2)] / (size as f64).sqrt()), (count, size))?,
+            0 => backend
+                .tensor((0..size * size).map(|index| f64::from(index % (size + 1) == 0)), (size, size))?,
+            count => backend.tensor(
+                (0..count * size).map(|_| [-1.0, 1.0][random.below(2)] / (size as f64).sqrt()),
+                (count, size),
+            )?,
         };
-        Ok(Some(Term { name: "consistency", weight, value: roots(self.round_trips.mean_squares(&[probes])?)?.sum_all()? }))
+        Ok(Some(Term {
+            name: "consistency",
+            weight,
+            value: roots(self.round_trips.mean_squares(&[probes])?)?.sum_all()?,
+        }))
     }
 
     /// Σ max(eig(G_cᵀG_c) - 1, 0). With the expanding eigenvectors v found outside the graph,
@@ -75,17 +84,26 @@ impl Penalties {
         let Some(vectors) = &self.expanding else { return Ok(None) };
         let count = vectors.dim(0)? as f64;
         let mean_square = self.images.mean_squares(&[vectors.clone(), vectors.zeros_like()?])?.sum_all()?;
-        Ok(Some(Term { name: "contraction", weight, value: mean_square.affine(count, -count / self.latent as f64)? }))
+        Ok(Some(Term {
+            name: "contraction",
+            weight,
+            value: mean_square.affine(count, -count / self.latent as f64)?,
+        }))
     }
 
     fn expanding_directions(&self) -> candle_core::Result<Option<Tensor>> {
         // Rows multiply this matrix from the left, so it is G_cᵀ.
         let matrix = self.parameters.matrix(self.contraction).map_err(candle_core::Error::msg)?;
-        let gram = Some(&matrix * matrix.transpose()).filter(|gram| gram.iter().all(|entry| entry.is_finite()));
-        let Some(eigen) = gram.and_then(|gram| gram.try_symmetric_eigen(1e-12, 100 * self.latent)) else { return Ok(None) };
+        let gram =
+            Some(&matrix * matrix.transpose()).filter(|gram| gram.iter().all(|entry| entry.is_finite()));
+        let Some(eigen) = gram.and_then(|gram| gram.try_symmetric_eigen(1e-12, 100 * self.latent)) else {
+            return Ok(None);
+        };
         let expanding: Vec<_> = (0..self.latent).filter(|&index| eigen.eigenvalues[index] > 1.0).collect();
         let rows = eigen.eigenvectors.select_columns(&expanding);
         let shape = (expanding.len(), self.latent);
-        (!expanding.is_empty()).then(|| self.parameters.backend().tensor(rows.iter().copied(), shape)).transpose()
+        (!expanding.is_empty())
+            .then(|| self.parameters.backend().tensor(rows.iter().copied(), shape))
+            .transpose()
     }
 }

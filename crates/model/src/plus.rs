@@ -77,15 +77,22 @@ impl Default for PfnnPlus {
             positions: None,
             transient: Transient::Drift,
             contraction: true,
-            reconstruction_weight: 1.0,
-            latent_weight: 0.01,
+            reconstruction_weight: 0.1,
+            latent_weight: 0.0,
             unroll: 1,
             noise: None,
             conserve_mean: true,
             remove_empty_modes: true,
             guard: true,
             reencode_every: 1,
-            training: Training { steps: 12_000, batch: 0, optimizer: Method::Soap, learning_rate: 4e-3, ..Training::default() },
+            training: Training {
+                steps: 12_000,
+                batch: 0,
+                optimizer: Method::Soap,
+                learning_rate: 3e-3,
+                weight_decay: 0.01,
+                ..Training::default()
+            },
         }
     }
 }
@@ -93,10 +100,12 @@ impl Default for PfnnPlus {
 impl PfnnPlus {
     /// These settings with every size chosen for `layout`.
     fn resolved(&self, layout: &Layout) -> Self {
-        let divides = |patch: &usize| layout.grid.iter().all(|axis| axis.points.is_multiple_of(*patch) && axis.points >= 4 * patch);
+        let divides = |patch: &usize| {
+            layout.grid.iter().all(|axis| axis.points.is_multiple_of(*patch) && axis.points >= 4 * patch)
+        };
         let (patch, radius, width, depth, blocks) = match layout.grid.len() {
-            0 => (1, 0, (4 * layout.channels() * self.delays).clamp(64, 256), 2, 0),
-            1 => (1, (layout.sites() / 2).min(10), 96, 2, 0),
+            0 => (1, 0, (4 * layout.channels() * self.delays).clamp(128, 256), 3, 0),
+            1 => (1, (layout.sites() / 2).min(10), 96, 3, 0),
             _ => ([4, 2].into_iter().find(divides).unwrap_or(1), 0, 64, 1, 4),
         };
         let patch = self.patch.unwrap_or(patch);
@@ -123,15 +132,30 @@ impl PfnnPlus {
     }
 
     /// The untrained network.
-    pub(crate) fn network(&self, info: &ModelInfo, transient: usize, backend: &Backend, random: &mut Random) -> Result<Network> {
+    pub(crate) fn network(
+        &self,
+        info: &ModelInfo,
+        transient: usize,
+        backend: &Backend,
+        random: &mut Random,
+    ) -> Result<Network> {
         let settings = self.resolved(&info.layout);
-        let [patch, radius, width, latent, depth, blocks, decoder_blocks] =
-            [settings.patch, settings.radius, settings.width, settings.latent, settings.depth, settings.blocks, settings.decoder_blocks]
-                .map(Option::unwrap_or_default);
+        let [patch, radius, width, latent, depth, blocks, decoder_blocks] = [
+            settings.patch,
+            settings.radius,
+            settings.width,
+            settings.latent,
+            settings.depth,
+            settings.blocks,
+            settings.decoder_blocks,
+        ]
+        .map(Option::unwrap_or_default);
         let embedding = Embedding::patched(info, self.delays, patch)?;
         let period = |axis: &Axis| match axis.symmetry.filter(|_| axis.periodic) {
             _ if settings.positions == Some(false) => 1,
-            Some(shift) => (1..axis.points).find(|sites| (sites * patch).is_multiple_of(shift)).unwrap_or(axis.points / patch),
+            Some(shift) => (1..axis.points)
+                .find(|sites| (sites * patch).is_multiple_of(shift))
+                .unwrap_or(axis.points / patch),
             None => axis.points / patch,
         };
         let shape = anchored::Shape {
@@ -149,10 +173,15 @@ impl PfnnPlus {
     /// Fails unless a model trained along `axis` applies to one of `points` points.
     pub(crate) fn check_resized(&self, axis: &Axis, points: usize) -> Result<()> {
         let period = if self.positions == Some(false) { Some(1) } else { axis.symmetry };
-        if points == axis.points || (axis.periodic && period.is_some_and(|period| points.is_multiple_of(period))) {
+        if points == axis.points
+            || (axis.periodic && period.is_some_and(|period| points.is_multiple_of(period)))
+        {
             return Ok(());
         }
-        let expected = format!("{} points; only a periodic axis without learned positions can change its size", axis.points);
+        let expected = format!(
+            "{} points; only a periodic axis without learned positions can change its size",
+            axis.points
+        );
         Err(Error::shape("grid axis", expected, points))
     }
 
@@ -166,7 +195,6 @@ impl PfnnPlus {
             prediction: 1.0,
             reconstruction: self.reconstruction_weight,
             latent: self.latent_weight,
-            constant_target: false,
             backward: None,
             horizon: self.horizon(),
             reencode_every: self.reencode_every,
@@ -203,10 +231,19 @@ impl Fit for PfnnPlus {
         info.check()?;
         let settings = self.resolved(&info.layout);
         let transient = self.transient.frames(&data.train, RELAXATION);
-        let network = settings.network(&info, transient, &context.backend, &mut context.seed.derive("weights").random())?;
+        let network = settings.network(
+            &info,
+            transient,
+            &context.backend,
+            &mut context.seed.derive("weights").random(),
+        )?;
         let (embedding, phases) = (network.embedding.clone(), transient::phases(transient, true));
         let shifts = settings.patch != Some(1);
-        let mut trainer = Trainer::new(data, Sampling { embedding, horizon: self.horizon(), phases, shifts }, &context.backend)?;
+        let mut trainer = Trainer::new(
+            data,
+            Sampling { embedding, horizon: self.horizon(), phases, shifts },
+            &context.backend,
+        )?;
         let mut objective = settings.objective(&network)?;
         let findings = Findings { transient, constraints: Constraints::find(&data.train, &info) };
         context.note(format!("transient: {transient} frames"));
@@ -220,7 +257,14 @@ impl Fit for PfnnPlus {
             Some(noise) => trainer.run(&mut objective, &settings.training, noise, context).map(|()| noise)?,
             None => {
                 let validation = data.settled_validation(transient);
-                noise::train_and_choose(&mut trainer, &mut objective, &settings.training, &validation, surrogate, context)?
+                noise::train_and_choose(
+                    &mut trainer,
+                    &mut objective,
+                    &settings.training,
+                    &validation,
+                    surrogate,
+                    context,
+                )?
             }
         };
         Ok(Fitted { model: Box::new(surrogate(noise)?), history: trainer.into_history() })

@@ -1,5 +1,7 @@
 use pfnn_core::{Error, Random, Result, Split, settings};
-use pfnn_nn::{Backend, Context, Embedding, Fit, Fitted, ModelInfo, Parameters, Sampling, Trainer, Training, Weight};
+use pfnn_nn::{
+    Backend, Context, Embedding, Fit, Fitted, ModelInfo, Parameters, Sampling, Trainer, Training, Weight,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -111,22 +113,37 @@ impl Pfnn {
     }
 
     /// The untrained network and its backward operator.
-    pub(crate) fn network(&self, info: &ModelInfo, transient: usize, backend: &Backend, random: &mut Random) -> Result<(Network, Weight)> {
+    pub(crate) fn network(
+        &self,
+        info: &ModelInfo,
+        transient: usize,
+        backend: &Backend,
+        random: &mut Random,
+    ) -> Result<(Network, Weight)> {
         let embedding = Embedding::dense(info, self.delays)?;
         let (inputs, outputs) = (embedding.window_width(), embedding.frame_width());
         let (width, latent) = self.sizes(inputs)?;
         let carried = if self.identity_start { inputs } else { 0 };
         let mut parameters = Parameters::new(backend);
-        let encoder = dense::perceptron(&mut parameters, "encoder", [inputs, width, latent], carried, random)?;
-        let decoder = dense::perceptron(&mut parameters, "decoder", [latent, width, outputs], carried, random)?;
+        let encoder =
+            dense::perceptron(&mut parameters, "encoder", [inputs, width, latent], carried, random)?;
+        let decoder =
+            dense::perceptron(&mut parameters, "decoder", [latent, width, outputs], carried, random)?;
         let mut identity = |name| parameters.add(name, (latent, latent), |row, col| f64::from(row == col));
         let invariant = identity("invariant")?;
-        let backward = if self.tied_backward { Weight::Transposed(invariant) } else { Weight::Matrix(identity("backward")?) };
+        let backward = if self.tied_backward {
+            Weight::Transposed(invariant)
+        } else {
+            Weight::Matrix(identity("backward")?)
+        };
         let mut operators = vec![Weight::Matrix(invariant)];
         if transient > 0 {
             operators.push(Weight::Matrix(identity("contraction")?));
         }
-        Ok((Network { parameters, embedding, encoder, decoder, anchored: false, latent, operators }, backward))
+        Ok((
+            Network { parameters, embedding, encoder, decoder, anchored: false, latent, operators },
+            backward,
+        ))
     }
 
     pub(crate) fn objective(&self, network: &Network, backward: Weight) -> Result<TwoPhase> {
@@ -136,7 +153,7 @@ impl Pfnn {
             latent: self.latent_weight,
             backward: Some((backward, self.backward_weight, self.latent_backward_weight)),
             horizon: 1,
-            ..Loss::default()
+            reencode_every: 1,
         };
         TwoPhase::new(network, &loss, Some(Penalties::new(self, network, backward)?))
     }
@@ -172,7 +189,8 @@ impl Fit for Pfnn {
         let info = ModelInfo::of(&data.train).remembering(&data.train, self.delays);
         info.check()?;
         let transient = self.transient.frames(&data.train, (self.relaxation_c, self.relaxation_epsilon));
-        let (network, backward) = self.network(&info, transient, &context.backend, &mut context.seed.derive("weights").random())?;
+        let (network, backward) =
+            self.network(&info, transient, &context.backend, &mut context.seed.derive("weights").random())?;
         context.note(format!("transient: {transient} frames"));
         let phases = transient::phases(transient, false);
         let sampling = Sampling { embedding: network.embedding.clone(), horizon: 1, phases, shifts: false };

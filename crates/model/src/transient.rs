@@ -4,7 +4,10 @@ use serde::{Deserialize, Serialize};
 
 /// How many frames of each trajectory train the contraction rather than the invariant operator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase", expecting = "expected a number of frames, \"auto\", \"relaxation\" or \"drift\"")]
+#[serde(
+    rename_all = "lowercase",
+    expecting = "expected a number of frames, \"auto\", \"relaxation\" or \"drift\""
+)]
 pub enum Transient {
     /// `Relaxation` for data from our solvers, else `Drift`, because the formula depends on the units.
     Auto,
@@ -28,7 +31,9 @@ impl Transient {
             Self::Auto if data.provenance.is_none() => pfnn_stats::settling_time(data),
             Self::Drift => pfnn_stats::settling_time(data),
             Self::Auto | Self::Relaxation => {
-                let norms = (0..data.count()).map(|index| data.window(index, 0..1)).map(|first| dot(first, first).sqrt());
+                let norms = (0..data.count())
+                    .map(|index| data.window(index, 0..1))
+                    .map(|first| dot(first, first).sqrt());
                 let time = c * (pfnn_stats::Spread::of(norms).mean / epsilon).ln();
                 (time / data.dt.unwrap_or(1.0)).ceil() as usize
             }
@@ -57,7 +62,9 @@ mod tests {
 
     #[test]
     fn the_relaxation_time_is_a_time_and_stays_within_half_a_trajectory() {
-        let constant = |frames| Trajectories::new(Layout::unnamed(vec![], 2), vec![[3.0, 4.0].repeat(frames)], Some(0.1)).unwrap();
+        let constant = |frames| {
+            Trajectories::new(Layout::unnamed(vec![], 2), vec![[3.0, 4.0].repeat(frames)], Some(0.1)).unwrap()
+        };
         // 5 ln(5 / 0.01) = 31.07
         assert_eq!(Transient::Relaxation.frames(&constant(1000), RELAXATION), 311);
         assert_eq!(Transient::Relaxation.frames(&constant(100), RELAXATION), 50);

@@ -36,7 +36,8 @@ impl Backend {
                 kind.to_uppercase()
             )));
         }
-        let device = open(ordinal).map_err(|error| Error::Device(format!("cannot open {name}: {}", first_line(&error))))?;
+        let device = open(ordinal)
+            .map_err(|error| Error::Device(format!("cannot open {name}: {}", first_line(&error))))?;
         Ok(Self { device, dtype: DType::F32 })
     }
 
@@ -56,11 +57,17 @@ impl Backend {
     }
 
     /// A tensor of this backend's type, on its device.
-    pub fn tensor(&self, values: impl IntoIterator<Item = f64>, shape: impl Into<Shape>) -> candle_core::Result<Tensor> {
+    pub fn tensor(
+        &self,
+        values: impl IntoIterator<Item = f64>,
+        shape: impl Into<Shape>,
+    ) -> candle_core::Result<Tensor> {
         let shape = shape.into();
         match self.dtype {
             DType::F64 => Tensor::from_vec(values.into_iter().collect(), shape, &self.device),
-            _ => Tensor::from_vec(values.into_iter().map(|value| value as f32).collect(), shape, &self.device),
+            _ => {
+                Tensor::from_vec(values.into_iter().map(|value| value as f32).collect(), shape, &self.device)
+            }
         }
     }
 

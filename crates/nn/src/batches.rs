@@ -77,7 +77,13 @@ impl Batches {
         let starts = sampling.phases.iter().map(starts_of).collect::<Result<_>>()?;
         let standard = data.series().iter().flat_map(|frames| embedding.standardize(frames));
         let values = backend.tensor(standard, count).or_device()?;
-        Ok(Self { values, starts, sources: embedding.window_sources().collect(), sampling, backend: backend.clone() })
+        Ok(Self {
+            values,
+            starts,
+            sources: embedding.window_sources().collect(),
+            sampling,
+            backend: backend.clone(),
+        })
     }
 
     /// The number of different samples in `phase`.
@@ -98,21 +104,35 @@ impl Batches {
     }
 
     /// `size` random samples, with Gaussian `noise` on the first window.
-    pub fn draw(&self, phase: usize, size: usize, noise: f64, random: &mut Random) -> candle_core::Result<Batch> {
+    pub fn draw(
+        &self,
+        phase: usize,
+        size: usize,
+        noise: f64,
+        random: &mut Random,
+    ) -> candle_core::Result<Batch> {
         let power = if self.sampling.phases[phase].favour_early { 2 } else { 1 };
         let available = self.available(phase) as f64;
-        let picks: Vec<_> = (0..size).map(|_| (random.uniform(0.0, 1.0).powi(power) * available) as usize).collect();
+        let picks: Vec<_> =
+            (0..size).map(|_| (random.uniform(0.0, 1.0).powi(power) * available) as usize).collect();
         let mut batch = self.gather(phase, &picks, self.sampling.shifts.then_some(random))?;
         if noise > 0.0 {
             let first = &batch.windows[0];
-            let draws = self.backend.tensor((0..first.elem_count()).map(|_| noise * random.normal()), first.shape())?;
-            batch.windows[0] = (first + draws)?;
+            let draws = self
+                .backend
+                .tensor((0..first.elem_count()).map(|_| noise * random.normal()), first.shape())?;
+            batch.windows[0] = crate::host::sum(first, &draws)?;
         }
         Ok(batch)
     }
 
     /// The samples numbered `picks`, shifted at random if there is a generator.
-    pub fn gather(&self, phase: usize, picks: &[usize], mut shifts: Option<&mut Random>) -> candle_core::Result<Batch> {
+    pub fn gather(
+        &self,
+        phase: usize,
+        picks: &[usize],
+        mut shifts: Option<&mut Random>,
+    ) -> candle_core::Result<Batch> {
         let embedding = &self.sampling.embedding;
         let frame_len = embedding.layout().frame_len();
         let mut indices = Vec::with_capacity(picks.len() * self.sources.len());
@@ -125,10 +145,14 @@ impl Batches {
         }
         let indices = Tensor::new(indices, self.backend.device())?;
         let window = |step: usize| {
-            let later = self.values.narrow(0, step * frame_len, self.values.elem_count() - step * frame_len)?;
+            let later =
+                self.values.narrow(0, step * frame_len, self.values.elem_count() - step * frame_len)?;
             later.gather(&indices, 0)?.reshape(((), embedding.window_width()))
         };
-        Ok(Batch { phase, windows: (0..=self.sampling.horizon).map(window).collect::<candle_core::Result<_>>()? })
+        Ok(Batch {
+            phase,
+            windows: (0..=self.sampling.horizon).map(window).collect::<candle_core::Result<_>>()?,
+        })
     }
 }
 
@@ -137,7 +161,8 @@ fn shifted(layout: &Layout, random: &mut Random) -> Vec<usize> {
     let points = layout.grid.iter().fold(vec![0], |outer, axis| {
         let period = axis.symmetry.filter(|_| axis.periodic).unwrap_or(axis.points).max(1);
         let shift = period * random.below(axis.points / period);
-        let along = |index: usize| (shift..axis.points).chain(0..shift).map(move |point| index * axis.points + point);
+        let along =
+            |index: usize| (shift..axis.points).chain(0..shift).map(move |point| index * axis.points + point);
         outer.into_iter().flat_map(along).collect()
     });
     points.into_iter().flat_map(|point| point * layout.channels()..(point + 1) * layout.channels()).collect()
@@ -153,15 +178,26 @@ mod tests {
     #[test]
     fn samples_are_consecutive_shifted_by_symmetries_and_inside_one_trajectory() {
         // A value is 1000 · trajectory + 10 · time + point.
-        let series = |id: usize, len: usize| (0..4 * len).map(|i| (1000 * id + i / 4 * 10 + i % 4) as f64).collect();
+        let series =
+            |id: usize, len: usize| (0..4 * len).map(|i| (1000 * id + i / 4 * 10 + i % 4) as f64).collect();
         let mut axis = Axis::new(4, true);
         axis.symmetry = Some(2);
-        let data = Trajectories::new(Layout::unnamed(vec![axis], 1), vec![series(0, 6), series(1, 3), series(2, 9)], None).unwrap();
+        let data = Trajectories::new(
+            Layout::unnamed(vec![axis], 1),
+            vec![series(0, 6), series(1, 3), series(2, 9)],
+            None,
+        )
+        .unwrap();
         let mut info = ModelInfo::of(&data);
         (info.mean, info.scale) = (vec![0.0], vec![1.0]);
         let phase = |frames, share| Phase { frames, share, favour_early: false };
         let phases = vec![phase(2..usize::MAX, 0.75), phase(0..2, 0.25)];
-        let sampling = Sampling { embedding: Embedding::patched(&info, 2, 2).unwrap(), horizon: 2, phases, shifts: true };
+        let sampling = Sampling {
+            embedding: Embedding::patched(&info, 2, 2).unwrap(),
+            horizon: 2,
+            phases,
+            shifts: true,
+        };
         let batches = Batches::new(&data, "training", sampling, &Backend::cpu()).unwrap();
         assert_eq!((batches.available(0), batches.available(1)), (1 + 4, 2 + 2));
         assert_eq!((0..1000).filter(|&step| batches.phase_at(step) == 1).count().abs_diff(250) / 3, 0);

@@ -40,7 +40,8 @@ impl Cayley {
     pub fn backward(&self, gradient: &[f32]) -> (Vec<f32>, Option<Vec<f32>>) {
         let turned = self.inverse.transpose();
         let of_k = -2.0 * &turned * from_rows(gradient, turned.nrows()) * &turned;
-        let of_damping = self.damping.as_ref().map(|damping| to_rows(&(damping * (&of_k + of_k.transpose()))));
+        let of_damping =
+            self.damping.as_ref().map(|damping| to_rows(&(damping * (&of_k + of_k.transpose()))));
         (to_rows(&(&of_k - of_k.transpose())), of_damping)
     }
 }
@@ -77,7 +78,8 @@ pub(crate) fn on_device(rotation: &Tensor, damping: Option<&Tensor>) -> Result<T
     if let Some(damping) = damping {
         shifted = (shifted + damping.t()?.matmul(damping)?)?;
     }
-    let refine = |inverse: &Tensor, matrix: &Tensor| (inverse * 2.0)? - inverse.matmul(&matrix.matmul(inverse)?)?;
+    let refine =
+        |inverse: &Tensor, matrix: &Tensor| (inverse * 2.0)? - inverse.matmul(&matrix.matmul(inverse)?)?;
     let constant = shifted.detach();
     let mut inverse = constant.t()?.broadcast_div(&constant.sqr()?.sum_all()?)?.contiguous()?;
     for _ in 0..ITERATIONS {

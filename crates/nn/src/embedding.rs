@@ -28,19 +28,26 @@ impl Embedding {
     pub fn patched(info: &ModelInfo, delays: usize, patch: usize) -> Result<Self> {
         let layout = &info.layout;
         if patch == 0 || layout.grid.iter().any(|axis| !axis.points.is_multiple_of(patch)) {
-            return Err(Error::Setting(format!("`patch` {patch} must divide the grid {:?}", layout.grid_shape())));
+            return Err(Error::Setting(format!(
+                "`patch` {patch} must divide the grid {:?}",
+                layout.grid_shape()
+            )));
         }
         let sites = layout.grid.iter().map(|axis| Axis::new(axis.points / patch, axis.periodic)).collect();
         let indices = |count: fn(usize, usize) -> usize, step: usize| {
             layout.grid.iter().fold(vec![0], |outer, axis| {
-                let along = |index: usize| (0..count(axis.points, patch)).map(move |i| index * axis.points + i * step);
+                let along = |index: usize| {
+                    (0..count(axis.points, patch)).map(move |i| index * axis.points + i * step)
+                };
                 outer.into_iter().flat_map(along).collect()
             })
         };
-        let (corners, offsets) = (indices(|points, patch| points / patch, patch), indices(|_, patch| patch, 1));
+        let (corners, offsets) =
+            (indices(|points, patch| points / patch, patch), indices(|_, patch| patch, 1));
         let points = corners.iter().flat_map(|corner| offsets.iter().map(move |offset| corner + offset));
         let channels = layout.channels();
-        let order = points.flat_map(|point| point * channels..(point + 1) * channels).map(|index| index as u32);
+        let order =
+            points.flat_map(|point| point * channels..(point + 1) * channels).map(|index| index as u32);
         Self::new(info, delays, Sites::new(sites), order.collect())
     }
 
@@ -48,7 +55,14 @@ impl Embedding {
         pfnn_core::settings::within("delays", delays, 1..=4096)?;
         pfnn_core::checked_values("a window", &[delays, order.len()])?;
         let tiled = |values: &[f64]| values.repeat(info.layout.sites());
-        Ok(Self { layout: info.layout.clone(), sites, delays, order, mean: tiled(&info.mean), scale: tiled(&info.scale) })
+        Ok(Self {
+            layout: info.layout.clone(),
+            sites,
+            delays,
+            order,
+            mean: tiled(&info.mean),
+            scale: tiled(&info.scale),
+        })
     }
 
     /// What a frame holds.
@@ -89,7 +103,9 @@ impl Embedding {
     /// For each value of a window, its frame (0 is the oldest) and its index in that frame.
     pub fn window_sources(&self) -> impl Iterator<Item = (usize, usize)> {
         self.order.chunks_exact(self.frame_width()).flat_map(|site| {
-            (0..self.delays).rev().flat_map(move |frame| site.iter().map(move |&index| (frame, index as usize)))
+            (0..self.delays)
+                .rev()
+                .flat_map(move |frame| site.iter().map(move |&index| (frame, index as usize)))
         })
     }
 
@@ -102,8 +118,12 @@ impl Embedding {
 
     /// Writes whole standardised frames, in grid order, in the data's units.
     pub fn restore<T: Copy + Into<f64>>(&self, standard: &[T], frames: &mut [f64]) {
-        for (standard, frame) in standard.chunks_exact(self.order.len()).zip(frames.chunks_exact_mut(self.order.len())) {
-            for ((value, &standard), (mean, scale)) in frame.iter_mut().zip(standard).zip(self.mean.iter().zip(&self.scale)) {
+        for (standard, frame) in
+            standard.chunks_exact(self.order.len()).zip(frames.chunks_exact_mut(self.order.len()))
+        {
+            for ((value, &standard), (mean, scale)) in
+                frame.iter_mut().zip(standard).zip(self.mean.iter().zip(&self.scale))
+            {
                 *value = standard.into() * scale + mean;
             }
         }
@@ -117,12 +137,18 @@ impl Embedding {
         }
         let standard: Vec<_> = self.standardize(history).collect();
         let members = standard.chunks_exact(self.window_len());
-        Ok(members.flat_map(|past| self.window_sources().map(|(frame, index)| past[frame * self.order.len() + index])).collect())
+        Ok(members
+            .flat_map(|past| {
+                self.window_sources().map(|(frame, index)| past[frame * self.order.len() + index])
+            })
+            .collect())
     }
 
     /// Writes the newest frame of one `window`, still standardised, in grid order.
     pub fn newest<T: Copy>(&self, window: &[T], frame: &mut [T]) {
-        for (site, row) in self.order.chunks_exact(self.frame_width()).zip(window.chunks_exact(self.window_width())) {
+        for (site, row) in
+            self.order.chunks_exact(self.frame_width()).zip(window.chunks_exact(self.window_width()))
+        {
             site.iter().zip(row).for_each(|(&index, &value)| frame[index as usize] = value);
         }
     }
@@ -130,7 +156,9 @@ impl Embedding {
     /// The newest frames, in the data's units, of `states` that each begin with a window.
     pub fn observe(&self, states: &pfnn_core::States) -> Vec<f64> {
         let mut standard = vec![0.0; states.members() * self.order.len()];
-        for (state, frame) in states.values.chunks_exact(states.state_len()).zip(standard.chunks_exact_mut(self.order.len())) {
+        for (state, frame) in
+            states.values.chunks_exact(states.state_len()).zip(standard.chunks_exact_mut(self.order.len()))
+        {
             self.newest(state, frame);
         }
         let mut frames = vec![0.0; standard.len()];

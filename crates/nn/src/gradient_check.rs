@@ -23,7 +23,8 @@ pub fn gradient_errors(
         let mut worst: f64 = 0.0;
         for _ in 0..3 {
             let direction = random.normals(var.elem_count());
-            let offset = parameters.backend().tensor(direction.iter().map(|value| STEP * value), var.shape())?;
+            let offset =
+                parameters.backend().tensor(direction.iter().map(|value| STEP * value), var.shape())?;
             let mut loss_at = |values: Tensor| {
                 var.set(&values)?;
                 Backend::values(&loss()?).map(|values| values.iter().sum::<f64>())

@@ -101,14 +101,12 @@ pub(crate) enum Op {
     Add(Node, Node),
     Concat(Node, Node),
     Leading(Node),
-    Detach(Node),
 }
 
 impl Op {
-    /// The operands that gradients flow back to.
-    pub fn differentiable_operands(&self) -> Vec<Node> {
+    pub fn operands(&self) -> Vec<Node> {
         match *self {
-            Op::Input(_) | Op::Detach(_) => vec![],
+            Op::Input(_) => vec![],
             Op::Linear(x, _) | Op::RmsNorm(x) | Op::Positions(x, _) | Op::Leading(x) => vec![x],
             Op::Add(a, b) | Op::Concat(a, b) => vec![a, b],
         }
@@ -173,11 +171,6 @@ impl Graph {
     /// The first `width` channels of `x`.
     pub fn leading(&mut self, x: Node, width: usize) -> Node {
         if width >= x.width { x } else { self.push(Op::Leading(x), width) }
-    }
-
-    /// `x` as a constant: no gradient flows through it.
-    pub fn detach(&mut self, x: Node) -> Node {
-        self.push(Op::Detach(x), x.width)
     }
 
     /// Makes `x` the next output.

@@ -1,4 +1,7 @@
-//! Borrowing the memory of contiguous `f32` tensors on the CPU, without copies.
+//! Working on the memory of contiguous `f32` tensors on the CPU.
+//!
+//! Candle gives large element-wise operations to a second, spinning thread pool, which fights rayon's for
+//! the cores. Training therefore does them here.
 
 use std::cell::Cell;
 
@@ -16,6 +19,27 @@ pub(crate) fn read<R>(tensor: &Tensor, reader: impl FnOnce(&[f32]) -> R) -> Resu
         (Storage::Cpu(CpuStorage::F32(values)), Some((start, end))) => Ok(reader(&values[start..end])),
         _ => bail!("expected a contiguous f32 tensor on the CPU"),
     }
+}
+
+/// `a + b`, for equal shapes.
+pub(crate) fn sum(a: &Tensor, b: &Tensor) -> Result<Tensor> {
+    if !(is_host(a) && a.is_contiguous() && b.is_contiguous()) {
+        return a + b;
+    }
+    let values = read(a, |a| read(b, |b| a.iter().zip(b).map(|(a, b)| a + b).collect()))??;
+    Tensor::from_vec(values, a.shape(), a.device())
+}
+
+/// The squares of the entries of a contiguous tensor.
+pub(crate) fn squares(tensor: &Tensor) -> Result<Tensor> {
+    if !is_host(tensor) {
+        return tensor.sqr();
+    }
+    Tensor::from_vec(
+        read(tensor, |values| values.iter().map(|value| value * value).collect())?,
+        tensor.shape(),
+        tensor.device(),
+    )
 }
 
 /// Calls `writer` with the values of `tensor`, which every view of it shares.

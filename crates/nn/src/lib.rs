@@ -29,7 +29,7 @@ pub use embedding::Embedding;
 pub use fused::{Packed, Runner};
 pub use gradient_check::gradient_errors;
 pub use graph::{Activation, Graph, Linear, Node, Positions, Stencil, Weight};
-pub use model::{Context, Fit, Fitted, Model, ModelInfo, Progress, eigenvalues};
+pub use model::{Context, Fit, Fitted, Model, ModelInfo, Progress, Watch, eigenvalues};
 pub use model_file::{Array, ModelFile, Values};
 pub use optimizer::Method;
 pub use parameters::{ParameterId, Parameters};

@@ -1,3 +1,4 @@
+use candle_core::Tensor;
 use pfnn_core::{Dynamics, Error, Layout, Provenance, Result, Seed, Split, Trajectories};
 use serde::{Deserialize, Serialize};
 
@@ -25,7 +26,8 @@ impl ModelInfo {
     /// The description of `data`, with one last frame.
     pub fn of(data: &Trajectories) -> Self {
         let (mean, deviation) = data.moments();
-        let scale = deviation.iter().map(|&deviation| if deviation > 0.0 { deviation } else { 1.0 }).collect();
+        let scale =
+            deviation.iter().map(|&deviation| if deviation > 0.0 { deviation } else { 1.0 }).collect();
         let (layout, provenance) = (data.layout().clone(), data.provenance.clone());
         Self { layout, dt: data.dt, mean, scale, provenance, last_frames: Vec::new() }.remembering(data, 1)
     }
@@ -43,7 +45,9 @@ impl ModelInfo {
             return Err(Error::shape("normalisation", self.layout.channels(), self.mean.len()));
         }
         if !self.scale.iter().all(|scale| scale.is_finite() && *scale > 0.0) {
-            return Err(Error::Data("the data's values are too large for their deviation to be computed; rescale them".into()));
+            return Err(Error::Data(
+                "the data's values are too large for their deviation to be computed; rescale them".into(),
+            ));
         }
         Ok(())
     }
@@ -76,7 +80,9 @@ pub trait Model: Dynamics {
 pub fn eigenvalues(matrix: nalgebra::DMatrix<f64>) -> Vec<[f64; 2]> {
     let limit = 100 * matrix.nrows();
     let schur = matrix.is_square().then(|| matrix.try_schur(1e-13, limit)).flatten();
-    schur.map_or(Vec::new(), |schur| schur.complex_eigenvalues().iter().map(|value| [value.re, value.im]).collect())
+    schur.map_or(Vec::new(), |schur| {
+        schur.complex_eigenvalues().iter().map(|value| [value.re, value.im]).collect()
+    })
 }
 
 /// News from a fit.
@@ -99,6 +105,9 @@ pub enum Progress {
     Warning(String),
 }
 
+/// A function of a step's loss and of its [`Parameters::gradients`](crate::Parameters::gradients).
+pub type Watch<'a> = dyn Fn(&Tensor, &[Option<Tensor>]) + Sync + 'a;
+
 /// What a fit needs besides settings and data.
 #[derive(Clone)]
 pub struct Context<'a> {
@@ -108,12 +117,14 @@ pub struct Context<'a> {
     pub backend: Backend,
     /// Receives news; libraries never print.
     pub progress: &'a (dyn Fn(Progress) + Sync),
+    /// Sees the loss and the gradients of every training step, for checks.
+    pub watch: Option<&'a Watch<'a>>,
 }
 
 impl Context<'_> {
     /// On the CPU, without news.
     pub fn quiet(seed: Seed) -> Self {
-        Self { seed, backend: Backend::cpu(), progress: &|_| {} }
+        Self { seed, backend: Backend::cpu(), progress: &|_| {}, watch: None }
     }
 
     /// Passes on a [`Progress::Note`].

@@ -73,20 +73,28 @@ impl ModelFile {
 
     /// The entries of the array `name`, which must have this `shape`.
     pub fn array(&self, name: &str, shape: &[usize]) -> Result<Vec<f64>> {
-        let array = self.arrays.get(name).ok_or_else(|| Error::Data(format!("the model lacks the array `{name}`")))?;
+        let array = self
+            .arrays
+            .get(name)
+            .ok_or_else(|| Error::Data(format!("the model lacks the array `{name}`")))?;
         let values: Vec<f64> = match &array.values {
             Values::Single(values) => values.iter().map(|&value| value.into()).collect(),
             Values::Double(values) => values.clone(),
         };
         if array.shape != shape || values.len() != shape.iter().product::<usize>() {
-            return Err(Error::shape(&format!("the model's array `{name}`"), format!("{shape:?}"), format!("{:?}", array.shape)));
+            return Err(Error::shape(
+                &format!("the model's array `{name}`"),
+                format!("{shape:?}"),
+                format!("{:?}", array.shape),
+            ));
         }
         Ok(values)
     }
 
     /// The file's contents.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let unwritable = |cause: &dyn std::fmt::Display| Error::Data(format!("cannot encode the model: {cause}"));
+        let unwritable =
+            |cause: &dyn std::fmt::Display| Error::Data(format!("cannot encode the model: {cause}"));
         let views = self.arrays.iter().map(|(name, array)| {
             // The HDF5 library already confines us to little-endian machines, which safetensors stores.
             let (dtype, bytes) = match &array.values {
@@ -97,7 +105,8 @@ impl ModelFile {
         });
         let views = views.collect::<Result<Vec<_>, _>>().map_err(|error| unwritable(&error))?;
         let metadata = serde_json::to_string(self).map_err(|error| unwritable(&error))?;
-        safetensors::serialize(views, Some(HashMap::from([(METADATA_KEY.into(), metadata)]))).map_err(|error| unwritable(&error))
+        safetensors::serialize(views, Some(HashMap::from([(METADATA_KEY.into(), metadata)])))
+            .map_err(|error| unwritable(&error))
     }
 
     /// Reads a file's contents.

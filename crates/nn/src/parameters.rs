@@ -4,7 +4,7 @@ use candle_core::{Tensor, Var};
 use nalgebra::DMatrix;
 use pfnn_core::{Error, Result};
 
-use crate::{Array, Backend, ModelFile, OrDevice, Values, Weight, plain};
+use crate::{Array, Backend, ModelFile, OrDevice, Values, Weight, host, plain};
 
 /// A handle to one of some [`Parameters`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +37,12 @@ impl Parameters {
     }
 
     /// Adds a matrix whose entries start at `entry(row, column)`.
-    pub fn add(&mut self, name: &str, (rows, cols): (usize, usize), mut entry: impl FnMut(usize, usize) -> f64) -> Result<ParameterId> {
+    pub fn add(
+        &mut self,
+        name: &str,
+        (rows, cols): (usize, usize),
+        mut entry: impl FnMut(usize, usize) -> f64,
+    ) -> Result<ParameterId> {
         // A matrix is held several times over: gradient, moments, packed copies.
         let count = pfnn_core::checked_values(&format!("training `{name}`"), &[8, rows, cols])? / 8;
         let values = (0..count).map(|index| entry(index / cols, index % cols));
@@ -53,7 +58,8 @@ impl Parameters {
 
     /// The variable behind `id`.
     pub fn var(&self, id: ParameterId) -> candle_core::Result<&Var> {
-        let entry = self.named.get(id.0).ok_or_else(|| candle_core::Error::msg("parameter of another network"))?;
+        let entry =
+            self.named.get(id.0).ok_or_else(|| candle_core::Error::msg("parameter of another network"))?;
         Ok(&entry.1)
     }
 
@@ -73,10 +79,11 @@ impl Parameters {
     pub fn gradients(&self, loss: &Tensor) -> candle_core::Result<Vec<Option<Tensor>>> {
         lock(&self.fused).clear();
         let mut store = loss.backward()?;
-        let mut gradients: Vec<_> = self.named.iter().map(|(_, var)| store.remove(var).map(|g| g.detach())).collect();
+        let mut gradients: Vec<_> =
+            self.named.iter().map(|(_, var)| store.remove(var).map(|g| g.detach())).collect();
         for (ParameterId(index), part) in lock(&self.fused).drain(..) {
             gradients[index] = Some(match gradients[index].take() {
-                Some(sum) => (sum + part)?,
+                Some(sum) => host::sum(&sum, &part)?,
                 None => part,
             });
         }
@@ -101,7 +108,8 @@ impl Parameters {
     pub fn save(&self, file: &mut ModelFile) -> Result<()> {
         for (name, var) in &self.named {
             let values = Backend::values(var).or_device()?.iter().map(|&value| value as f32).collect();
-            file.arrays.insert(name.clone(), Array { shape: var.dims().to_vec(), values: Values::Single(values) });
+            file.arrays
+                .insert(name.clone(), Array { shape: var.dims().to_vec(), values: Values::Single(values) });
         }
         Ok(())
     }

@@ -34,7 +34,12 @@ pub(crate) fn resolve_all(plan: &Plan) -> Result<Vec<Resolved>> {
 }
 
 /// The value of every node.
-pub(crate) fn evaluate(plan: &Plan, weights: &[Resolved], inputs: &[Tensor], samples: usize) -> Result<Vec<Tensor>> {
+pub(crate) fn evaluate(
+    plan: &Plan,
+    weights: &[Resolved],
+    inputs: &[Tensor],
+    samples: usize,
+) -> Result<Vec<Tensor>> {
     let sites = plan.graph.sites.count();
     let by_sample = |x: &Tensor| x.contiguous()?.reshape((samples, sites, ()));
     let mut values: Vec<Tensor> = Vec::with_capacity(plan.details.len());
@@ -43,7 +48,9 @@ pub(crate) fn evaluate(plan: &Plan, weights: &[Resolved], inputs: &[Tensor], sam
             (Op::Input(index), _) => inputs[*index].detach(),
             (Op::Linear(x, layer), table) => {
                 let x = match table {
-                    Some(table) => by_sample(&values[x.index])?.index_select(table, 1)?.reshape((samples * sites, ()))?,
+                    Some(table) => {
+                        by_sample(&values[x.index])?.index_select(table, 1)?.reshape((samples * sites, ()))?
+                    }
                     None => values[x.index].contiguous()?,
                 };
                 let sum = match &weights[detail.weight] {
@@ -68,7 +75,6 @@ pub(crate) fn evaluate(plan: &Plan, weights: &[Resolved], inputs: &[Tensor], sam
             (Op::Add(a, b), _) => (&values[a.index] + &values[b.index])?,
             (Op::Concat(a, b), _) => Tensor::cat(&[&values[a.index], &values[b.index]], 1)?,
             (Op::Leading(x), _) => values[x.index].narrow(1, 0, node.width())?,
-            (Op::Detach(x), _) => values[x.index].detach(),
         };
         values.push(value);
     }

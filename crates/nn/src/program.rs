@@ -35,7 +35,13 @@ pub(crate) struct Detail {
 impl Program {
     /// Checks that the shapes in `graph` and `parameters` agree.
     pub fn new(graph: Graph, parameters: &Parameters) -> Result<Self> {
-        let mut plan = Plan { graph, parameters: parameters.clone(), weights: vec![], details: vec![], spare: Mutex::default() };
+        let mut plan = Plan {
+            graph,
+            parameters: parameters.clone(),
+            weights: vec![],
+            details: vec![],
+            spare: Mutex::default(),
+        };
         for (op, _) in plan.graph.ops.clone() {
             let detail = plan.detail(&op)?;
             plan.details.push(detail);
@@ -47,7 +53,7 @@ impl Program {
         }
         for (op, node) in plan.graph.ops.iter().rev() {
             plan.details[node.index].tracked &= reached[node.index];
-            op.differentiable_operands().iter().for_each(|operand| reached[operand.index] |= reached[node.index]);
+            op.operands().iter().for_each(|operand| reached[operand.index] |= reached[node.index]);
         }
         Ok(Self(Arc::new(plan)))
     }
@@ -60,14 +66,16 @@ impl Program {
             return fused::mean_squares(self, inputs, samples);
         }
         let values = plain::evaluate(&self.0, &plain::resolve_all(&self.0)?, inputs, samples)?;
-        let losses = self.0.graph.losses.iter().map(|(a, b)| (&values[a.index] - &values[b.index])?.sqr()?.mean_all());
+        let losses =
+            self.0.graph.losses.iter().map(|(a, b)| (&values[a.index] - &values[b.index])?.sqr()?.mean_all());
         Tensor::stack(&losses.collect::<candle_core::Result<Vec<_>>>()?, 0)
     }
 
     /// The graph with the weights as they are now, for roll-outs by plain Candle operations.
     pub fn freeze(&self) -> Result<Frozen> {
         let weights = plain::resolve_all(&self.0).or_device()?;
-        let weights = weights.into_iter().map(|(matrix, bias)| (matrix.detach(), bias.map(|bias| bias.detach())));
+        let weights =
+            weights.into_iter().map(|(matrix, bias)| (matrix.detach(), bias.map(|bias| bias.detach())));
         Ok(Frozen { program: self.clone(), weights: weights.collect() })
     }
 
@@ -93,14 +101,18 @@ impl Frozen {
 }
 
 fn expect_equal<T: PartialEq + std::fmt::Debug>(what: &str, expected: T, found: T) -> Result<()> {
-    if expected == found { Ok(()) } else { Err(Error::shape(what, format!("{expected:?}"), format!("{found:?}"))) }
+    if expected == found {
+        Ok(())
+    } else {
+        Err(Error::shape(what, format!("{expected:?}"), format!("{found:?}")))
+    }
 }
 
 impl Plan {
     fn detail(&mut self, op: &Op) -> Result<Detail> {
         let sites = &self.graph.sites;
         let shape = |id| self.parameters.var(id).and_then(|var| var.dims2()).or_device();
-        let tracked = op.differentiable_operands().iter().any(|operand| self.details[operand.index].tracked);
+        let tracked = op.operands().iter().any(|operand| self.details[operand.index].tracked);
         let mut detail = Detail { tracked, ..Detail::default() };
         match op {
             Op::Linear(x, layer) => {
@@ -126,8 +138,16 @@ impl Plan {
                 detail.tracked = true;
             }
             Op::Positions(x, positions) => {
-                expect_equal("axes of a period", sites.axes().len(), positions.period.iter().filter(|&&p| p > 0).count())?;
-                expect_equal("positions", (positions.period.iter().product(), x.width()), shape(positions.table)?)?;
+                expect_equal(
+                    "axes of a period",
+                    sites.axes().len(),
+                    positions.period.iter().filter(|&&p| p > 0).count(),
+                )?;
+                expect_equal(
+                    "positions",
+                    (positions.period.iter().product(), x.width()),
+                    shape(positions.table)?,
+                )?;
                 detail.table = sites.places_in_tile(&positions.period);
                 detail.tracked = true;
             }

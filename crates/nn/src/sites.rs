@@ -41,7 +41,9 @@ impl Sites {
                 })
             };
             let extend = |taps: &[u32], point| {
-                taps.iter().flat_map(|&tap| along(point).map(move |inner| tap * points as u32 + inner)).collect()
+                taps.iter()
+                    .flat_map(|&tap| along(point).map(move |inner| tap * points as u32 + inner))
+                    .collect()
             };
             outer.iter().flat_map(|taps| (0..points).map(|point| extend(taps, point))).collect()
         });
@@ -51,7 +53,9 @@ impl Sites {
     /// For each site, its place in a tile of shape `period` that repeats over the grid.
     pub(crate) fn places_in_tile(&self, period: &[usize]) -> Vec<u32> {
         self.axes.iter().zip(period).fold(vec![0], |outer, (axis, &period)| {
-            let along = |place: u32| (0..axis.points).map(move |point| place * period as u32 + (point % period) as u32);
+            let along = |place: u32| {
+                (0..axis.points).map(move |point| place * period as u32 + (point % period) as u32)
+            };
             outer.into_iter().flat_map(along).collect()
         })
     }

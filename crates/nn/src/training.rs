@@ -2,7 +2,10 @@ use candle_core::Tensor;
 use pfnn_core::{Error, Random, Result, Split, Start, settings};
 use serde::{Deserialize, Serialize};
 
-use crate::{Backend, Batch, Context, Method, OrDevice, Parameters, Progress, Sampling, batches::Batches, optimizer::Optimizer};
+use crate::{
+    Backend, Batch, Context, Method, OrDevice, Parameters, Progress, Sampling, batches::Batches,
+    optimizer::Optimizer,
+};
 
 /// Steps between looks at the loss, each of which waits for the device.
 const REPORT_EVERY: usize = 20;
@@ -16,8 +19,6 @@ const VALIDATION_BATCHES: usize = 16;
 pub enum Schedule {
     /// A linear rise over the first 5% of the steps, then half a cosine down to zero.
     Cosine,
-    /// The same rise, then a straight line down to zero.
-    Linear,
     /// Halved after each tenth of the steps, as in the paper.
     Halving,
 }
@@ -52,8 +53,8 @@ impl Default for Training {
             learning_rate: 1e-3,
             schedule: Schedule::Cosine,
             weight_decay: 0.0,
-            soap_max_side: 320,
-            soap_refresh: 20,
+            soap_max_side: 640,
+            soap_refresh: 40,
         }
     }
 }
@@ -78,7 +79,6 @@ impl Training {
                 Schedule::Halving => 0.5f64.powf((10.0 * progress).floor()),
                 _ if progress < WARM_UP => progress / WARM_UP,
                 Schedule::Cosine => 0.5 + 0.5 * (std::f64::consts::PI * decayed).cos(),
-                Schedule::Linear => 1.0 - decayed,
             }
     }
 }
@@ -143,7 +143,8 @@ impl Trainer {
             return Err(Error::Setting("training needs at least one phase".into()));
         };
         let longest = data.validation.lengths().max().unwrap_or(0);
-        phase.frames.start = if data.validation_start == Start::Warm { 0 } else { phase.frames.start.min(longest / 2) };
+        phase.frames.start =
+            if data.validation_start == Start::Warm { 0 } else { phase.frames.start.min(longest / 2) };
         Ok(Self {
             sample_len: (sampling.horizon + 1) * sampling.embedding.window_len(),
             train: Batches::new(&data.train, "training", sampling, backend)?,
@@ -154,7 +155,13 @@ impl Trainer {
 
     /// Trains with Gaussian input `noise`, in deviations, and leaves the weights that did best on the
     /// validation data. The same seed and thread count give the same weights.
-    pub fn run(&mut self, objective: &mut dyn Objective, training: &Training, noise: f64, context: &Context) -> Result<()> {
+    pub fn run(
+        &mut self,
+        objective: &mut dyn Objective,
+        training: &Training,
+        noise: f64,
+        context: &Context,
+    ) -> Result<()> {
         training.check()?;
         // A network's activations take some hundred times the room of its input.
         pfnn_core::checked_values("the activations of a batch", &[training.batch, self.sample_len, 100])?;
@@ -167,7 +174,13 @@ impl Trainer {
         self.history
     }
 
-    fn run_steps(&mut self, objective: &mut dyn Objective, training: &Training, noise: f64, context: &Context) -> Result<()> {
+    fn run_steps(
+        &mut self,
+        objective: &mut dyn Objective,
+        training: &Training,
+        noise: f64,
+        context: &Context,
+    ) -> Result<()> {
         let parameters = objective.parameters().clone();
         let mut optimizer = Optimizer::new(&parameters, training).or_device()?;
         let earlier_steps = self.history.steps.last().copied().unwrap_or(0);
@@ -179,7 +192,9 @@ impl Trainer {
             let mut update = || {
                 let batch = self.train.draw(self.train.phase_at(step), training.batch, noise, &mut random)?;
                 let loss = Term::total(&objective.terms(&batch, &mut random)?)?;
-                optimizer.step(parameters.gradients(&loss)?, training.rate_at(step - 1))?;
+                let gradients = parameters.gradients(&loss)?;
+                context.watch.inspect(|watch| watch(&loss, &gradients));
+                optimizer.step(gradients, training.rate_at(step - 1))?;
                 Ok(loss.detach())
             };
             unread.push(update().or_device()?);
@@ -187,7 +202,9 @@ impl Trainer {
             if !validating && !step.is_multiple_of(REPORT_EVERY) {
                 continue;
             }
-            let recent = Tensor::stack(&std::mem::take(&mut unread), 0).and_then(|all| Backend::values(&all)).or_device()?;
+            let recent = Tensor::stack(&std::mem::take(&mut unread), 0)
+                .and_then(|all| Backend::values(&all))
+                .or_device()?;
             let loss = finite(mean(&recent), step, training)?;
             losses.extend(recent);
             if validating {

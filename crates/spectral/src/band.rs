@@ -30,7 +30,8 @@ impl BandFft {
         let mut planner = FftPlanner::new();
         let (forward, inverse) = (planner.plan_fft_forward(points), planner.plan_fft_inverse(points));
         let scratch_len = forward.get_inplace_scratch_len().max(inverse.get_inplace_scratch_len());
-        let lines: Vec<_> = (-(limit as isize)..=limit as isize).map(|mode| mode_index(mode, points)).collect();
+        let lines: Vec<_> =
+            (-(limit as isize)..=limit as isize).map(|mode| mode_index(mode, points)).collect();
         Self {
             points,
             limit,

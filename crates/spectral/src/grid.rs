@@ -67,7 +67,12 @@ impl GridFft {
 }
 
 /// Transforms the last axis and moves it to the front, once for each axis.
-fn transform(plans: &[Arc<dyn Fft<f64>>], values: &mut [Complex], turned: &mut [Complex], scratch: &mut [Complex]) {
+fn transform(
+    plans: &[Arc<dyn Fft<f64>>],
+    values: &mut [Complex],
+    turned: &mut [Complex],
+    scratch: &mut [Complex],
+) {
     assert_eq!(values.len(), turned.len(), "planned size");
     for plan in plans.iter().rev().filter(|plan| plan.len() > 0) {
         plan.process_with_scratch(values, scratch);

@@ -5,7 +5,9 @@ const ENOUGH_VALUES: usize = 1 << 17;
 
 /// `frames` less each variable's mean, in its deviations.
 fn standardized(frames: &[f64], (mean, deviation): &(Vec<f64>, Vec<f64>)) -> Vec<f64> {
-    let standard = |(value, (mean, &deviation)): (&f64, (&f64, &f64))| if deviation > 0.0 { (value - mean) / deviation } else { 0.0 };
+    let standard = |(value, (mean, &deviation)): (&f64, (&f64, &f64))| {
+        if deviation > 0.0 { (value - mean) / deviation } else { 0.0 }
+    };
     frames.iter().zip(mean.iter().zip(deviation).cycle()).map(standard).collect()
 }
 

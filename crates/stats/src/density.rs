@@ -29,7 +29,9 @@ impl Kde {
         let spacing = bandwidth / BINS_PER_BANDWIDTH;
         let reach = (REACH * BINS_PER_BANDWIDTH) as usize;
         let height = 1.0 / (bandwidth * std::f64::consts::TAU.sqrt());
-        let at = |index: usize| height * (-0.5 * (index.abs_diff(reach) as f64 / BINS_PER_BANDWIDTH).powi(2)).exp();
+        let at = |index: usize| {
+            height * (-0.5 * (index.abs_diff(reach) as f64 / BINS_PER_BANDWIDTH).powi(2)).exp()
+        };
         let bins = ((high - low) / spacing) as usize + 2 * reach + 2;
         let kernel = (0..=2 * reach).map(at).collect();
         let mut kde = Self { start: low - REACH * bandwidth, spacing, kernel, truth: vec![0.0; bins] };
@@ -86,7 +88,8 @@ impl Densities {
             false => Projection::Linear(PrincipalComponents::fit(truth, count)?),
         };
         let mut densities = Self { projection, estimates: Vec::new() };
-        densities.estimates = densities.project(truth)?.iter().map(|values| Kde::new(values)).collect::<Result<_>>()?;
+        densities.estimates =
+            densities.project(truth)?.iter().map(|values| Kde::new(values)).collect::<Result<_>>()?;
         Ok(densities)
     }
 
@@ -105,6 +108,11 @@ impl Densities {
 
     /// KL(truth ‖ `frames`) in nats, for each component.
     pub fn divergences(&self, frames: &[&[f64]]) -> Result<Vec<f64>> {
-        Ok(self.estimates.iter().zip(self.project(frames)?).map(|(kde, values)| kde.divergence(&values)).collect())
+        Ok(self
+            .estimates
+            .iter()
+            .zip(self.project(frames)?)
+            .map(|(kde, values)| kde.divergence(&values))
+            .collect())
     }
 }

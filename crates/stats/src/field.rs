@@ -16,7 +16,10 @@ pub fn mean_square_by_mode(data: &Trajectories, weights: &[f64]) -> Vec<f64> {
     for frame in &frames {
         for (channel, weight) in weights.iter().enumerate().take(layout.channels()) {
             let spectrum = fft.spectrum(frame[channel..].iter().step_by(layout.channels()).copied());
-            power.iter_mut().zip(spectrum).for_each(|(sum, mode)| *sum += weight * mode.norm_sqr() / frames.len() as f64);
+            power
+                .iter_mut()
+                .zip(spectrum)
+                .for_each(|(sum, mode)| *sum += weight * mode.norm_sqr() / frames.len() as f64);
         }
     }
     power
@@ -25,8 +28,13 @@ pub fn mean_square_by_mode(data: &Trajectories, weights: &[f64]) -> Vec<f64> {
 /// Each mode's (kx, ky), if the layout is one variable on a periodic plane. An unknown length counts as 2π.
 fn plane_wavenumbers(layout: &Layout) -> Option<Vec<(f64, f64)>> {
     let fft = GridFft::new(&layout.grid_shape());
-    let along = |axis: usize| fft.mode_numbers(axis).into_iter().map(move |mode| wavenumber(mode, layout.grid[axis].length.unwrap_or(TAU)));
-    (layout.grid.len() == 2 && layout.is_periodic() && layout.channels() == 1).then(|| along(0).zip(along(1)).collect())
+    let along = |axis: usize| {
+        fft.mode_numbers(axis)
+            .into_iter()
+            .map(move |mode| wavenumber(mode, layout.grid[axis].length.unwrap_or(TAU)))
+    };
+    (layout.grid.len() == 2 && layout.is_periodic() && layout.channels() == 1)
+        .then(|| along(0).zip(along(1)).collect())
 }
 
 /// The mean energy in each shell of mode numbers 0, 1, …; the shells sum to the mean of ½u². With
@@ -43,7 +51,8 @@ pub fn energy_spectrum(data: &Trajectories, vorticity: bool) -> Option<Vec<f64>>
     let modes: Vec<_> = (0..layout.grid.len()).map(|axis| fft.mode_numbers(axis)).collect();
     let mut shells = Vec::new();
     for (index, energy) in energy.into_iter().enumerate() {
-        let shell = modes.iter().map(|along| (along[index] as f64).powi(2)).sum::<f64>().sqrt().round() as usize;
+        let shell =
+            modes.iter().map(|along| (along[index] as f64).powi(2)).sum::<f64>().sqrt().round() as usize;
         shells.resize(shells.len().max(shell + 1), 0.0);
         shells[shell] += energy;
     }

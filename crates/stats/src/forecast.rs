@@ -44,7 +44,11 @@ impl Scales {
             let (low, high) = extremes(values);
             high - low
         };
-        Self { range: Spread::of(truth.series().iter().map(range)).mean, deviations: truth.moments().1, magnitude: truth.magnitude() }
+        Self {
+            range: Spread::of(truth.series().iter().map(range)).mean,
+            deviations: truth.moments().1,
+            magnitude: truth.magnitude(),
+        }
     }
 
     /// The size at which a roll-out counts as diverged.
@@ -54,7 +58,9 @@ impl Scales {
 }
 
 pub(crate) fn extremes(values: &[f64]) -> (f64, f64) {
-    values.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &value| (low.min(value), high.max(value)))
+    values
+        .iter()
+        .fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &value| (low.min(value), high.max(value)))
 }
 
 /// Places in some true trajectories from which to forecast.
@@ -77,7 +83,9 @@ impl<'a> Starts<'a> {
                 "too little data: a forecast needs {history} frames and one to compare with, and the longest trajectory has {longest}"
             )));
         }
-        let room = |(index, len): (usize, usize)| (history..(len + 1).saturating_sub(steps)).map(move |frame| (index, frame));
+        let room = |(index, len): (usize, usize)| {
+            (history..(len + 1).saturating_sub(steps)).map(move |frame| (index, frame))
+        };
         let all: Vec<_> = truth.lengths().enumerate().flat_map(room).collect();
         let count = count.min(all.len());
         Ok(Self { truth, places: (0..count).map(|index| all[index * all.len() / count]).collect(), steps })
@@ -90,7 +98,9 @@ impl<'a> Starts<'a> {
 
     /// The true frames that follow place number `member`; none if there is no such place.
     pub fn future(&self, member: usize) -> &'a [f64] {
-        self.places.get(member).map_or(&[], |&(index, frame)| self.truth.window(index, frame..frame + self.steps))
+        self.places
+            .get(member)
+            .map_or(&[], |&(index, frame)| self.truth.window(index, frame..frame + self.steps))
     }
 
     /// The states of `dynamics` at these places.
@@ -102,7 +112,8 @@ impl<'a> Starts<'a> {
         let mut history = Vec::new();
         for &(index, frame) in &self.places {
             let first = frame.checked_sub(dynamics.history());
-            let first = first.ok_or_else(|| Error::shape("frames before a start", dynamics.history(), frame))?;
+            let first =
+                first.ok_or_else(|| Error::shape("frames before a start", dynamics.history(), frame))?;
             history.extend_from_slice(self.truth.window(index, first..frame));
         }
         dynamics.lift(&history)
@@ -125,14 +136,21 @@ impl ForecastErrors {
         let weight = |&deviation: &f64| if deviation > 0.0 { deviation.powi(-2) } else { 0.0 };
         let weights: Vec<_> = scales.deviations.iter().map(weight).cycle().take(frame_len).collect();
         let mut squared = vec![Vec::new(); states.members()];
-        roll_out_streamed(dynamics, &mut states, starts.steps, scales.divergence_limit(), |member, frames| {
-            let truth = starts.future(member).chunks_exact(frame_len).skip(squared[member].len());
-            squared[member].extend(frames.chunks_exact(frame_len).zip(truth).map(|(frame, truth)| {
-                let errors = frame.iter().zip(truth).map(|(a, b)| (a - b).powi(2)).zip(&weights);
-                let (raw, standard) = errors.fold((0.0, 0.0), |sums, (error, weight)| (sums.0 + error, sums.1 + error * weight));
-                [raw * (100.0 / scales.range).powi(2), standard].map(|sum| sum / frame_len as f64)
-            }));
-        })?;
+        roll_out_streamed(
+            dynamics,
+            &mut states,
+            starts.steps,
+            scales.divergence_limit(),
+            |member, frames| {
+                let truth = starts.future(member).chunks_exact(frame_len).skip(squared[member].len());
+                squared[member].extend(frames.chunks_exact(frame_len).zip(truth).map(|(frame, truth)| {
+                    let errors = frame.iter().zip(truth).map(|(a, b)| (a - b).powi(2)).zip(&weights);
+                    let (raw, standard) = errors
+                        .fold((0.0, 0.0), |sums, (error, weight)| (sums.0 + error, sums.1 + error * weight));
+                    [raw * (100.0 / scales.range).powi(2), standard].map(|sum| sum / frame_len as f64)
+                }));
+            },
+        )?;
         squared.iter_mut().for_each(|errors| errors.resize(starts.steps, [f64::INFINITY; 2]));
         Ok(Self { squared, steps: starts.steps })
     }
@@ -155,12 +173,15 @@ impl ForecastErrors {
 
     /// For each start, the steps before the error first exceeds half a deviation, or all of them.
     pub fn valid_steps(&self) -> Vec<usize> {
-        let valid = |errors: &Vec<[f64; 2]>| errors.iter().take_while(|error| error[1].sqrt() <= VALID_ERROR).count();
+        let valid =
+            |errors: &Vec<[f64; 2]>| errors.iter().take_while(|error| error[1].sqrt() <= VALID_ERROR).count();
         self.squared.iter().map(valid).collect()
     }
 
     /// For each lead, the error in deviations over starts.
     pub fn by_lead(&self) -> Vec<Spread> {
-        (0..self.steps).map(|lead| Spread::of(self.squared.iter().map(|errors| errors[lead][1].sqrt()))).collect()
+        (0..self.steps)
+            .map(|lead| Spread::of(self.squared.iter().map(|errors| errors[lead][1].sqrt())))
+            .collect()
     }
 }

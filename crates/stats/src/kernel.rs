@@ -21,7 +21,8 @@ fn landmarks<'a>(frames: &[&'a [f64]]) -> Vec<&'a [f64]> {
 }
 
 fn squared_distances(a: &DMatrix<f64>, b: &DMatrix<f64>) -> DMatrix<f64> {
-    let [norms_a, norms_b] = [a, b].map(|frames| frames.column_iter().map(|frame| frame.norm_squared()).collect::<Vec<_>>());
+    let [norms_a, norms_b] =
+        [a, b].map(|frames| frames.column_iter().map(|frame| frame.norm_squared()).collect::<Vec<_>>());
     (a.transpose() * b).map_with_location(|i, j, product| (norms_a[i] + norms_b[j] - 2.0 * product).max(0.0))
 }
 
@@ -30,7 +31,8 @@ impl Gaussian {
         let centre = mean_frame(truth)?;
         let sample = centred(&landmarks(truth), &centre);
         let all = squared_distances(&sample, &sample);
-        let mut distinct: Vec<_> = (0..all.nrows()).flat_map(|i| (0..i).map(move |j| (i, j))).map(|pair| all[pair]).collect();
+        let mut distinct: Vec<_> =
+            (0..all.nrows()).flat_map(|i| (0..i).map(move |j| (i, j))).map(|pair| all[pair]).collect();
         let middle = distinct.len() / 2;
         Ok(Self { centre, bandwidth: distinct.select_nth_unstable_by(middle, f64::total_cmp).1.sqrt() })
     }
@@ -111,15 +113,19 @@ impl KernelComponents {
         let landmarks = centred(&landmarks(truth), &kernel.centre);
         let gram = kernel.between(&landmarks, &landmarks);
         let (means, mean) = (gram.row_mean(), gram.mean());
-        let (values, vectors) = leading_eigenpairs(gram.map_with_location(|i, j, k| k - means[i] - means[j] + mean), count)?;
+        let (values, vectors) =
+            leading_eigenpairs(gram.map_with_location(|i, j, k| k - means[i] - means[j] + mean), count)?;
         let kept = values.iter().take_while(|&&value| value > 1e-10).count();
-        let coefficients = DMatrix::from_fn(kept, vectors.nrows(), |row, col| vectors[(col, row)] / values[row].sqrt());
+        let coefficients =
+            DMatrix::from_fn(kept, vectors.nrows(), |row, col| vectors[(col, row)] / values[row].sqrt());
         Ok(Self { kernel, landmarks, coefficients })
     }
 
     pub fn project(&self, frames: &[&[f64]]) -> Result<Vec<Vec<f64>>> {
         check_frames(frames, self.kernel.centre.len())?;
-        let project = |block| &self.coefficients * self.kernel.between(&self.landmarks, &centred(block, &self.kernel.centre));
+        let project = |block| {
+            &self.coefficients * self.kernel.between(&self.landmarks, &centred(block, &self.kernel.centre))
+        };
         Ok(by_row(frames.par_chunks(BLOCK).map(project).collect()))
     }
 }

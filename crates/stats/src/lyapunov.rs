@@ -57,7 +57,8 @@ impl Lyapunov {
         settings::within("count", self.count, 1..=len)?;
         let bundle_len = (self.count + 1) * len;
         pfnn_core::checked_values("the perturbed states", &[starts.members(), bundle_len])?;
-        let relative = self.perturbation.unwrap_or(if dynamics.precision() == Precision::Single { 3e-4 } else { 1e-7 });
+        let relative =
+            self.perturbation.unwrap_or(if dynamics.precision() == Precision::Single { 3e-4 } else { 1e-7 });
         // Taken over all orbits, so that one passing the origin keeps offsets of a sound size.
         let offset_size = |states: &States| {
             let size = (dot(&states.values, &states.values) / states.members() as f64).sqrt();
@@ -66,7 +67,8 @@ impl Lyapunov {
 
         let (mut states, mut random) = (starts.clone(), seed.random());
         let mut size = offset_size(starts);
-        states.values = starts.values.chunks_exact(len).flat_map(|orbit| orbit.repeat(self.count + 1)).collect();
+        states.values =
+            starts.values.chunks_exact(len).flat_map(|orbit| orbit.repeat(self.count + 1)).collect();
         for bundle in states.values.chunks_exact_mut(bundle_len) {
             add_scaled(&mut bundle[len..], size, &random.normals(bundle_len - len));
             renormalize(bundle, len, size, &mut vec![0.0; self.count]);
@@ -80,16 +82,21 @@ impl Lyapunov {
             dynamics.advance(&mut states, self.interval, None)?;
             let previous = std::mem::replace(&mut size, offset_size(&states));
             if !size.is_finite() {
-                return Err(Error::Diverged(format!("an orbit diverged by step {}, so it has no exponents", states.steps)));
+                return Err(Error::Diverged(format!(
+                    "an orbit diverged by step {}, so it has no exponents",
+                    states.steps
+                )));
             }
-            let bundles = states.values.par_chunks_exact_mut(bundle_len).zip(growth.par_chunks_exact_mut(self.count));
+            let bundles =
+                states.values.par_chunks_exact_mut(bundle_len).zip(growth.par_chunks_exact_mut(self.count));
             bundles.with_min_len(100_000 / (bundle_len * self.count)).for_each(|(bundle, growth)| {
                 renormalize(bundle, len, size, growth);
                 growth.iter_mut().for_each(|sum| *sum -= previous.ln());
             });
         }
         let time = (rounds * self.interval) as f64 * dynamics.dt().unwrap_or(1.0);
-        let over_orbits = |index| Spread::of(growth.iter().skip(index).step_by(self.count).map(|sum| sum / time));
+        let over_orbits =
+            |index| Spread::of(growth.iter().skip(index).step_by(self.count).map(|sum| sum / time));
         let summary = |spread: Spread| (spread.mean, spread.deviation / (starts.members() as f64).sqrt());
         let (exponents, standard_errors) = (0..self.count).map(over_orbits).map(summary).unzip();
         Ok(Spectrum { exponents, standard_errors })
@@ -100,24 +107,27 @@ impl Lyapunov {
 /// Gram-Schmidt, and adds the logarithms of R's diagonal to `growth`.
 fn renormalize(bundle: &mut [f64], len: usize, size: f64, growth: &mut [f64]) {
     let (orbit, offsets) = bundle.split_at_mut(len);
-    vectorized(#[inline(always)] || {
-        for (index, growth) in growth.iter_mut().enumerate() {
-            let (done, rest) = offsets.split_at_mut(index * len);
-            let offset = &mut rest[..len];
-            add_scaled(offset, -1.0, orbit);
-            for earlier in done.chunks_exact(len) {
-                add_scaled(offset, -dot(earlier, offset), earlier);
+    vectorized(
+        #[inline(always)]
+        || {
+            for (index, growth) in growth.iter_mut().enumerate() {
+                let (done, rest) = offsets.split_at_mut(index * len);
+                let offset = &mut rest[..len];
+                add_scaled(offset, -1.0, orbit);
+                for earlier in done.chunks_exact(len) {
+                    add_scaled(offset, -dot(earlier, offset), earlier);
+                }
+                let norm = dot(offset, offset).sqrt();
+                *growth += norm.ln();
+                if norm > 0.0 {
+                    offset.iter_mut().for_each(|entry| *entry /= norm);
+                }
             }
-            let norm = dot(offset, offset).sqrt();
-            *growth += norm.ln();
-            if norm > 0.0 {
-                offset.iter_mut().for_each(|entry| *entry /= norm);
+            for offset in offsets.chunks_exact_mut(len) {
+                offset.iter_mut().zip(&*orbit).for_each(|(entry, centre)| *entry = centre + size * *entry);
             }
-        }
-        for offset in offsets.chunks_exact_mut(len) {
-            offset.iter_mut().zip(&*orbit).for_each(|(entry, centre)| *entry = centre + size * *entry);
-        }
-    });
+        },
+    );
 }
 
 /// The Kaplan-Yorke dimension j + (λ₁ + … + λⱼ)/|λⱼ₊₁|, with j the most exponents whose sum is not negative.

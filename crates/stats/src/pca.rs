@@ -19,14 +19,19 @@ pub struct PrincipalComponents {
 /// `frames`, less `mean`, as columns.
 pub(crate) fn centred(frames: &[&[f64]], mean: &DVector<f64>) -> DMatrix<f64> {
     let mut values = Vec::with_capacity(frames.len() * mean.len());
-    frames.iter().for_each(|frame| values.extend(frame.iter().zip(mean.as_slice()).map(|(value, mean)| value - mean)));
+    frames
+        .iter()
+        .for_each(|frame| values.extend(frame.iter().zip(mean.as_slice()).map(|(value, mean)| value - mean)));
     DMatrix::from_vec(mean.len(), frames.len(), values)
 }
 
 /// Fails unless there are two or more `frames`, all of `dimension` values.
 pub(crate) fn check_frames(frames: &[&[f64]], dimension: usize) -> Result<()> {
     if frames.len() < 2 || dimension == 0 {
-        return Err(Error::Data(format!("too little data: a distribution needs 2 or more frames, not {}", frames.len())));
+        return Err(Error::Data(format!(
+            "too little data: a distribution needs 2 or more frames, not {}",
+            frames.len()
+        )));
     }
     match frames.iter().find(|frame| frame.len() != dimension) {
         Some(frame) => Err(Error::shape("values in a frame", dimension, frame.len())),
@@ -38,19 +43,29 @@ pub(crate) fn check_frames(frames: &[&[f64]], dimension: usize) -> Result<()> {
 pub(crate) fn mean_frame(frames: &[&[f64]]) -> Result<DVector<f64>> {
     let mut mean = DVector::zeros(frames.first().map_or(0, |frame| frame.len()));
     check_frames(frames, mean.len())?;
-    frames.iter().for_each(|frame| pfnn_core::simd::add_scaled(mean.as_mut_slice(), 1.0 / frames.len() as f64, frame));
-    if mean.iter().all(|value| value.is_finite()) { Ok(mean) } else { Err(Error::Data("the frames are not finite".into())) }
+    frames
+        .iter()
+        .for_each(|frame| pfnn_core::simd::add_scaled(mean.as_mut_slice(), 1.0 / frames.len() as f64, frame));
+    if mean.iter().all(|value| value.is_finite()) {
+        Ok(mean)
+    } else {
+        Err(Error::Data("the frames are not finite".into()))
+    }
 }
 
 /// The `count` largest eigenvalues of a symmetric `matrix`, and their eigenvectors as columns.
 pub(crate) fn leading_eigenpairs(matrix: DMatrix<f64>, count: usize) -> Result<(Vec<f64>, DMatrix<f64>)> {
     let limit = 100 * matrix.nrows();
     let eigen = matrix.try_symmetric_eigen(f64::EPSILON, limit);
-    let eigen = eigen.ok_or_else(|| Error::Data("the values are too large for their covariance; rescale them".into()))?;
+    let eigen = eigen
+        .ok_or_else(|| Error::Data("the values are too large for their covariance; rescale them".into()))?;
     let mut order: Vec<_> = (0..eigen.eigenvalues.len()).collect();
     order.sort_by(|&a, &b| eigen.eigenvalues[b].total_cmp(&eigen.eigenvalues[a]));
     order.truncate(count);
-    Ok((order.iter().map(|&index| eigen.eigenvalues[index]).collect(), eigen.eigenvectors.select_columns(&order)))
+    Ok((
+        order.iter().map(|&index| eigen.eigenvalues[index]).collect(),
+        eigen.eigenvectors.select_columns(&order),
+    ))
 }
 
 impl PrincipalComponents {
@@ -62,7 +77,9 @@ impl PrincipalComponents {
         // The shards are fixed, so that the sum does not depend on the number of threads.
         let average = |term: &(dyn Fn(DMatrix<f64>) -> DMatrix<f64> + Sync), shape: (usize, usize)| {
             let zero = || DMatrix::zeros(shape.0, shape.1);
-            let shard = |frames: &[&[f64]]| frames.chunks(BLOCK).fold(zero(), |sum, block| sum + term(centred(block, &mean)));
+            let shard = |frames: &[&[f64]]| {
+                frames.chunks(BLOCK).fold(zero(), |sum, block| sum + term(centred(block, &mean)))
+            };
             let shards: Vec<_> = frames.par_chunks(frames.len().div_ceil(8)).map(shard).collect();
             shards.into_iter().fold(zero(), |sum, shard| sum + shard) / frames.len() as f64
         };
@@ -74,11 +91,13 @@ impl PrincipalComponents {
                 let rows = trial.transpose();
                 average(&|block| &block * (&rows * &block).transpose(), trial.shape())
             };
-            let mut trial = DMatrix::from_vec(dimension, width, Seed::default().random().normals(dimension * width));
+            let mut trial =
+                DMatrix::from_vec(dimension, width, Seed::default().random().normals(dimension * width));
             for _ in 0..4 {
                 trial = times_covariance(&trial).qr().q();
             }
-            let (variances, rotation) = leading_eigenpairs(trial.transpose() * times_covariance(&trial), count)?;
+            let (variances, rotation) =
+                leading_eigenpairs(trial.transpose() * times_covariance(&trial), count)?;
             (variances, trial * rotation)
         };
         let floor = 1e-14 * variances.first().copied().unwrap_or(0.0).max(1e-10 * mean.norm_squared());
@@ -111,6 +130,8 @@ impl PrincipalComponents {
 
 /// The rows of `blocks` set side by side.
 pub(crate) fn by_row(blocks: Vec<DMatrix<f64>>) -> Vec<Vec<f64>> {
-    let row = |index: usize| blocks.iter().flat_map(|block| block.iter().skip(index).step_by(block.nrows())).copied().collect();
+    let row = |index: usize| {
+        blocks.iter().flat_map(|block| block.iter().skip(index).step_by(block.nrows())).copied().collect()
+    };
     (0..blocks.first().map_or(0, DMatrix::nrows)).map(row).collect()
 }

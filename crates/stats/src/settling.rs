@@ -7,7 +7,7 @@ use crate::forecast::extremes;
 ///
 /// Two quantities are followed through time, averaged over the trajectories: the distance from the mean
 /// state, and the size of a step. Each has settled when it has last left the range that it keeps to in the
-/// second half, widened by half on each side, and has come back to that half's mean.
+/// second half, widened on each side by half or by 5%, and has come back to within 2% of that range.
 pub fn settling_time(data: &Trajectories) -> usize {
     let mut lengths: Vec<_> = data.lengths().collect();
     lengths.sort_unstable();
@@ -17,9 +17,12 @@ pub fn settling_time(data: &Trajectories) -> usize {
     }
     let frame_len = data.frame_len();
     let (mean, deviation) = data.select(|_, frames| frames / 2..frames).moments();
-    let weights: Vec<_> = deviation.iter().map(|&deviation| if deviation > 0.0 { deviation.powi(-2) } else { 0.0 }).collect();
+    let weights: Vec<_> =
+        deviation.iter().map(|&deviation| if deviation > 0.0 { deviation.powi(-2) } else { 0.0 }).collect();
     let (mean, weights) = (mean.repeat(data.layout().sites()), weights.repeat(data.layout().sites()));
-    let distance = |a: &[f64], b: &[f64]| a.iter().zip(b).zip(&weights).map(|((a, b), weight)| weight * (a - b).powi(2)).sum::<f64>();
+    let distance = |a: &[f64], b: &[f64]| {
+        a.iter().zip(b).zip(&weights).map(|((a, b), weight)| weight * (a - b).powi(2)).sum::<f64>()
+    };
     let (mut sizes, mut steps) = (vec![0.0; len - 1], vec![0.0; len - 1]);
     let long_enough = data.series().iter().filter(|values| values.len() >= len * frame_len);
     for values in long_enough.clone() {
@@ -31,7 +34,12 @@ pub fn settling_time(data: &Trajectories) -> usize {
     }
     // With few trajectories, time has to do the averaging.
     let window = (len / (50 * long_enough.count())).max(1);
-    [sizes, steps].iter().map(|series| window * settling_index(series, window)).max().unwrap_or(0).min(len / 2)
+    [sizes, steps]
+        .iter()
+        .map(|series| window * settling_index(series, window))
+        .max()
+        .unwrap_or(0)
+        .min(len / 2)
 }
 
 fn settling_index(series: &[f64], window: usize) -> usize {
@@ -39,8 +47,9 @@ fn settling_index(series: &[f64], window: usize) -> usize {
     let levels: Vec<_> = series.chunks_exact(window).map(|part| part.iter().sum::<f64>().ln()).collect();
     let (early, late) = levels.split_at(levels.len() / 2);
     let (low, high) = extremes(late);
-    let margin = 0.5 * (high - low) + 1e-9;
-    let Some(last) = early.iter().rposition(|&level| level < low - margin || level > high + margin) else { return 0 };
-    let mean = late.iter().sum::<f64>() / late.len() as f64;
-    last + early[last..].iter().take_while(|&&level| (level > mean) == (early[last] > mean)).count()
+    let margin = (0.5 * (high - low)).max(0.05);
+    let Some(last) = early.iter().rposition(|&level| level < low - margin || level > high + margin) else {
+        return 0;
+    };
+    last + early[last..].iter().take_while(|&&level| level < low - 0.02 || level > high + 0.02).count()
 }

@@ -97,8 +97,13 @@ impl<E: Semilinear> Etdrk4<E> {
     }
 
     #[inline(always)]
-    fn step<W: Copy>(&self, weights: &[Vec<W>; 6], u: &mut [Complex], stages: &mut [Vec<Complex>; 5], scratch: &mut E::Scratch)
-    where
+    fn step<W: Copy>(
+        &self,
+        weights: &[Vec<W>; 6],
+        u: &mut [Complex],
+        stages: &mut [Vec<Complex>; 5],
+        scratch: &mut E::Scratch,
+    ) where
         Complex: std::ops::Mul<W, Output = Complex>,
     {
         let n = u.len();
@@ -133,7 +138,8 @@ impl<E: Semilinear> Etdrk4<E> {
         let coupled = self.equation.coupled_modes();
         let mut modes = to_complex(state);
         let mut stages = std::array::from_fn(|_| vec![Complex::ZERO; coupled]);
-        let mut frames = frames.into_iter().flat_map(|frames| frames.chunks_exact_mut(self.layout.frame_len()));
+        let mut frames =
+            frames.into_iter().flat_map(|frames| frames.chunks_exact_mut(self.layout.frame_len()));
         for _ in 0..steps {
             let (u, uncoupled) = modes.split_at_mut(coupled);
             for _ in 0..self.timing.substeps() {
@@ -156,7 +162,10 @@ impl<E: Semilinear> Etdrk4<E> {
     fn states_of_fields(&self, fields: &[f64], field_len: usize) -> Result<States> {
         let fields = States::new(fields.to_vec(), field_len)?;
         let mut scratch = self.equation.scratch();
-        let modes = fields.values.chunks_exact(field_len).flat_map(|field| self.equation.to_modes(field, &mut scratch));
+        let modes = fields
+            .values
+            .chunks_exact(field_len)
+            .flat_map(|field| self.equation.to_modes(field, &mut scratch));
         States::new(modes.flat_map(|mode| [mode.re, mode.im]).collect(), self.state_len())
     }
 }
@@ -185,7 +194,12 @@ impl<E: Semilinear> Dynamics for Etdrk4<E> {
     fn advance(&self, states: &mut States, steps: usize, frames: Option<&mut [f64]>) -> Result<()> {
         states.begin_advance(self, steps, frames, 1)?.into_par_iter().for_each_init(
             || self.equation.scratch(),
-            |scratch, member| vectorized(#[inline(always)] || self.advance_member(member, steps, scratch)),
+            |scratch, member| {
+                vectorized(
+                    #[inline(always)]
+                    || self.advance_member(member, steps, scratch),
+                )
+            },
         );
         Ok(())
     }
@@ -194,7 +208,9 @@ impl<E: Semilinear> Dynamics for Etdrk4<E> {
         states.check(self.state_len())?;
         let mut scratch = self.equation.scratch();
         let mut frames = vec![0.0; states.members() * self.layout.frame_len()];
-        for (state, frame) in states.values.chunks(self.state_len()).zip(frames.chunks_mut(self.layout.frame_len())) {
+        for (state, frame) in
+            states.values.chunks(self.state_len()).zip(frames.chunks_mut(self.layout.frame_len()))
+        {
             self.equation.to_frame(&to_complex(state), frame, &mut scratch);
         }
         Ok(frames)

@@ -70,7 +70,8 @@ impl Vorticity {
         let place = |(kx, ky): (isize, isize)| mode_index(kx, points) * points + mode_index(ky, points);
         let all = grid.mode_numbers(0).into_iter().zip(grid.mode_numbers(1));
         let mut modes: Vec<_> = all.filter(|&(kx, ky)| place((kx, ky)) <= place((-kx, -ky))).collect();
-        let is_coupled = |&(kx, ky): &(isize, isize)| (1..=limit).contains(&kx.unsigned_abs().max(ky.unsigned_abs()));
+        let is_coupled =
+            |&(kx, ky): &(isize, isize)| (1..=limit).contains(&kx.unsigned_abs().max(ky.unsigned_abs()));
         modes.sort_by_key(|mode| !is_coupled(mode));
         let coupling = |&(mx, my): &(isize, isize)| {
             let (kx, ky) = (mx as f64, my as f64);
@@ -82,7 +83,10 @@ impl Vorticity {
         };
         Self {
             places: modes.iter().map(|&(kx, ky)| (place((kx, ky)), place((-kx, -ky)))).collect(),
-            linear: modes.iter().map(|(kx, ky)| (-((kx * kx + ky * ky) as f64) / settings.reynolds).into()).collect(),
+            linear: modes
+                .iter()
+                .map(|(kx, ky)| (-((kx * kx + ky * ky) as f64) / settings.reynolds).into())
+                .collect(),
             couplings: modes.iter().take_while(|mode| is_coupled(mode)).map(coupling).collect(),
             forced: modes.iter().take_while(|&&mode| mode != (0, settings.forcing_mode as isize)).count(),
             settings,
@@ -126,7 +130,10 @@ impl Semilinear for Vorticity {
             velocity[coupling.places.0] = coupling.velocity * mode;
             velocity[coupling.places.1] = -coupling.velocity * mode.conj();
         }
-        band.apply(#[inline(always)] |w| w * w);
+        band.apply(
+            #[inline(always)]
+            |w| w * w,
+        );
         let square = band.modes();
         for (rate, Coupling { places, advection, .. }) in rate.iter_mut().zip(&self.couplings) {
             *rate = advection * square[places.0] + (advection * square[places.1]).conj();

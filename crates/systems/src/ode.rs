@@ -127,7 +127,10 @@ impl<F: VectorField> Dynamics for Ode<F> {
         let groups = states.begin_advance(self, steps, frames, LANES)?;
         // Waking a thread costs more than a few steps of a small system.
         let groups_per_task = 2000 / (steps * self.timing.substeps() * self.state_len()).max(1);
-        groups.into_par_iter().with_min_len(groups_per_task).for_each(|group| self.advance_group(group, steps));
+        groups
+            .into_par_iter()
+            .with_min_len(groups_per_task)
+            .for_each(|group| self.advance_group(group, steps));
         Ok(())
     }
 

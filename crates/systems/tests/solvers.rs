@@ -3,7 +3,9 @@
 use std::f64::consts::TAU;
 
 use pfnn_core::{Dynamics, Layout, Outcome, Seed, System, Trajectories, roll_out, simulate};
-use pfnn_systems::{Complex, Etdrk4, Kolmogorov, KuramotoSivashinsky, Lanes, Lorenz63, Lorenz96, Ode, Pde, Timing};
+use pfnn_systems::{
+    Complex, Etdrk4, Kolmogorov, KuramotoSivashinsky, Lanes, Lorenz63, Lorenz96, Ode, Pde, Timing,
+};
 
 fn oracle(name: &str) -> Vec<f64> {
     let bytes = std::fs::read(format!("{}/tests/oracles/{name}.npy", env!("CARGO_MANIFEST_DIR"))).unwrap();
@@ -51,17 +53,26 @@ fn assert_fourth_order<S: System>(name: &str, h: f64, build: impl Fn(f64) -> S) 
 
 #[test]
 fn every_solver_converges_at_fourth_order() {
-    assert_fourth_order("lorenz63", 0.002, |h| Lorenz63 { h, dt: 0.5, ..Default::default() }.build().unwrap());
-    assert_fourth_order("lorenz96-40", 0.01, |h| Lorenz96 { h, dt: 0.5, ..Default::default() }.build().unwrap());
-    assert_fourth_order("ks", 0.01, |h| KuramotoSivashinsky { h, dt: 2.0, ..Default::default() }.build().unwrap());
-    assert_fourth_order("kolmogorov", 0.02, |h| Kolmogorov { h, dt: 0.4, ..Default::default() }.build().unwrap());
+    assert_fourth_order("lorenz63", 0.002, |h| {
+        Lorenz63 { h, dt: 0.5, ..Default::default() }.build().unwrap()
+    });
+    assert_fourth_order("lorenz96-40", 0.01, |h| {
+        Lorenz96 { h, dt: 0.5, ..Default::default() }.build().unwrap()
+    });
+    assert_fourth_order("ks", 0.01, |h| {
+        KuramotoSivashinsky { h, dt: 2.0, ..Default::default() }.build().unwrap()
+    });
+    assert_fourth_order("kolmogorov", 0.02, |h| {
+        Kolmogorov { h, dt: 0.4, ..Default::default() }.build().unwrap()
+    });
 }
 
 #[test]
 fn attractors_have_their_known_moments() {
     let (mean, deviation) = attractor(&Lorenz96::default().build().unwrap(), 16, 100, 2000).moments();
     assert!((mean[0] - 2.34).abs() < 0.02 && (deviation[0] - 3.64).abs() < 0.02, "{mean:?} {deviation:?}");
-    let (mean, deviation) = attractor(&KuramotoSivashinsky::default().build().unwrap(), 8, 1000, 4000).moments();
+    let (mean, deviation) =
+        attractor(&KuramotoSivashinsky::default().build().unwrap(), 8, 1000, 4000).moments();
     assert!(mean[0].abs() < 1e-3 && (deviation[0] - 1.32).abs() < 0.02, "{mean:?} {deviation:?}");
 }
 
@@ -87,7 +98,8 @@ fn a_user_defined_dispersive_pde_carries_a_soliton() {
 
 #[test]
 fn a_seed_gives_the_same_data_at_any_thread_count_and_batch_size() {
-    let systems: [&dyn System; 2] = [&Lorenz96::default().build().unwrap(), &KuramotoSivashinsky::default().build().unwrap()];
+    let systems: [&dyn System; 2] =
+        [&Lorenz96::default().build().unwrap(), &KuramotoSivashinsky::default().build().unwrap()];
     for system in systems {
         let on = |threads, count| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();

@@ -40,8 +40,9 @@ impl Evaluate {
         let overrides = self.settings.with_flags([("horizon", self.horizon.map(Into::into))])?;
         let (file, model) = self.device.load(&self.model, &Default::default())?;
         let known = settings::to_overrides(&Protocol::for_layout(model.layout()));
-        let (rollout, protocol): (settings::Overrides, settings::Overrides) =
-            overrides.into_iter().partition(|(name, _)| file.settings.contains_key(name) && !known.contains_key(name));
+        let (rollout, protocol): (settings::Overrides, settings::Overrides) = overrides
+            .into_iter()
+            .partition(|(name, _)| file.settings.contains_key(name) && !known.contains_key(name));
         let model = if rollout.is_empty() { model } else { self.device.load(&self.model, &rollout)?.1 };
         if let Some(folder) = self.out.as_ref().filter(|folder| folder.exists()) {
             check_output(&folder.join("results.h5"), self.force)?;
@@ -60,7 +61,10 @@ impl Evaluate {
         if let Some(folder) = &self.out {
             std::fs::create_dir_all(folder).map_err(|error| Error::file(folder, error))?;
             let mut root = results.to_group();
-            root.set("settings", &*json!({ "evaluation": protocol, "model": model.to_file()?.settings }).to_string());
+            root.set(
+                "settings",
+                &*json!({ "evaluation": protocol, "model": model.to_file()?.settings }).to_string(),
+            );
             root.set("device", &*self.device.name);
             root.write(&folder.join("results.h5"))?;
         }

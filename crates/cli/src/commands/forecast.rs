@@ -48,9 +48,13 @@ impl Forecast {
         let (model, data) = conform(model, loaded.data.clone())?;
 
         console.show("forecast", Event::Stage("rolling out"));
-        let (frames, guard_rate) = forecast(&*model, &data, self.steps, if self.cold { Start::Cold } else { Start::Warm })?;
+        let (frames, guard_rate) =
+            forecast(&*model, &data, self.steps, if self.cold { Start::Cold } else { Start::Warm })?;
         if guard_rate > 0.0 {
-            console.warn(format!("the guard held the forecast in the data's range at {:.2}% of the steps", 100.0 * guard_rate));
+            console.warn(format!(
+                "the guard held the forecast in the data's range at {:.2}% of the steps",
+                100.0 * guard_rate
+            ));
         }
         loaded.data.dt = data.dt;
         // A table keeps its own column names, even where the model sees a grid.

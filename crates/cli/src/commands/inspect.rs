@@ -21,7 +21,8 @@ impl Inspect {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
         let loaded = self.reading.read(&self.file)?;
         let data = &loaded.data;
-        let problem = loaded.usable().and_then(|()| pfnn_core::Split::check(data)).err().map(|error| error.to_string());
+        let problem =
+            loaded.usable().and_then(|()| pfnn_core::Split::check(data)).err().map(|error| error.to_string());
         let mut facts = describe(&loaded);
         facts.extend(problem.clone().map(|problem| ("cannot train", problem)));
         let text: String = facts.iter().map(|(name, fact)| format!("{name:16} {fact}\n")).collect();

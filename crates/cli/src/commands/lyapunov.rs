@@ -42,33 +42,54 @@ pub struct Lyapunov {
 impl Lyapunov {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
         // A name that the measurement does not have belongs to the system or the model.
-        let overrides = self.settings.with_flags([("count", self.count.map(Into::into)), ("steps", self.steps.map(Into::into))])?;
+        let overrides = self
+            .settings
+            .with_flags([("count", self.count.map(Into::into)), ("steps", self.steps.map(Into::into))])?;
         let known = settings::to_overrides(&Exponents::default());
-        let (own, mut others): (Overrides, Overrides) = overrides.into_iter().partition(|(name, _)| known.contains_key(name));
-        let (exponents, seed, registry) = (settings::apply(Exponents::default(), &own)?, Seed(self.seed), Registry::default());
+        let (own, mut others): (Overrides, Overrides) =
+            overrides.into_iter().partition(|(name, _)| known.contains_key(name));
+        let (exponents, seed, registry) =
+            (settings::apply(Exponents::default(), &own)?, Seed(self.seed), Registry::default());
         self.device.open()?;
-        let data = self.data.as_ref().map(|path| self.reading.read_usable(path, console)).transpose()?.map(|loaded| loaded.data);
+        let data = self
+            .data
+            .as_ref()
+            .map(|path| self.reading.read_usable(path, console))
+            .transpose()?
+            .map(|loaded| loaded.data);
 
         console.show(&self.subject, Event::Stage("following orbits"));
         let (spectrum, dt) = if registry.has_system(&self.subject) {
             others.extend(self.reading.dt.map(|dt| ("dt".into(), dt.into())));
             let system = registry.system(&self.subject, &others)?.system;
-            (data.map_or_else(|| exponents.of_system(&*system, seed), |data| exponents.from_data(&*system, &data, seed))?, system.dt())
+            (
+                data.map_or_else(
+                    || exponents.of_system(&*system, seed),
+                    |data| exponents.from_data(&*system, &data, seed),
+                )?,
+                system.dt(),
+            )
         } else if Path::new(&self.subject).exists() {
             let (_, model) = self.device.load(Path::new(&self.subject), &others)?;
             let dt = model.dt();
             match data {
-                Some(data) => conform(model, data).and_then(|(model, data)| Ok((exponents.from_data(&*model, &data, seed)?, dt)))?,
+                Some(data) => conform(model, data)
+                    .and_then(|(model, data)| Ok((exponents.from_data(&*model, &data, seed)?, dt)))?,
                 None => (exponents.of_model(&*model, seed)?, dt),
             }
         } else {
             let systems = registry.system_names().collect::<Vec<_>>().join(", ");
-            return Err(Error::Setting(format!("`{}` is neither a file nor a system; the systems are {systems}", self.subject)).into());
+            return Err(Error::Setting(format!(
+                "`{}` is neither a file nor a system; the systems are {systems}",
+                self.subject
+            ))
+            .into());
         };
 
         let unit = if dt.is_some() { "unit of time" } else { "step" };
         let dimension = kaplan_yorke(&spectrum.exponents);
-        let mut text = format!("Lyapunov exponents per {unit}, with standard errors over {} orbits\n", exponents.orbits);
+        let mut text =
+            format!("Lyapunov exponents per {unit}, with standard errors over {} orbits\n", exponents.orbits);
         for (exponent, error) in spectrum.exponents.iter().zip(&spectrum.standard_errors) {
             text += &format!("{exponent:10.4} ± {error:.4}\n");
         }

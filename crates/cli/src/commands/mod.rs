@@ -7,5 +7,6 @@ mod simulate;
 mod train;
 
 pub use self::{
-    evaluate::Evaluate, forecast::Forecast, inspect::Inspect, lyapunov::Lyapunov, reproduce::Reproduce, simulate::Simulate, train::Train,
+    evaluate::Evaluate, forecast::Forecast, inspect::Inspect, lyapunov::Lyapunov, reproduce::Reproduce,
+    simulate::Simulate, train::Train,
 };

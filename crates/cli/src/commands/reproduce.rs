@@ -43,7 +43,8 @@ pub struct Reproduce {
 
 impl Reproduce {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        let name = self.study.as_ref().map_or(self.profile.clone(), |study| format!("{}-{study}", self.profile));
+        let name =
+            self.study.as_ref().map_or(self.profile.clone(), |study| format!("{}-{study}", self.profile));
         let folder = self.out.unwrap_or_else(|| Path::new("results").join(name));
         let request = Request {
             profile: self.profile,

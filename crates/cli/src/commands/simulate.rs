@@ -44,7 +44,8 @@ pub struct Simulate {
 impl Simulate {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
         self.dt.map_or(Ok(()), |dt| settings::positive("dt", dt))?;
-        let built = Registry::default().system(&self.system, &self.settings.with_flags([("dt", self.dt.map(Into::into))])?)?;
+        let built = Registry::default()
+            .system(&self.system, &self.settings.with_flags([("dt", self.dt.map(Into::into))])?)?;
         Format::for_writing(&self.out, built.system.layout())?;
         check_output(&self.out, self.force)?;
         let (count, frames) = if built.system.layout().grid.len() < 2 { (100, 1000) } else { (20, 300) };

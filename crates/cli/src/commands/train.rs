@@ -47,7 +47,9 @@ pub struct Train {
 
 impl Train {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        let overrides = self.settings.with_flags([("steps", self.steps.map(Into::into)), ("delays", self.delays.map(Into::into))])?;
+        let overrides = self
+            .settings
+            .with_flags([("steps", self.steps.map(Into::into)), ("delays", self.delays.map(Into::into))])?;
         let (fit, _) = Registry::default().model(&self.model)?.configure(&overrides)?;
         let backend = self.device.open()?;
         check_output(&self.out, self.force)?;
@@ -55,7 +57,12 @@ impl Train {
         let (fingerprint, split) = (data.fingerprint(), Split::new(&data, self.validation)?);
         drop(data);
 
-        let context = Context { seed: Seed(self.seed), backend, progress: &|news| console.show(&self.model, Event::Fit(news)) };
+        let context = Context {
+            seed: Seed(self.seed),
+            backend,
+            progress: &|news| console.show(&self.model, Event::Fit(news)),
+            watch: None,
+        };
         let Fitted { model, history } = fit.fit(&split, &context)?;
         let mut file = model.to_file()?;
         file.data_fingerprint = Some(fingerprint);

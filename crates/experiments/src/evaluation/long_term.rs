@@ -1,6 +1,9 @@
 use pfnn_core::{Result, Trajectories};
 use pfnn_io::Array;
-use pfnn_stats::{Densities, Kde, Mmd, Spread, autocorrelation, energy_spectrum, spatial_correlation, turbulent_kinetic_energy};
+use pfnn_stats::{
+    Densities, Kde, Mmd, Spread, autocorrelation, energy_spectrum, spatial_correlation,
+    turbulent_kinetic_energy,
+};
 
 use super::{Protocol, Scores};
 
@@ -27,7 +30,9 @@ pub(super) struct LongTerm {
 /// An even sample of the values of each of the first variables.
 fn variable_samples(data: &Trajectories) -> impl Iterator<Item = Vec<f64>> {
     let (channels, frames) = (data.layout().channels(), data.spread_frames(1_000_000 / data.frame_len() + 1));
-    let values = move |channel: usize| frames.iter().flat_map(|frame| frame[channel..].iter().step_by(channels)).copied().collect();
+    let values = move |channel: usize| {
+        frames.iter().flat_map(|frame| frame[channel..].iter().step_by(channels)).copied().collect()
+    };
     (0..channels.min(MARGINALS)).map(values)
 }
 
@@ -65,7 +70,9 @@ impl LongTerm {
             }
         }
         let field = |values| Array { shape: data.layout().shape(), values };
-        if let Some((truth, energy)) = self.kinetic_energy.as_ref().and_then(|truth| Some((truth, turbulent_kinetic_energy(data)?))) {
+        if let Some((truth, energy)) =
+            self.kinetic_energy.as_ref().and_then(|truth| Some((truth, turbulent_kinetic_energy(data)?)))
+        {
             scores.set("tke_error", Spread::of(truth.iter().zip(&energy).map(|(a, b)| (a - b).abs())).mean);
             scores.draw("tke", field(energy));
         }

@@ -5,7 +5,9 @@ mod protocol;
 
 use std::collections::BTreeMap;
 
-use pfnn_core::{Dynamics, Error, Outcome, Result, Seed, Start, System, Trajectories, roll_out, roll_out_streamed};
+use pfnn_core::{
+    Dynamics, Error, Outcome, Result, Seed, Start, System, Trajectories, roll_out, roll_out_streamed,
+};
 use pfnn_io::{Array, hdf5::Group};
 use pfnn_stats::{ForecastErrors, Scales, Spread, Starts, kaplan_yorke};
 
@@ -49,7 +51,12 @@ impl Scores {
             let values: Vec<_> = seeds.iter().map(|scores| scores.get(name)).collect();
             group.group("metrics").datasets.insert(name.clone(), values.into());
         }
-        for (name, curve) in seeds.iter().take(1).flat_map(|scores| &scores.curves).filter(|(_, curve)| !curve.values.is_empty()) {
+        for (name, curve) in seeds
+            .iter()
+            .take(1)
+            .flat_map(|scores| &scores.curves)
+            .filter(|(_, curve)| !curve.values.is_empty())
+        {
             group.group("curves").datasets.insert(name.clone(), curve.clone().into());
         }
         group
@@ -59,7 +66,9 @@ impl Scores {
     pub(crate) fn from_group(group: &Group) -> Self {
         let datasets = |name: &str| group.groups.get(name).into_iter().flat_map(|group| &group.datasets);
         Self {
-            metrics: datasets("metrics").filter_map(|(name, data)| Some((name.clone(), *data.array.values.first()?))).collect(),
+            metrics: datasets("metrics")
+                .filter_map(|(name, data)| Some((name.clone(), *data.array.values.first()?)))
+                .collect(),
             curves: datasets("curves").map(|(name, data)| (name.clone(), data.array.clone())).collect(),
         }
     }
@@ -86,7 +95,12 @@ pub struct Benchmark {
 
 impl Benchmark {
     /// For models that need up to `history` frames. The `solver` gives the true Lyapunov exponents.
-    pub fn new(test: &Trajectories, solver: Option<&dyn System>, history: usize, protocol: &Protocol) -> Result<Self> {
+    pub fn new(
+        test: &Trajectories,
+        solver: Option<&dyn System>,
+        history: usize,
+        protocol: &Protocol,
+    ) -> Result<Self> {
         protocol.check()?;
         test.check_finite()?;
         let transient = protocol.transient.unwrap_or_else(|| pfnn_stats::settling_time(test));
@@ -98,7 +112,9 @@ impl Benchmark {
         let first_half = half(false);
         if first_half.lengths().max().unwrap_or(0) <= history {
             let (needed, found) = (2 * history + 2, settled.total_frames());
-            return Err(Error::Data(format!("too little data: scoring needs {needed} frames after the transient of {transient}, not {found}")));
+            return Err(Error::Data(format!(
+                "too little data: scoring needs {needed} frames after the transient of {transient}, not {found}"
+            )));
         }
         let mut benchmark = Self {
             protocol: protocol.clone(),
@@ -151,7 +167,10 @@ impl Benchmark {
     fn sample(&self, frames: &[f64]) -> Array {
         let frame_len = self.settled.frame_len();
         let count = (frames.len() / frame_len).min(SAMPLE_VALUES.div_ceil(frame_len));
-        Array { shape: [vec![count], self.settled.layout().shape()].concat(), values: frames[..count * frame_len].to_vec() }
+        Array {
+            shape: [vec![count], self.settled.layout().shape()].concat(),
+            values: frames[..count * frame_len].to_vec(),
+        }
     }
 
     fn short_term(&self, dynamics: &dyn Dynamics, scores: &mut Scores) -> Result<()> {
@@ -164,18 +183,33 @@ impl Benchmark {
         scores.set("rmse_std", errors.rmse_std(self.protocol.horizon).mean);
         let valid = errors.valid_steps();
         let valid_steps = Spread::of(valid.iter().map(|&steps| steps as f64)).mean;
-        let growth_per_step = Some(self.truth.get("lyapunov_max")).filter(|&rate| rate > 0.0).zip(self.settled.dt).map(|(rate, dt)| rate * dt);
+        let growth_per_step = Some(self.truth.get("lyapunov_max"))
+            .filter(|&rate| rate > 0.0)
+            .zip(self.settled.dt)
+            .map(|(rate, dt)| rate * dt);
         scores.set("valid_steps", valid_steps);
         scores.set("valid_time", valid_steps * growth_per_step.unwrap_or(f64::NAN));
-        scores.set("valid_capped", valid.iter().filter(|&&steps| steps == starts.steps()).count() as f64 / valid.len() as f64);
-        scores.draw("error_by_lead", Array::from_rows(&errors.by_lead().iter().map(|error| [error.mean, error.deviation]).collect::<Vec<_>>()));
+        scores.set(
+            "valid_capped",
+            valid.iter().filter(|&&steps| steps == starts.steps()).count() as f64 / valid.len() as f64,
+        );
+        scores.draw(
+            "error_by_lead",
+            Array::from_rows(
+                &errors.by_lead().iter().map(|error| [error.mean, error.deviation]).collect::<Vec<_>>(),
+            ),
+        );
 
         let first = Starts::spread(&self.settled, self.history, starts.steps(), 1)?;
-        let sample = roll_out(dynamics, &mut first.lift(dynamics)?, starts.steps(), self.scales.divergence_limit())?;
+        let sample =
+            roll_out(dynamics, &mut first.lift(dynamics)?, starts.steps(), self.scales.divergence_limit())?;
         scores.draw("sample_forecast", self.sample(sample.frames.window(0, 0..starts.steps())));
 
         let cold = Starts::spread(&self.initial, self.history, 10, self.initial.count())?;
-        scores.set("cold_nrmse_10", ForecastErrors::measure(dynamics, &cold, Start::Cold, &self.scales)?.nrmse(10).mean);
+        scores.set(
+            "cold_nrmse_10",
+            ForecastErrors::measure(dynamics, &cold, Start::Cold, &self.scales)?.nrmse(10).mean,
+        );
         Ok(())
     }
 
@@ -187,10 +221,17 @@ impl Benchmark {
             Starts::spread(&self.first_half, self.history, room, count)?.lift(dynamics)
         };
         let mut states = starts(protocol.rollouts)?;
-        let rollout = roll_out(dynamics, &mut states, protocol.rollout_steps, self.scales.divergence_limit().max(bound))?;
+        let rollout = roll_out(
+            dynamics,
+            &mut states,
+            protocol.rollout_steps,
+            self.scales.divergence_limit().max(bound),
+        )?;
         let completed = |outcome: &&Outcome| **outcome == Outcome::Completed;
         let ends = rollout.outcomes.iter().zip(rollout.frames.series());
-        let bounded = ends.filter(|(outcome, values)| completed(outcome) && values.iter().all(|value| value.abs() <= bound)).count();
+        let bounded = ends
+            .filter(|(outcome, values)| completed(outcome) && values.iter().all(|value| value.abs() <= bound))
+            .count();
         let (mut bounded, mut total) = (bounded, states.members());
         let (mut guarded, mut steps) = (states.guarded, states.steps * states.members());
         scores.set("diverged", (total - rollout.outcomes.iter().filter(completed).count()) as f64);
@@ -201,7 +242,8 @@ impl Benchmark {
         // Longer roll-outs can tell nothing new of a model that is already unbounded.
         if protocol.endurance_steps > 0 && bounded == total {
             let mut states = starts(protocol.endurance_rollouts)?;
-            let outcomes = roll_out_streamed(dynamics, &mut states, protocol.endurance_steps, bound, |_, _| {})?;
+            let outcomes =
+                roll_out_streamed(dynamics, &mut states, protocol.endurance_steps, bound, |_, _| {})?;
             (bounded, total) = (bounded + outcomes.iter().filter(completed).count(), total + outcomes.len());
             (guarded, steps) = (guarded + states.guarded, steps + states.steps * states.members());
         }
@@ -215,8 +257,16 @@ impl Benchmark {
         let protocol = &self.protocol;
         let measure = |count: usize, orbits: usize, steps: usize| {
             let interval = protocol.lyapunov_interval;
-            let settings = Exponents { count: count.min(dynamics.state_len()), orbits, steps: Some(steps), interval, ..Exponents::default() };
-            match (count > 0 && steps > 0).then(|| settings.from_data(dynamics, &self.settled, Seed::default())) {
+            let settings = Exponents {
+                count: count.min(dynamics.state_len()),
+                orbits,
+                steps: Some(steps),
+                interval,
+                ..Exponents::default()
+            };
+            match (count > 0 && steps > 0)
+                .then(|| settings.from_data(dynamics, &self.settled, Seed::default()))
+            {
                 None | Some(Err(Error::Diverged(_))) => Ok(None),
                 Some(spectrum) => spectrum.map(Some),
             }
@@ -225,7 +275,8 @@ impl Benchmark {
         let leading = measure(1, protocol.lyapunov_orbits, protocol.lyapunov_steps)?;
         scores.set("lyapunov_max", leading.as_ref().map_or(f64::NAN, |spectrum| spectrum.exponents[0]));
         scores.set("lyapunov_max_error", leading.map_or(f64::NAN, |spectrum| spectrum.standard_errors[0]));
-        let spectrum = measure(protocol.spectrum_count, 1, protocol.spectrum_steps)?.map_or(Vec::new(), |spectrum| spectrum.exponents);
+        let spectrum = measure(protocol.spectrum_count, 1, protocol.spectrum_steps)?
+            .map_or(Vec::new(), |spectrum| spectrum.exponents);
         scores.set("kaplan_yorke", kaplan_yorke(&spectrum));
         scores.draw("lyapunov_spectrum", spectrum);
         Ok(scores)

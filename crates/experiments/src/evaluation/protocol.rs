@@ -58,7 +58,16 @@ impl Protocol {
         };
         match layout.frame_len() {
             ..=1024 => usual,
-            _ => Self { starts: 50, lead: 100, rollouts: 10, rollout_steps: 500, lyapunov_orbits: 4, lyapunov_steps: 300, spectrum_count: 0, ..usual },
+            _ => Self {
+                starts: 50,
+                lead: 100,
+                rollouts: 10,
+                rollout_steps: 500,
+                lyapunov_orbits: 4,
+                lyapunov_steps: 300,
+                spectrum_count: 0,
+                ..usual
+            },
         }
     }
 

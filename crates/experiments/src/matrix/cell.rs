@@ -31,7 +31,11 @@ impl From<Result<Scores>> for Cell {
         match result {
             Ok(scores) => Self { status: Status::Done, reason: String::new(), scores },
             Err(error) => {
-                let status = if matches!(error, Error::Unsuitable(_)) { Status::NotApplicable } else { Status::Failed };
+                let status = if matches!(error, Error::Unsuitable(_)) {
+                    Status::NotApplicable
+                } else {
+                    Status::Failed
+                };
                 Self { status, reason: error.to_string(), scores: Scores::default() }
             }
         }
@@ -83,10 +87,17 @@ impl<'a> SystemData<'a> {
     pub fn get(&self) -> Result<&(Split, Benchmark)> {
         let SystemPlan { built, data, protocol, history, .. } = self.plan;
         let prepare = || {
-            let simulate = |part: &str, count, frames| built.simulate(count, frames, Seed(data.seed).derive(part));
-            let (train, validation) = (simulate("train", data.train, data.frames)?, simulate("validation", data.validation, data.frames)?);
+            let simulate =
+                |part: &str, count, frames| built.simulate(count, frames, Seed(data.seed).derive(part));
+            let (train, validation) = (
+                simulate("train", data.train, data.frames)?,
+                simulate("validation", data.validation, data.frames)?,
+            );
             let test = simulate("test", data.test, data.test_frames)?;
-            Ok((Split { train, validation, validation_start: Start::Cold }, Benchmark::new(&test, Some(&*built.system), *history, protocol)?))
+            Ok((
+                Split { train, validation, validation_start: Start::Cold },
+                Benchmark::new(&test, Some(&*built.system), *history, protocol)?,
+            ))
         };
         self.prepared.get_or_init(prepare).as_ref().map_err(Error::clone)
     }
@@ -96,14 +107,20 @@ impl<'a> SystemData<'a> {
 pub(super) fn reference(row: &str, (split, benchmark): &(Split, Benchmark)) -> Result<Scores> {
     match row {
         "persistence" => benchmark.score(&Reference::persistence(&split.train)),
-        "climatology" => benchmark.score(&Reference::climatology(&split.train.select(|_, len| benchmark.transient().min(len / 2)..len))),
+        "climatology" => benchmark.score(&Reference::climatology(
+            &split.train.select(|_, len| benchmark.transient().min(len / 2)..len),
+        )),
         _ => benchmark.floor(),
     }
 }
 
 /// The CPU time that the threads of the current pool have used.
 fn pool_seconds() -> f64 {
-    rayon::broadcast(|_| cpu_time::ThreadTime::try_now().map_or(f64::NAN, |time| time.as_duration().as_secs_f64())).iter().sum()
+    rayon::broadcast(|_| {
+        cpu_time::ThreadTime::try_now().map_or(f64::NAN, |time| time.as_duration().as_secs_f64())
+    })
+    .iter()
+    .sum()
 }
 
 /// Trains, and returns the weights with what the training cost.
@@ -116,14 +133,29 @@ pub(super) fn train(plan: &TrainingPlan, split: &Split, context: &Context) -> Re
     costs.set("train_samples", history.samples as f64);
     costs.set("parameters", fitted.model.parameter_count() as f64);
     let losses = history.steps.iter().zip(&history.training_loss).zip(&history.validation_loss);
-    costs.draw("loss", Array::from_rows(&losses.map(|((&step, &train), &validation)| [step as f64, train, validation]).collect::<Vec<_>>()));
+    costs.draw(
+        "loss",
+        Array::from_rows(
+            &losses
+                .map(|((&step, &train), &validation)| [step as f64, train, validation])
+                .collect::<Vec<_>>(),
+        ),
+    );
     let file = fitted.model.to_file()?;
-    costs.metrics.extend(file.settings.get("noise").and_then(Value::as_f64).map(|noise| ("noise".into(), noise)));
+    costs
+        .metrics
+        .extend(file.settings.get("noise").and_then(Value::as_f64).map(|noise| ("noise".into(), noise)));
     Ok((file, costs))
 }
 
 /// Scores trained weights, loaded as a user would load them, with these `rollout` settings.
-pub(super) fn score(registry: &Registry, (file, costs): &(ModelFile, Scores), rollout: &Overrides, (split, benchmark): &(Split, Benchmark), context: &Context) -> Result<Scores> {
+pub(super) fn score(
+    registry: &Registry,
+    (file, costs): &(ModelFile, Scores),
+    rollout: &Overrides,
+    (split, benchmark): &(Split, Benchmark),
+    context: &Context,
+) -> Result<Scores> {
     let model = registry.load(file, rollout, &context.backend)?;
     let mut scores = benchmark.score(&*model)?;
     scores.metrics.extend(costs.metrics.clone());

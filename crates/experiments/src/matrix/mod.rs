@@ -50,7 +50,15 @@ pub struct Request {
 
 impl Default for Request {
     fn default() -> Self {
-        Self { profile: "standard".into(), study: None, changes: vec![], systems: vec![], models: vec![], seeds: vec![0], device: "cpu".into() }
+        Self {
+            profile: "standard".into(),
+            study: None,
+            changes: vec![],
+            systems: vec![],
+            models: vec![],
+            seeds: vec![0],
+            device: "cpu".into(),
+        }
     }
 }
 
@@ -89,19 +97,37 @@ impl<'a> Matrix<'a> {
     pub fn new(registry: &'a Registry, request: Request) -> Result<Self> {
         settings::within("seeds", request.seeds.len(), 1..=1000)?;
         let mut profile = Profile::resolve(&request.profile, request.study.as_deref(), &request.changes)?;
-        for (chosen, listed) in [(&request.systems, &mut profile.systems), (&request.models, &mut profile.models)] {
+        for (chosen, listed) in
+            [(&request.systems, &mut profile.systems), (&request.models, &mut profile.models)]
+        {
             let mut seen = std::collections::HashSet::new();
-            *listed = if chosen.is_empty() { &*listed } else { chosen }.iter().filter(|&name| seen.insert(name)).cloned().collect();
+            *listed = if chosen.is_empty() { &*listed } else { chosen }
+                .iter()
+                .filter(|&name| seen.insert(name))
+                .cloned()
+                .collect();
         }
         // Names become the names of files and of HDF5 groups.
-        let is_plain = |name: &&String| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        let is_plain = |name: &&String| {
+            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+        };
         if let Some(name) = profile.systems.iter().chain(&profile.models).find(|name| !is_plain(name)) {
-            return Err(Error::Setting(format!("`{name}` is no name of a system or model: those have letters, digits, - and _")));
+            return Err(Error::Setting(format!(
+                "`{name}` is no name of a system or model: those have letters, digits, - and _"
+            )));
         }
-        for (name, _) in profile.system.iter().filter(|(name, section)| section.kind.is_none() && !registry.has_system(name)) {
+        for (name, _) in profile
+            .system
+            .iter()
+            .filter(|(name, section)| section.kind.is_none() && !registry.has_system(name))
+        {
             registry.system(name, &Overrides::new())?;
         }
-        let systems = profile.systems.iter().map(|name| SystemPlan::new(registry, &profile, name)).collect::<Result<_>>()?;
+        let systems = profile
+            .systems
+            .iter()
+            .map(|name| SystemPlan::new(registry, &profile, name))
+            .collect::<Result<_>>()?;
         let trained = profile.models.iter().map(String::as_str).filter(|row| !REFERENCES.contains(row));
         let rows = trained.chain(REFERENCES).map(String::from).collect();
         Ok(Self { registry, backend: Backend::open(&request.device)?, request, rows, systems })
@@ -114,18 +140,32 @@ impl<'a> Matrix<'a> {
     pub fn run(&self, folder: &Path, report: &(dyn Fn(&str, Event) + Sync)) -> Result<Results> {
         let (started, clock, store) = (SystemTime::now(), Instant::now(), folder.join("cells"));
         std::fs::create_dir_all(&store).map_err(|error| Error::file(&store, error))?;
-        let trainings = self.systems.iter().map(|system| system.trainings.len() * self.request.seeds.len()).sum::<usize>();
-        let workers = if self.backend.device().is_cpu() { rayon::current_num_threads().min(trainings.max(1)) } else { 1 };
+        let trainings = self
+            .systems
+            .iter()
+            .map(|system| system.trainings.len() * self.request.seeds.len())
+            .sum::<usize>();
+        let workers = if self.backend.device().is_cpu() {
+            rayon::current_num_threads().min(trainings.max(1))
+        } else {
+            1
+        };
         let threads = rayon::current_num_threads() / workers;
 
         // The queue is lazy, so that a system's data lives only while its jobs do.
         let queue = Mutex::new(self.systems.iter().flat_map(|system| {
             let data = Arc::new(SystemData::new(system));
-            let trainings = system.trainings.iter().flat_map(|plan| self.request.seeds.iter().map(move |&seed| Some((plan, seed))));
+            let trainings = system
+                .trainings
+                .iter()
+                .flat_map(|plan| self.request.seeds.iter().map(move |&seed| Some((plan, seed))));
             trainings.chain([None]).map(move |training| Job { system, data: data.clone(), training })
         }));
         let work = || {
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(|error| Error::Device(error.to_string()))?;
+            let pool = rayon::ThreadPoolBuilder::new()
+                .num_threads(threads)
+                .build()
+                .map_err(|error| Error::Device(error.to_string()))?;
             let jobs = std::iter::from_fn(|| queue.lock().unwrap_or_else(PoisonError::into_inner).next());
             Ok::<Cells, Error>(jobs.flat_map(|job| self.run_job(&job, &store, &pool, report)).collect())
         };
@@ -140,12 +180,23 @@ impl<'a> Matrix<'a> {
         let results = self.collect(&cells);
         let mut root = results.to_group();
         self.describe(&mut root);
-        root.set("started", Attribute::Number(started.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs_f64()));
+        root.set(
+            "started",
+            Attribute::Number(
+                started.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs_f64(),
+            ),
+        );
         root.set("seconds", Attribute::Number(clock.elapsed().as_secs_f64()));
         root.write(&folder.join("results.h5")).map(|()| results)
     }
 
-    fn run_job(&self, job: &Job, store: &Path, pool: &rayon::ThreadPool, report: &(dyn Fn(&str, Event) + Sync)) -> Cells {
+    fn run_job(
+        &self,
+        job: &Job,
+        store: &Path,
+        pool: &rayon::ThreadPool,
+        report: &(dyn Fn(&str, Event) + Sync),
+    ) -> Cells {
         let no_rollout = Overrides::new();
         let (seed, rows): (u64, Vec<(&str, &Overrides)>) = match job.training {
             Some((plan, seed)) => (seed, plan.rows.iter().map(|(row, rollout)| (&**row, rollout)).collect()),
@@ -154,9 +205,15 @@ impl<'a> Matrix<'a> {
         let mut trained = None;
         let mut cells = Cells::new();
         for (row, rollout) in rows {
-            let label = format!("{} {row}{}", job.system.name, job.training.map_or(String::new(), |_| format!(" seed {seed}")));
+            let label = format!(
+                "{} {row}{}",
+                job.system.name,
+                job.training.map_or(String::new(), |_| format!(" seed {seed}"))
+            );
             let report = |event| report(&label, event);
-            let model = job.training.map_or(Value::Null, |(plan, _)| json!([plan.settings(rollout), self.request.device]));
+            let model = job
+                .training
+                .map_or(Value::Null, |(plan, _)| json!([plan.settings(rollout), self.request.device]));
             let slot = Slot::new(store, job.system, row, seed, model);
             let mut measure = || {
                 report(Event::Stage("simulating"));
@@ -165,7 +222,12 @@ impl<'a> Matrix<'a> {
                     report(Event::Stage("scoring"));
                     return pool.install(|| cell::reference(row, data));
                 };
-                let context = Context { seed: Seed(seed), backend: self.backend.clone(), progress: &|news| report(Event::Fit(news)) };
+                let context = Context {
+                    seed: Seed(seed),
+                    backend: self.backend.clone(),
+                    progress: &|news| report(Event::Fit(news)),
+                    watch: None,
+                };
                 let weights = trained.get_or_insert_with(|| {
                     report(Event::Stage("training"));
                     let weights = pool.install(|| cell::train(plan, &data.0, &context))?;
@@ -179,7 +241,12 @@ impl<'a> Matrix<'a> {
                 Some(cell) => (cell, " in an earlier run"),
                 None => (Cell::from(measure().and_then(|scores| slot.store(&scores).map(|()| scores))), ""),
             };
-            report(Event::Finished(format!("{}{how}{}{}", cell.status, if cell.reason.is_empty() { "" } else { ": " }, cell.reason)));
+            report(Event::Finished(format!(
+                "{}{how}{}{}",
+                cell.status,
+                if cell.reason.is_empty() { "" } else { ": " },
+                cell.reason
+            )));
             cells.insert((job.system.name.clone(), row.into(), seed), cell);
         }
         cells
@@ -189,7 +256,12 @@ impl<'a> Matrix<'a> {
         let row = |system: &SystemPlan, name: &String| {
             // A reference row does not depend on the seed, and repeats for each.
             let seed = |&seed: &u64| if REFERENCES.contains(&&**name) { 0 } else { seed };
-            let seeds: Vec<_> = self.request.seeds.iter().filter_map(|s| cells.get(&(system.name.clone(), name.clone(), seed(s)))).collect();
+            let seeds: Vec<_> = self
+                .request
+                .seeds
+                .iter()
+                .filter_map(|s| cells.get(&(system.name.clone(), name.clone(), seed(s))))
+                .collect();
             let worst = seeds.iter().find(|cell| cell.status != Status::Done);
             Row {
                 system: system.name.clone(),
@@ -199,20 +271,31 @@ impl<'a> Matrix<'a> {
                 seeds: seeds.iter().map(|cell| cell.scores.clone()).collect(),
             }
         };
-        Results { rows: self.systems.iter().flat_map(|system| self.rows.iter().map(move |name| row(system, name))).collect() }
+        Results {
+            rows: self
+                .systems
+                .iter()
+                .flat_map(|system| self.rows.iter().map(move |name| row(system, name)))
+                .collect(),
+        }
     }
 
     /// Records the resolved settings in the root of the results.
     fn describe(&self, root: &mut Group) {
         let system = |system: &SystemPlan| {
-            let rows = system.trainings.iter().flat_map(|plan| plan.rows.iter().map(|(row, rollout)| (row.clone(), plan.settings(rollout))));
+            let rows = system.trainings.iter().flat_map(|plan| {
+                plan.rows.iter().map(|(row, rollout)| (row.clone(), plan.settings(rollout)))
+            });
             let mut settings = system.settings();
             settings["models"] = rows.collect::<Overrides>().into();
             (system.name.clone(), settings)
         };
         let Request { profile, study, seeds, device, .. } = &self.request;
         let systems: Overrides = self.systems.iter().map(system).collect();
-        root.set("settings", &*json!({ "profile": profile, "study": study, "seeds": seeds, "systems": systems }).to_string());
+        root.set(
+            "settings",
+            &*json!({ "profile": profile, "study": study, "seeds": seeds, "systems": systems }).to_string(),
+        );
         root.set("device", &**device);
         root.set("threads", Attribute::Integer(rayon::current_num_threads() as u64));
     }

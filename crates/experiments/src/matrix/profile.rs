@@ -9,8 +9,10 @@ use pfnn_core::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-const PROFILES: [(&str, &str); 2] =
-    [("smoke", include_str!("../../data/profiles/smoke.toml")), ("standard", include_str!("../../data/profiles/standard.toml"))];
+const PROFILES: [(&str, &str); 2] = [
+    ("smoke", include_str!("../../data/profiles/smoke.toml")),
+    ("standard", include_str!("../../data/profiles/standard.toml")),
+];
 const STUDIES: [(&str, &str); 3] = [
     ("ingredients", include_str!("../../data/studies/ingredients.toml")),
     ("records", include_str!("../../data/studies/records.toml")),

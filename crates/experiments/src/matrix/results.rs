@@ -49,7 +49,13 @@ pub struct Row {
 impl Row {
     /// A finished row with one seed.
     pub fn done(system: &str, model: &str, scores: Scores) -> Self {
-        Self { system: system.into(), model: model.into(), status: Status::Done, reason: String::new(), seeds: vec![scores] }
+        Self {
+            system: system.into(),
+            model: model.into(),
+            status: Status::Done,
+            reason: String::new(),
+            seeds: vec![scores],
+        }
     }
 
     /// A metric over the seeds.
@@ -85,9 +91,11 @@ impl Results {
         let mut all = json!({});
         for row in &self.rows {
             let names = row.seeds.iter().flat_map(|scores| scores.metrics.keys());
-            let values = |name: &String| (name.clone(), row.seeds.iter().map(|scores| scores.get(name)).collect());
+            let values =
+                |name: &String| (name.clone(), row.seeds.iter().map(|scores| scores.get(name)).collect());
             let metrics: serde_json::Map<_, _> = names.map(values).collect();
-            all[&row.system][&row.model] = json!({ "status": row.status.to_string(), "reason": row.reason, "metrics": metrics });
+            all[&row.system][&row.model] =
+                json!({ "status": row.status.to_string(), "reason": row.reason, "metrics": metrics });
         }
         all
     }

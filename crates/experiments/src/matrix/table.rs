@@ -28,7 +28,9 @@ const COLUMNS: [&str; 16] = [
 fn significant(value: f64, digits: i32) -> String {
     match value.abs() {
         size if !size.is_finite() || size == 0.0 || (value.fract() == 0.0 && size < 1e9) => value.to_string(),
-        size if (1e-4..1e5).contains(&size) => format!("{value:.*}", (digits - 1 - size.log10().floor() as i32).max(0) as usize),
+        size if (1e-4..1e5).contains(&size) => {
+            format!("{value:.*}", (digits - 1 - size.log10().floor() as i32).max(0) as usize)
+        }
         _ => format!("{value:.*e}", (digits - 2).max(0) as usize),
     }
 }
@@ -46,7 +48,9 @@ fn entry(row: &Row, name: &str) -> String {
 
 /// Writes `lines` of cells in aligned columns, as Markdown.
 fn aligned(formatter: &mut fmt::Formatter, mut lines: Vec<Vec<String>>) -> fmt::Result {
-    let widths: Vec<_> = (0..lines[0].len()).map(|column| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0)).collect();
+    let widths: Vec<_> = (0..lines[0].len())
+        .map(|column| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0))
+        .collect();
     lines.insert(1, widths.iter().map(|&width| "-".repeat(width)).collect());
     for line in lines {
         let cells: Vec<_> = line.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}")).collect();
@@ -59,8 +63,13 @@ impl fmt::Display for Results {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         for rows in self.rows.chunk_by(|a, b| a.system == b.system) {
             let has = |name: &str| rows.iter().any(|row| !row.metric(name).mean.is_nan());
-            let columns: Vec<_> = COLUMNS.into_iter().filter(|&name| has(name) && !(name == "valid_steps" && has("valid_time"))).collect();
-            let line = |first: &str, cell: &dyn Fn(&Row) -> String| std::iter::once(first.into()).chain(rows.iter().map(cell)).collect();
+            let columns: Vec<_> = COLUMNS
+                .into_iter()
+                .filter(|&name| has(name) && !(name == "valid_steps" && has("valid_time")))
+                .collect();
+            let line = |first: &str, cell: &dyn Fn(&Row) -> String| {
+                std::iter::once(first.into()).chain(rows.iter().map(cell)).collect()
+            };
             let mut lines = vec![line(&rows[0].system, &|row| row.model.clone())];
             lines.extend(columns.iter().map(|name| line(name, &|row| entry(row, name))));
             aligned(formatter, lines)?;

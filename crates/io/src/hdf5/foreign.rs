@@ -35,13 +35,20 @@ fn state_dataset<'a>(datasets: &'a Listing, time: Option<&str>) -> Result<&'a st
     if let Ok(ours) = named(datasets, trajectories::DATASET) {
         return Ok(ours);
     }
-    let arrays: Vec<_> = datasets.iter().filter(|(name, shape)| Some(&**name) != time && shape.iter().any(|&size| size > 1)).collect();
+    let arrays: Vec<_> = datasets
+        .iter()
+        .filter(|(name, shape)| Some(&**name) != time && shape.iter().any(|&size| size > 1))
+        .collect();
     let has_field = arrays.iter().any(|(_, shape)| !is_vector(shape));
-    let is_coordinate = |name: &str, shape: &[usize]| has_field && is_vector(shape) && ["x", "y"].contains(&base_name(name));
+    let is_coordinate =
+        |name: &str, shape: &[usize]| has_field && is_vector(shape) && ["x", "y"].contains(&base_name(name));
     match arrays.into_iter().filter(|(name, shape)| !is_coordinate(name, shape)).collect::<Vec<_>>()[..] {
         [(only, _)] => Ok(only),
         [] => Err(Error::Data("holds no array of numbers".into())),
-        _ => Err(Error::Setting(format!("holds several arrays; pick one with --variable: {}", described(datasets).join(", ")))),
+        _ => Err(Error::Setting(format!(
+            "holds several arrays; pick one with --variable: {}",
+            described(datasets).join(", ")
+        ))),
     }
 }
 
@@ -56,9 +63,15 @@ pub(crate) fn read_trajectories(path: &Path, options: &ReadOptions) -> Result<Lo
     let time = match options.time.as_deref() {
         Some("none") => None,
         Some(name) => Some(named(&datasets, name)?),
-        None => datasets.iter().find(|(name, shape)| is_time_name(base_name(name)) && is_vector(shape)).map(|(name, _)| &**name),
+        None => datasets
+            .iter()
+            .find(|(name, shape)| is_time_name(base_name(name)) && is_vector(shape))
+            .map(|(name, _)| &**name),
     };
-    let name = options.variable.as_ref().map_or_else(|| state_dataset(&datasets, time), |name| named(&datasets, name))?;
+    let name = options
+        .variable
+        .as_ref()
+        .map_or_else(|| state_dataset(&datasets, time), |name| named(&datasets, name))?;
     let dataset = reader.dataset(name)?;
     let mut loaded = if trajectories::is_ours(&dataset.attributes) && options.axes.is_empty() {
         if !options.columns.is_empty() {
@@ -67,9 +80,15 @@ pub(crate) fn read_trajectories(path: &Path, options: &ReadOptions) -> Result<Lo
         let starts = named(&datasets, START_TIMES).ok().map(|name| reader.dataset(name)).transpose()?;
         trajectories::restore(dataset, starts)?
     } else {
-        let dt = dataset.attributes.get("dt").and_then(|dt| dt.numbers().pop()).filter(|dt| dt.is_finite() && *dt > 0.0);
+        let dt = dataset
+            .attributes
+            .get("dt")
+            .and_then(|dt| dt.numbers().pop())
+            .filter(|dt| dt.is_finite() && *dt > 0.0);
         let mut loaded = match time.filter(|&time| time != name) {
-            Some(time) => with_coordinate(dataset.array, base_name(time), reader.dataset(time)?.array.values, options)?,
+            Some(time) => {
+                with_coordinate(dataset.array, base_name(time), reader.dataset(time)?.array.values, options)?
+            }
             None => from_array(dataset.array, options)?,
         };
         loaded.data.dt = loaded.data.dt.or(dt);
@@ -94,7 +113,8 @@ fn with_coordinate(array: Array, name: &str, times: Vec<f64>, options: &ReadOpti
             array.shape
         )));
     }
-    let loaded = from_array(array, &ReadOptions { axes: roles, time: Some("none".into()), ..options.clone() })?;
+    let loaded =
+        from_array(array, &ReadOptions { axes: roles, time: Some("none".into()), ..options.clone() })?;
     let times = vec![times; loaded.data.count()];
     Ok(loaded.with_times(name, false, &times))
 }

@@ -24,7 +24,10 @@ impl Reader {
     pub fn numeric_datasets(&self) -> Result<Vec<(String, Vec<usize>)>> {
         let describe = |name: String| {
             let dataset = self.0.dataset(&name).ok()?;
-            let numeric = matches!(dataset.datatype().ok()?, DatatypeMessage::FixedPoint { .. } | DatatypeMessage::FloatingPoint { .. });
+            let numeric = matches!(
+                dataset.datatype().ok()?,
+                DatatypeMessage::FixedPoint { .. } | DatatypeMessage::FloatingPoint { .. }
+            );
             numeric.then_some((name.trim_start_matches('/').to_string(), shape(&dataset).ok()?))
         };
         Ok(self.0.dataset_names().map_err(unreadable)?.into_iter().filter_map(describe).collect())
@@ -36,9 +39,9 @@ impl Reader {
         let count = pfnn_core::checked_values(&format!("dataset `{name}`"), &shape)?;
         // The library converts within a class of numbers, never across.
         let values = match dataset.datatype().map_err(unreadable)? {
-            DatatypeMessage::FixedPoint { .. } => {
-                dataset.read_numeric_as::<i64>().map(|values| values.into_iter().map(|value| value as f64).collect())
-            }
+            DatatypeMessage::FixedPoint { .. } => dataset
+                .read_numeric_as::<i64>()
+                .map(|values| values.into_iter().map(|value| value as f64).collect()),
             _ => dataset.read_numeric_as::<f64>(),
         };
         let values = values.map_err(unreadable)?;
@@ -68,7 +71,8 @@ fn shape(dataset: &H5Dataset) -> Result<Vec<usize>, Hdf5Error> {
 fn folders(source: &H5Group, depth: usize) -> Result<Group> {
     // Links can form a cycle.
     pfnn_core::settings::within("the depth of groups", depth, 0..=16)?;
-    let mut group = Group { attributes: attributes(source.attr_names(), |name| source.attr(name)), ..Group::default() };
+    let mut group =
+        Group { attributes: attributes(source.attr_names(), |name| source.attr(name)), ..Group::default() };
     for name in source.group_names().map_err(unreadable)? {
         let child = folders(&source.group(&name).map_err(unreadable)?, depth + 1)?;
         group.groups.insert(name, child);
@@ -77,14 +81,28 @@ fn folders(source: &H5Group, depth: usize) -> Result<Group> {
 }
 
 /// Those attributes that are of a kind that we use.
-fn attributes(names: Result<Vec<String>, Hdf5Error>, open: impl Fn(&str) -> Result<H5Attribute, Hdf5Error>) -> Attributes {
-    let read = |attribute: H5Attribute| match (attribute.datatype().ok()?, attribute.shape().ok()?.is_empty()) {
-        (DatatypeMessage::FixedPoint { .. }, true) => attribute.read_numeric_as().ok()?.pop().map(Attribute::Integer),
-        (DatatypeMessage::FloatingPoint { .. }, true) => attribute.read_numeric_as().ok()?.pop().map(Attribute::Number),
-        (DatatypeMessage::FloatingPoint { .. }, false) => attribute.read_numeric_as().ok().map(Attribute::Numbers),
+fn attributes(
+    names: Result<Vec<String>, Hdf5Error>,
+    open: impl Fn(&str) -> Result<H5Attribute, Hdf5Error>,
+) -> Attributes {
+    let read = |attribute: H5Attribute| match (attribute.datatype().ok()?, attribute.shape().ok()?.is_empty())
+    {
+        (DatatypeMessage::FixedPoint { .. }, true) => {
+            attribute.read_numeric_as().ok()?.pop().map(Attribute::Integer)
+        }
+        (DatatypeMessage::FloatingPoint { .. }, true) => {
+            attribute.read_numeric_as().ok()?.pop().map(Attribute::Number)
+        }
+        (DatatypeMessage::FloatingPoint { .. }, false) => {
+            attribute.read_numeric_as().ok().map(Attribute::Numbers)
+        }
         _ => attribute.read_string().ok().map(Attribute::Text),
     };
-    names.unwrap_or_default().into_iter().filter_map(|name| Some((name.clone(), read(open(&name).ok()?)?))).collect()
+    names
+        .unwrap_or_default()
+        .into_iter()
+        .filter_map(|name| Some((name.clone(), read(open(&name).ok()?)?)))
+        .collect()
 }
 
 pub(super) fn write(path: &Path, root: &Group) -> Result<(), Hdf5Error> {
@@ -108,10 +126,18 @@ fn write_group(target: &H5Group, group: &Group) -> Result<(), Hdf5Error> {
         dataset.write_raw(&array.values)?;
         for (name, attribute) in attributes {
             match attribute {
-                Attribute::Text(text) => dataset.new_attr::<VarLenUnicode>().shape(()).create(name)?.write_string(text),
-                Attribute::Integer(value) => dataset.new_attr::<u64>().shape(()).create(name)?.write_numeric(value),
-                Attribute::Number(value) => dataset.new_attr::<f64>().shape(()).create(name)?.write_numeric(value),
-                Attribute::Numbers(values) => dataset.new_attr::<f64>().shape([values.len() as u64]).create(name)?.write_array(values),
+                Attribute::Text(text) => {
+                    dataset.new_attr::<VarLenUnicode>().shape(()).create(name)?.write_string(text)
+                }
+                Attribute::Integer(value) => {
+                    dataset.new_attr::<u64>().shape(()).create(name)?.write_numeric(value)
+                }
+                Attribute::Number(value) => {
+                    dataset.new_attr::<f64>().shape(()).create(name)?.write_numeric(value)
+                }
+                Attribute::Numbers(values) => {
+                    dataset.new_attr::<f64>().shape([values.len() as u64]).create(name)?.write_array(values)
+                }
             }?;
         }
     }

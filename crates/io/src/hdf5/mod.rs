@@ -110,9 +110,9 @@ impl Group {
 /// Fails if `attributes` carry a `format_version` above `supported`.
 pub fn check_version(attributes: &Attributes, supported: u64) -> Result<()> {
     match attributes.get("format_version") {
-        Some(&Attribute::Integer(version)) if version > supported => {
-            Err(Error::Data(format!("format version {version} is newer than this pfnn reads ({supported}); upgrade pfnn")))
-        }
+        Some(&Attribute::Integer(version)) if version > supported => Err(Error::Data(format!(
+            "format version {version} is newer than this pfnn reads ({supported}); upgrade pfnn"
+        ))),
         _ => Ok(()),
     }
 }

@@ -12,7 +12,9 @@ pub(super) const DATASET: &str = "trajectories";
 
 pub(crate) fn write_trajectories(path: &Path, data: &Trajectories, clock: Option<&Clock>) -> Result<()> {
     let (layout, roles) = (data.layout(), axes::full(data.layout()));
-    let by_axis = |value: fn(&pfnn_core::Axis) -> f64| (!layout.grid.is_empty()).then(|| Attribute::Numbers(layout.grid.iter().map(value).collect()));
+    let by_axis = |value: fn(&pfnn_core::Axis) -> f64| {
+        (!layout.grid.is_empty()).then(|| Attribute::Numbers(layout.grid.iter().map(value).collect()))
+    };
     let provenance = data.provenance.as_ref();
     let attributes = [
         ("format_version", Some(Attribute::Integer(FORMAT_VERSION))),
@@ -23,10 +25,16 @@ pub(crate) fn write_trajectories(path: &Path, data: &Trajectories, clock: Option
         ("length", by_axis(|axis| axis.length.unwrap_or(0.0))),
         ("symmetry", by_axis(|axis| axis.symmetry.unwrap_or(0) as f64)),
         ("system", provenance.map(|origin| Attribute::Text(origin.system.clone()))),
-        ("parameters", provenance.map(|origin| Attribute::Text(serde_json::Value::from(origin.parameters.clone()).to_string()))),
+        (
+            "parameters",
+            provenance.map(|origin| {
+                Attribute::Text(serde_json::Value::from(origin.parameters.clone()).to_string())
+            }),
+        ),
         ("seed", provenance.and_then(|origin| origin.seed).map(Attribute::Integer)),
     ];
-    let attributes = attributes.into_iter().filter_map(|(name, value)| Some((name.to_string(), value?))).collect();
+    let attributes =
+        attributes.into_iter().filter_map(|(name, value)| Some((name.to_string(), value?))).collect();
     let mut root = Group::default();
     root.set("format_version", Attribute::Integer(FORMAT_VERSION));
     root.datasets.insert(DATASET.into(), Dataset { array: axes::to_array(data, &roles)?, attributes });
@@ -46,11 +54,16 @@ pub(super) fn is_ours(attributes: &Attributes) -> bool {
     attributes.contains_key("format_version")
 }
 
-pub(super) fn restore(Dataset { array, attributes }: Dataset, start_times: Option<Dataset>) -> Result<Loaded> {
+pub(super) fn restore(
+    Dataset { array, attributes }: Dataset,
+    start_times: Option<Dataset>,
+) -> Result<Loaded> {
     check_version(&attributes, FORMAT_VERSION)?;
     let damaged = |name: &str| Error::Data(format!("the attribute `{name}` is missing or damaged"));
     let text = |name: &str| attributes.get(name).and_then(Attribute::text).ok_or_else(|| damaged(name));
-    let number = |name: &str, index: usize| attributes.get(name)?.numbers().get(index).copied().filter(|&value| value > 0.0 && value.is_finite());
+    let number = |name: &str, index: usize| {
+        attributes.get(name)?.numbers().get(index).copied().filter(|&value| value > 0.0 && value.is_finite())
+    };
 
     let roles = text("axes")?.split(',').map(str::parse).collect::<Result<Vec<Role>>>()?;
     let data = axes::to_trajectories(array, &roles)?;
@@ -65,7 +78,9 @@ pub(super) fn restore(Dataset { array, attributes }: Dataset, start_times: Optio
     data.dt = number("dt", 0);
     if let Ok(system) = text("system") {
         let parameters = serde_json::from_str(text("parameters")?).map_err(|_| damaged("parameters"))?;
-        let seed = attributes.get("seed").and_then(|seed| if let Attribute::Integer(seed) = seed { Some(*seed) } else { None });
+        let seed = attributes
+            .get("seed")
+            .and_then(|seed| if let Attribute::Integer(seed) = seed { Some(*seed) } else { None });
         data.provenance = Some(Provenance { system: system.into(), parameters, seed });
     }
     let mut arrangement = Arrangement::standard(&data);

@@ -39,14 +39,19 @@ impl Decimals {
             number.clone_into(&mut self.example);
         }
         if self.points && self.commas {
-            return Err("mixes decimal points and commas with earlier numbers; save it with one decimal mark and no thousands separators");
+            return Err(
+                "mixes decimal points and commas with earlier numbers; save it with one decimal mark and no thousands separators",
+            );
         }
         Ok(())
     }
 
     pub fn check(&self) -> Result<(), String> {
         if self.commas && !self.certain {
-            return Err(format!("the comma in `{}` may mark decimals or thousands; save the file with decimal points", self.example));
+            return Err(format!(
+                "the comma in `{}` may mark decimals or thousands; save the file with decimal points",
+                self.example
+            ));
         }
         Ok(())
     }

@@ -25,13 +25,15 @@ pub(crate) fn read(path: &Path) -> Result<Table> {
     if std::fs::metadata(path).is_ok_and(|metadata| metadata.len() > LARGEST_FILE) {
         return Err(Error::Data("text files are read up to 1 GiB; convert it to npy or HDF5".into()));
     }
-    let text = std::fs::read_to_string(path).map_err(|error| Error::Data(format!("cannot read as UTF-8 text: {error}")))?;
+    let text = std::fs::read_to_string(path)
+        .map_err(|error| Error::Data(format!("cannot read as UTF-8 text: {error}")))?;
     parse(text.trim_start_matches('\u{feff}'))
 }
 
 fn parse(text: &str) -> Result<Table> {
     let (mut records, last_comment) = records::split(text)?;
-    let first_row = records.iter().position(is_data).ok_or_else(|| Error::Data("found no rows of numbers".into()))?;
+    let first_row =
+        records.iter().position(is_data).ok_or_else(|| Error::Data("found no rows of numbers".into()))?;
     let mut rows = records.split_off(first_row);
     // Spreadsheets pad rows with empty cells.
     let width = rows.iter().map(Record::filled_width).max().unwrap_or(0);
@@ -42,25 +44,40 @@ fn parse(text: &str) -> Result<Table> {
         // Anything else with several cells is a header that does not fit, and one cell is a title.
         Some(header) if header.filled_width() > 1 && header.is_delimited => {
             let (line, names) = (header.line, header.filled_width());
-            return Err(Error::Data(format!("the header on line {line} names {names} columns, but the rows have {data_width}")));
+            return Err(Error::Data(format!(
+                "the header on line {line} names {names} columns, but the rows have {data_width}"
+            )));
         }
         _ => last_comment.filter(|comment| comment.filled_width() == data_width && data_width > 1),
     };
     if header.is_none() && rows.len() > 1 && is_numbered_header(&rows[0]) {
         header = Some(rows.remove(0));
     }
-    let names = header.map(|header| (0..data_width).map(|column| writer::unescaped(header.get(column)).to_string()).collect::<Vec<_>>());
+    let names = header.map(|header| {
+        (0..data_width).map(|column| writer::unescaped(header.get(column)).to_string()).collect::<Vec<_>>()
+    });
 
     let id = names.as_ref().and_then(|names| names.iter().position(|name| is_id_name(name)));
     let (mut ids, mut decimals) = (HashMap::new(), Decimals::default());
     let (mut values, mut dates) = (Vec::new(), vec![false; data_width]);
     for row in &rows {
         if row.len() < data_width || row.filled_width() > data_width {
-            return Err(Error::Data(format!("line {} has {} values, but other rows have {data_width}", row.line, row.filled_width())));
+            return Err(Error::Data(format!(
+                "line {} has {} values, but other rows have {data_width}",
+                row.line,
+                row.filled_width()
+            )));
         }
         for (column, is_date) in dates.iter_mut().enumerate() {
             let text = row.get(column);
-            let at = |fault: &str| Error::Data(format!("line {}, column {}: `{}` {fault}", row.line, column + 1, text.escape_debug()));
+            let at = |fault: &str| {
+                Error::Data(format!(
+                    "line {}, column {}: `{}` {fault}",
+                    row.line,
+                    column + 1,
+                    text.escape_debug()
+                ))
+            };
             values.push(match Cell::parse(text) {
                 _ if Some(column) == id => {
                     let next = ids.len() as f64;
@@ -91,5 +108,6 @@ fn is_data(record: &Record) -> bool {
 /// The header `0,1,2,…` or `,0,1,…` of a data frame whose columns have no names.
 fn is_numbered_header(record: &Record) -> bool {
     let first = usize::from(record.get(0).is_empty());
-    record.len() >= 3 - first && (first..record.len()).all(|column| record.get(column) == (column - first).to_string())
+    record.len() >= 3 - first
+        && (first..record.len()).all(|column| record.get(column) == (column - first).to_string())
 }

@@ -34,24 +34,36 @@ fn comment(line: &str) -> Option<&str> {
 /// The delimiter of most lines, or `None` for runs of spaces. A comma comes last, as beside another
 /// delimiter it is a decimal mark.
 fn delimiter(lines: &[&str]) -> Option<u8> {
-    let sample: Vec<_> = lines.iter().filter(|line| !line.trim().is_empty() && comment(line).is_none()).take(200).collect();
-    let unquoted = |line: &str, delimiter: u8| line.split('"').step_by(2).any(|part| part.as_bytes().contains(&delimiter));
-    b"\t;|,".iter().copied().find(|&delimiter| 2 * sample.iter().filter(|line| unquoted(line, delimiter)).count() > sample.len())
+    let sample: Vec<_> =
+        lines.iter().filter(|line| !line.trim().is_empty() && comment(line).is_none()).take(200).collect();
+    let unquoted = |line: &str, delimiter: u8| {
+        line.split('"').step_by(2).any(|part| part.as_bytes().contains(&delimiter))
+    };
+    b"\t;|,"
+        .iter()
+        .copied()
+        .find(|&delimiter| 2 * sample.iter().filter(|line| unquoted(line, delimiter)).count() > sample.len())
 }
 
 /// The records that are neither blank nor comments, and the last comment above them, where NumPy and
 /// gnuplot put the header.
 pub(super) fn split(text: &str) -> Result<(Vec<Record>, Option<Record>)> {
-    let lines: Vec<_> = text.split('\n').flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r')).collect();
+    let lines: Vec<_> =
+        text.split('\n').flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r')).collect();
     let delimiter = delimiter(&lines);
     let cut = |index: usize, line: &str| {
         let cells = match delimiter {
             None => line.split_whitespace().collect(),
             Some(delimiter) if !line.contains('"') => line.split(char::from(delimiter)).collect(),
             Some(delimiter) => {
-                let reader = csv::ReaderBuilder::new().has_headers(false).delimiter(delimiter).from_reader(line.as_bytes());
+                let reader = csv::ReaderBuilder::new()
+                    .has_headers(false)
+                    .delimiter(delimiter)
+                    .from_reader(line.as_bytes());
                 let first = reader.into_records().next().transpose();
-                first.map_err(|error| Error::Data(format!("line {}: {error}", index + 1)))?.unwrap_or_default()
+                first
+                    .map_err(|error| Error::Data(format!("line {}: {error}", index + 1)))?
+                    .unwrap_or_default()
             }
         };
         Ok::<_, Error>(Record { cells, line: index + 1, is_delimited: delimiter.is_some() })

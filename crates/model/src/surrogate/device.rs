@@ -49,12 +49,24 @@ impl DeviceEngine {
     }
 
     /// Returns the number of steps that the guard altered.
-    pub fn advance(&self, (states, output): Group, state_len: usize, schedule: impl Iterator<Item = Step>) -> Result<usize> {
+    pub fn advance(
+        &self,
+        (states, output): Group,
+        state_len: usize,
+        schedule: impl Iterator<Item = Step>,
+    ) -> Result<usize> {
         let (layout, members) = (self.embedding.layout(), states.len() / state_len);
         let (window_len, width) = (self.embedding.window_len(), self.embedding.frame_width());
-        let part = |range: std::ops::Range<usize>| states.chunks_exact(state_len).flat_map(|state| &state[range.clone()]).copied().collect();
+        let part = |range: std::ops::Range<usize>| {
+            states.chunks_exact(state_len).flat_map(|state| &state[range.clone()]).copied().collect()
+        };
         let mut windows = self.rows(part(0..window_len), self.embedding.window_width())?;
-        let mut latents = self.programs.encode.as_ref().map(|_| self.rows(part(window_len..state_len), self.latent)).transpose()?;
+        let mut latents = self
+            .programs
+            .encode
+            .as_ref()
+            .map(|_| self.rows(part(window_len..state_len), self.latent))
+            .transpose()?;
         let on_grid = |rows: &Tensor| {
             let frames = rows.narrow(1, 0, width)?.contiguous()?.reshape((members, ()))?;
             frames.index_select(&self.to_grid, 1)?.reshape((members, layout.sites(), layout.channels()))
@@ -64,7 +76,8 @@ impl DeviceEngine {
             if let (Some(encode), true) = (&self.programs.encode, step.reencode) {
                 latents = encode.run(std::slice::from_ref(&windows))?.pop();
             }
-            let outputs = self.programs.steps[step.operator].run(&[latents.unwrap_or_else(|| windows.clone())])?;
+            let outputs =
+                self.programs.steps[step.operator].run(&[latents.unwrap_or_else(|| windows.clone())])?;
             latents = outputs.get(1).cloned();
             let (frames, altered) = self.constraints.apply(&on_grid(&windows)?, on_grid(&outputs[0])?)?;
             guarded = altered.map_or(Ok(guarded.clone()), |altered| altered + &guarded)?;
@@ -78,7 +91,10 @@ impl DeviceEngine {
         if let Some(output) = output.filter(|_| !kept.is_empty()) {
             self.embedding.restore(&Backend::values(&Tensor::stack(&kept, 1)?)?, output);
         }
-        let parts = [Some(windows), latents].into_iter().flatten().map(|rows| rows.contiguous()?.reshape((members, ())));
+        let parts = [Some(windows), latents]
+            .into_iter()
+            .flatten()
+            .map(|rows| rows.contiguous()?.reshape((members, ())));
         states.copy_from_slice(&Backend::values(&Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 1)?)?);
         Ok(Backend::values(&guarded)?[0] as usize)
     }

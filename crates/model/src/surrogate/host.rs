@@ -48,15 +48,25 @@ impl HostEngine {
     }
 
     /// Returns the number of steps that the guard altered.
-    pub fn advance(&self, groups: Vec<Group>, schedule: impl ExactSizeIterator<Item = Step> + Clone + Sync) -> usize {
+    pub fn advance(
+        &self,
+        groups: Vec<Group>,
+        schedule: impl ExactSizeIterator<Item = Step> + Clone + Sync,
+    ) -> usize {
         groups.into_par_iter().map(|group| self.advance_group(group, schedule.clone())).sum()
     }
 
-    fn advance_group(&self, (states, mut output): Group, schedule: impl ExactSizeIterator<Item = Step>) -> usize {
+    fn advance_group(
+        &self,
+        (states, mut output): Group,
+        schedule: impl ExactSizeIterator<Item = Step>,
+    ) -> usize {
         let (window_len, frame_len) = (self.embedding.window_len(), self.embedding.order().len());
         let (state_len, steps) = (window_len + self.latent_len, schedule.len());
-        let mut windows: Vec<_> = states.chunks_exact(state_len).flat_map(|state| single(&state[..window_len])).collect();
-        let mut latents: Vec<_> = states.chunks_exact(state_len).flat_map(|state| single(&state[window_len..])).collect();
+        let mut windows: Vec<_> =
+            states.chunks_exact(state_len).flat_map(|state| single(&state[..window_len])).collect();
+        let mut latents: Vec<_> =
+            states.chunks_exact(state_len).flat_map(|state| single(&state[window_len..])).collect();
         let mut next_latents = latents.clone();
         let mut frames = vec![0.0; states.len() / state_len * frame_len];
         let mut spare = [frames.clone(), frames.clone()];
@@ -86,13 +96,17 @@ impl HostEngine {
                 &*newest
             };
             if let Some(output) = &mut output {
-                for (frame, output) in newest.chunks_exact(frame_len).zip(output.chunks_exact_mut(steps * frame_len)) {
+                for (frame, output) in
+                    newest.chunks_exact(frame_len).zip(output.chunks_exact_mut(steps * frame_len))
+                {
                     self.embedding.restore(frame, &mut output[index * frame_len..][..frame_len]);
                 }
             }
         }
         for (member, state) in states.chunks_exact_mut(state_len).enumerate() {
-            let values = windows[member * window_len..][..window_len].iter().chain(&latents[member * self.latent_len..]);
+            let values = windows[member * window_len..][..window_len]
+                .iter()
+                .chain(&latents[member * self.latent_len..]);
             state.iter_mut().zip(values).for_each(|(target, &value)| *target = value.into());
         }
         guarded
@@ -101,10 +115,14 @@ impl HostEngine {
     /// Writes the newest frames of `windows`, and the `predicted` ones, in grid order.
     fn to_grid_order(&self, windows: &[f32], predicted: &[f32], previous: &mut [f32], newest: &mut [f32]) {
         let order = self.embedding.order();
-        for (window, frame) in windows.chunks_exact(self.embedding.window_len()).zip(previous.chunks_exact_mut(order.len())) {
+        for (window, frame) in
+            windows.chunks_exact(self.embedding.window_len()).zip(previous.chunks_exact_mut(order.len()))
+        {
             self.embedding.newest(window, frame);
         }
-        for (predicted, frame) in predicted.chunks_exact(order.len()).zip(newest.chunks_exact_mut(order.len())) {
+        for (predicted, frame) in
+            predicted.chunks_exact(order.len()).zip(newest.chunks_exact_mut(order.len()))
+        {
             order.iter().zip(predicted).for_each(|(&index, &value)| frame[index as usize] = value);
         }
     }
@@ -112,8 +130,12 @@ impl HostEngine {
     /// Moves `windows` one step on, with `frames` as their newest.
     fn push(&self, frames: &[f32], windows: &mut [f32]) {
         let (order, width) = (self.embedding.order(), self.embedding.frame_width());
-        for (frame, window) in frames.chunks_exact(order.len()).zip(windows.chunks_exact_mut(self.embedding.window_len())) {
-            for (site, row) in order.chunks_exact(width).zip(window.chunks_exact_mut(self.embedding.window_width())) {
+        for (frame, window) in
+            frames.chunks_exact(order.len()).zip(windows.chunks_exact_mut(self.embedding.window_len()))
+        {
+            for (site, row) in
+                order.chunks_exact(width).zip(window.chunks_exact_mut(self.embedding.window_width()))
+            {
                 row.copy_within(..row.len() - width, width);
                 row.iter_mut().zip(site).for_each(|(value, &index)| *value = frame[index as usize]);
             }

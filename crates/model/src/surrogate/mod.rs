@@ -88,7 +88,10 @@ impl<P> Programs<P> {
             graph.output(latent);
             compile(graph)
         });
-        Ok(Self { encode: encode.transpose()?, steps: network.operators.iter().map(step).collect::<Result<_>>()? })
+        Ok(Self {
+            encode: encode.transpose()?,
+            steps: network.operators.iter().map(step).collect::<Result<_>>()?,
+        })
     }
 }
 
@@ -122,7 +125,11 @@ impl Recipe {
 }
 
 /// `stored` settings with `overrides`, which may name only the `changeable` ones.
-fn restored<T: Fit + Default + Serialize + serde::de::DeserializeOwned>(stored: &Overrides, overrides: &Overrides, changeable: &[&str]) -> Result<T> {
+fn restored<T: Fit + Default + Serialize + serde::de::DeserializeOwned>(
+    stored: &Overrides,
+    overrides: &Overrides,
+    changeable: &[&str],
+) -> Result<T> {
     if let Some(name) = overrides.keys().find(|name| !changeable.contains(&name.as_str())) {
         return Err(settings::unknown("roll-out setting", name, changeable));
     }
@@ -136,9 +143,14 @@ impl Surrogate {
         if matches!(&recipe, Recipe::Published(settings) if settings.orthogonalize) {
             orthogonalize(&network)?;
         }
-        let (constraints, carries_latent) = (recipe.active(&findings.constraints), recipe.reencode_every() != 1);
+        let (constraints, carries_latent) =
+            (recipe.active(&findings.constraints), recipe.reencode_every() != 1);
         let engine = if network.parameters.backend().is_fused() {
-            Engine::Host(HostEngine::new(&network, Programs::new(&network, carries_latent, Program::pack)?, &constraints))
+            Engine::Host(HostEngine::new(
+                &network,
+                Programs::new(&network, carries_latent, Program::pack)?,
+                &constraints,
+            ))
         } else {
             let programs = Programs::new(&network, carries_latent, Program::freeze)?;
             Engine::Device(DeviceEngine::new(&network, programs, &constraints).or_device()?)
@@ -155,14 +167,20 @@ impl Surrogate {
     /// Restores a saved [`PfnnPlus`]. `overrides` may change `reencode_every`, `conserve_mean`,
     /// `remove_empty_modes` and `guard`.
     pub fn load_plus(file: &ModelFile, overrides: &Overrides, backend: &Backend) -> Result<Self> {
-        let settings = restored(&file.settings, overrides, &["conserve_mean", "guard", "reencode_every", "remove_empty_modes"])?;
+        let settings = restored(
+            &file.settings,
+            overrides,
+            &["conserve_mean", "guard", "reencode_every", "remove_empty_modes"],
+        )?;
         Self::load(Recipe::Plus(settings), file, backend)
     }
 
     fn load(recipe: Recipe, file: &ModelFile, backend: &Backend) -> Result<Self> {
         let (findings, random): (Findings, _) = (file.findings_as()?, &mut Seed::default().random());
         let network = match &recipe {
-            Recipe::Published(settings) => settings.network(&file.info, findings.transient, backend, random)?.0,
+            Recipe::Published(settings) => {
+                settings.network(&file.info, findings.transient, backend, random)?.0
+            }
             Recipe::Plus(settings) => settings.network(&file.info, findings.transient, backend, random)?,
         };
         network.parameters.load(file)?;
@@ -185,7 +203,11 @@ impl Surrogate {
     }
 
     fn latent_len(&self) -> usize {
-        if self.recipe.reencode_every() == 1 { 0 } else { self.network.embedding.sites().count() * self.network.latent }
+        if self.recipe.reencode_every() == 1 {
+            0
+        } else {
+            self.network.embedding.sites().count() * self.network.latent
+        }
     }
 }
 
@@ -193,8 +215,12 @@ impl Surrogate {
 fn orthogonalize(network: &Network) -> Result<()> {
     let Weight::Matrix(id) = network.operator(INVARIANT) else { return Ok(()) };
     let (parameters, size) = (&network.parameters, network.latent);
-    let factors = parameters.matrix(Weight::Matrix(id))?.try_svd(true, true, f64::EPSILON, 100 * size).and_then(|svd| svd.u.zip(svd.v_t));
-    let (left, right) = factors.ok_or_else(|| Error::Diverged("G_m has no singular value decomposition".into()))?;
+    let factors = parameters
+        .matrix(Weight::Matrix(id))?
+        .try_svd(true, true, f64::EPSILON, 100 * size)
+        .and_then(|svd| svd.u.zip(svd.v_t));
+    let (left, right) =
+        factors.ok_or_else(|| Error::Diverged("G_m has no singular value decomposition".into()))?;
     let nearest = parameters.backend().tensor((left * right).transpose().iter().copied(), (size, size));
     nearest.and_then(|nearest| parameters.var(id)?.set(&nearest)).or_device()
 }
@@ -229,13 +255,16 @@ impl Dynamics for Surrogate {
             Engine::Host(engine) => engine.encode(&windows),
             Engine::Device(engine) => engine.encode(&windows).or_device()?,
         };
-        let parts = windows.chunks_exact(self.network.embedding.window_len()).zip(latents.chunks_exact(self.latent_len()));
+        let parts = windows
+            .chunks_exact(self.network.embedding.window_len())
+            .zip(latents.chunks_exact(self.latent_len()));
         States::new(parts.flat_map(|(window, latent)| [window, latent].concat()).collect(), self.state_len())
     }
 
     fn advance(&self, states: &mut States, steps: usize, frames: Option<&mut [f64]>) -> Result<()> {
         let (every, has_contraction) = (self.recipe.reencode_every(), self.network.operators.len() > 1);
-        let cold_until = if states.start == Start::Cold && has_contraction { self.findings.transient } else { 0 };
+        let cold_until =
+            if states.start == Start::Cold && has_contraction { self.findings.transient } else { 0 };
         let schedule = (states.steps..states.steps.saturating_add(steps)).map(move |step| Step {
             reencode: crate::network::reencodes(every, step),
             operator: if step < cold_until { CONTRACTION } else { INVARIANT },
@@ -281,12 +310,20 @@ impl Model for Surrogate {
 
     fn operator_eigenvalues(&self) -> Result<Vec<(&'static str, Vec<[f64; 2]>)>> {
         let named = ["invariant", "contraction"].into_iter().zip(&self.network.operators);
-        named.map(|(name, &operator)| Ok((name, pfnn_nn::eigenvalues(self.network.parameters.matrix(operator)?)))).collect()
+        named
+            .map(|(name, &operator)| {
+                Ok((name, pfnn_nn::eigenvalues(self.network.parameters.matrix(operator)?)))
+            })
+            .collect()
     }
 
     fn on_grid(&self, points: &[usize]) -> Result<Box<dyn Model>> {
         let (Recipe::Plus(settings), true) = (&self.recipe, points.len() == self.layout().grid.len()) else {
-            return Err(Error::shape("grid", format!("{:?}", self.layout().grid_shape()), format!("{points:?}")));
+            return Err(Error::shape(
+                "grid",
+                format!("{:?}", self.layout().grid_shape()),
+                format!("{points:?}"),
+            ));
         };
         let mut file = self.to_file()?;
         for (axis, &points) in file.info.layout.grid.iter_mut().zip(points) {

@@ -50,7 +50,10 @@ impl Gradients {
         self.layers.resize_with(plan.weights.len(), LayerGradient::default);
         self.layers.iter_mut().for_each(|layer| layer.written = false);
         self.positions.resize_with(plan.details.len(), Matrix::default);
-        self.positions.iter_mut().zip(&weights.positions).for_each(|(sum, table)| sum.reset(table.rows(), table.cols()));
+        self.positions
+            .iter_mut()
+            .zip(&weights.positions)
+            .for_each(|(sum, table)| sum.reset(table.rows(), table.cols()));
         self.nodes.matrices.resize_with(plan.details.len(), Matrix::default);
     }
 
@@ -63,7 +66,10 @@ impl Gradients {
             for (node, other) in [(a, b), (b, a)].into_iter().filter(|&(node, _)| tracked(node)) {
                 let pairs = tape.values[node.index].padded().iter().zip(tape.values[other.index].padded());
                 let sums = self.nodes.sum(node).padded_mut();
-                vectorized(#[inline(always)] || sums.iter_mut().zip(pairs).for_each(|(sum, (x, y))| *sum += factor * (x - y)));
+                vectorized(
+                    #[inline(always)]
+                    || sums.iter_mut().zip(pairs).for_each(|(sum, (x, y))| *sum += factor * (x - y)),
+                );
             }
         }
         for (op, node) in plan.graph.ops.iter().rev().filter(|(_, node)| tracked(*node)) {
@@ -78,7 +84,7 @@ impl Gradients {
         let detail = &plan.details[node.index];
         let tracked = |node: &Node| plan.details[node.index].tracked;
         match *op {
-            Op::Input(_) | Op::Detach(_) => {}
+            Op::Input(_) => {}
             Op::Linear(x, layer) => {
                 self.through_activation(layer, &tape.slopes[node.index]);
                 self.to_weights(plan, detail, &tape.values[x.index]);
@@ -89,13 +95,16 @@ impl Gradients {
             Op::RmsNorm(x) => {
                 let rows = tape.values[x.index].each_row().zip(tape.values[node.index].each_row());
                 let sums = self.nodes.sum(x).each_row_mut().zip(self.current.each_row());
-                vectorized(#[inline(always)] || {
-                    for ((sum, gradient), (input, output)) in sums.zip(rows) {
-                        let scale = inverse_rms(input);
-                        add_scaled(sum, scale, gradient);
-                        add_scaled(sum, -scale * dot(gradient, output) / input.len() as f32, output);
-                    }
-                });
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        for ((sum, gradient), (input, output)) in sums.zip(rows) {
+                            let scale = inverse_rms(input);
+                            add_scaled(sum, scale, gradient);
+                            add_scaled(sum, -scale * dot(gradient, output) / input.len() as f32, output);
+                        }
+                    },
+                );
             }
             Op::Positions(x, _) => {
                 for (row, &place) in self.current.each_row().zip(detail.table.iter().cycle()) {
@@ -104,7 +113,10 @@ impl Gradients {
                 self.nodes.sum(x).add_scaled(1.0, &self.current);
             }
             Op::Add(a, b) => {
-                [a, b].into_iter().filter(tracked).for_each(|x| self.nodes.sum(x).add_scaled(1.0, &self.current));
+                [a, b]
+                    .into_iter()
+                    .filter(tracked)
+                    .for_each(|x| self.nodes.sum(x).add_scaled(1.0, &self.current));
             }
             Op::Concat(a, b) => {
                 for (x, start) in [(a, 0), (b, a.width())].into_iter().filter(|(x, _)| tracked(x)) {
@@ -118,7 +130,10 @@ impl Gradients {
     fn through_activation(&mut self, layer: Linear, slopes: &Matrix) {
         if layer.activation != Activation::Identity {
             let pairs = self.current.padded_mut().iter_mut().zip(slopes.padded());
-            vectorized(#[inline(always)] || pairs.for_each(|(gradient, slope)| *gradient *= slope));
+            vectorized(
+                #[inline(always)]
+                || pairs.for_each(|(gradient, slope)| *gradient *= slope),
+            );
         }
     }
 
@@ -140,15 +155,20 @@ impl Gradients {
         product(&mut self.gathered, Onto::Zero, self.current.view(), transposed);
         let (sites, sum) = (plan.graph.sites.count(), self.nodes.sum(x));
         let (stride, mut rows) = (sum.stride(), self.gathered.each_row());
-        vectorized(#[inline(always)] || {
-            for sample in sum.padded_mut().chunks_exact_mut(sites * stride) {
-                for (neighbours, row) in detail.table.chunks_exact(detail.table.len() / sites).zip(&mut rows) {
-                    for (part, &site) in row.chunks_exact(x.width()).zip(neighbours) {
-                        add_scaled(&mut sample[site as usize * stride..], 1.0, part);
+        vectorized(
+            #[inline(always)]
+            || {
+                for sample in sum.padded_mut().chunks_exact_mut(sites * stride) {
+                    for (neighbours, row) in
+                        detail.table.chunks_exact(detail.table.len() / sites).zip(&mut rows)
+                    {
+                        for (part, &site) in row.chunks_exact(x.width()).zip(neighbours) {
+                            add_scaled(&mut sample[site as usize * stride..], 1.0, part);
+                        }
                     }
                 }
-            }
-        });
+            },
+        );
     }
 }
 

@@ -33,7 +33,12 @@ impl Tape {
                 Op::Linear(x, layer) => {
                     let packed = &weights.layers[detail.weight];
                     let x = neighbourhoods(&known[x.index], &detail.table, sites, gathered);
-                    product(value, packed.bias.as_ref().map_or(Onto::Zero, Onto::Bias), x.view(), &packed.matrix);
+                    product(
+                        value,
+                        packed.bias.as_ref().map_or(Onto::Zero, Onto::Bias),
+                        x.view(),
+                        &packed.matrix,
+                    );
                     let slopes = (detail.tracked && layer.activation != Activation::Identity).then(|| {
                         self.slopes[node.index].reshape(value.rows(), value.cols());
                         self.slopes[node.index].padded_mut()
@@ -42,12 +47,15 @@ impl Tape {
                 }
                 Op::RmsNorm(x) => {
                     value.clone_values(&known[x.index]);
-                    vectorized(#[inline(always)] || {
-                        for row in value.each_row_mut() {
-                            let scale = inverse_rms(row);
-                            row.iter_mut().for_each(|entry| *entry *= scale);
-                        }
-                    });
+                    vectorized(
+                        #[inline(always)]
+                        || {
+                            for row in value.each_row_mut() {
+                                let scale = inverse_rms(row);
+                                row.iter_mut().for_each(|entry| *entry *= scale);
+                            }
+                        },
+                    );
                 }
                 Op::Positions(x, _) => {
                     value.clone_values(&known[x.index]);
@@ -65,7 +73,6 @@ impl Tape {
                     value.set_columns(a.width(), known[b.index].view());
                 }
                 Op::Leading(x) => value.copy_from(known[x.index].view().columns(0, node.width())),
-                Op::Detach(x) => value.clone_values(&known[x.index]),
             }
         }
     }
@@ -77,26 +84,36 @@ pub(super) fn inverse_rms(row: &[f32]) -> f32 {
 }
 
 /// `x` with each row replaced by the rows that `table` lists for its site; `x` itself without a table.
-pub(super) fn neighbourhoods<'a>(x: &'a Matrix, table: &[u32], sites: usize, gathered: &'a mut Matrix) -> &'a Matrix {
+pub(super) fn neighbourhoods<'a>(
+    x: &'a Matrix,
+    table: &[u32],
+    sites: usize,
+    gathered: &'a mut Matrix,
+) -> &'a Matrix {
     if table.is_empty() {
         return x;
     }
     let (taps, width, stride) = (table.len() / sites, x.cols(), x.stride());
     gathered.reshape(x.rows(), taps * width);
     let mut rows = gathered.each_row_mut();
-    vectorized(#[inline(always)] || {
-        for sample in x.padded().chunks_exact(sites * stride) {
-            for (neighbours, row) in table.chunks_exact(taps).zip(&mut rows) {
-                if width == 1 {
-                    row.iter_mut().zip(neighbours).for_each(|(entry, &site)| *entry = sample[site as usize * stride]);
-                    continue;
-                }
-                for (part, &site) in row.chunks_exact_mut(width).zip(neighbours) {
-                    part.copy_from_slice(&sample[site as usize * stride..][..width]);
+    vectorized(
+        #[inline(always)]
+        || {
+            for sample in x.padded().chunks_exact(sites * stride) {
+                for (neighbours, row) in table.chunks_exact(taps).zip(&mut rows) {
+                    if width == 1 {
+                        row.iter_mut()
+                            .zip(neighbours)
+                            .for_each(|(entry, &site)| *entry = sample[site as usize * stride]);
+                        continue;
+                    }
+                    for (part, &site) in row.chunks_exact_mut(width).zip(neighbours) {
+                        part.copy_from_slice(&sample[site as usize * stride..][..width]);
+                    }
                 }
             }
-        }
-    });
+        },
+    );
     drop(rows);
     gathered
 }

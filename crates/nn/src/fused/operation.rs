@@ -51,7 +51,13 @@ fn part(range: &Range<usize>, index: usize, count: usize) -> Range<usize> {
 
 impl Shard {
     /// Runs `samples` and returns each loss's sum of squares.
-    fn forward(&mut self, plan: &Plan, weights: &Weights, inputs: &[Tensor], samples: Range<usize>) -> Result<Vec<f64>> {
+    fn forward(
+        &mut self,
+        plan: &Plan,
+        weights: &Weights,
+        inputs: &[Tensor],
+        samples: Range<usize>,
+    ) -> Result<Vec<f64>> {
         let sites = plan.graph.sites.count();
         let chunks = samples.len().div_ceil(chunk_samples(sites));
         self.tapes.resize_with(chunks, || Tape::new(plan));
@@ -67,7 +73,10 @@ impl Shard {
             tape.forward(plan, weights, &mut self.gradients.gathered);
             for (sum, (a, b)) in sums.iter_mut().zip(&plan.graph.losses) {
                 let (a, b) = (tape.values[a.index].padded(), tape.values[b.index].padded());
-                *sum += f64::from(vectorized(#[inline(always)] || sum_pairs(a, b, |a, b| (a - b) * (a - b))));
+                *sum += f64::from(vectorized(
+                    #[inline(always)]
+                    || sum_pairs(a, b, |a, b| (a - b) * (a - b)),
+                ));
             }
         }
         Ok(sums)
@@ -100,24 +109,29 @@ impl CustomOp1 for MeanSquares {
             shard.forward(plan, weights, &self.inputs, part(&(0..self.samples), index, count))
         };
         let sums = shards.par_iter_mut().enumerate().map(forward).collect::<Result<Vec<_>>>()?;
-        let mean = |(loss, entries): (usize, f64)| (sums.iter().map(|shard| shard[loss]).sum::<f64>() / entries) as f32;
+        let mean = |(loss, entries): (usize, f64)| {
+            (sums.iter().map(|shard| shard[loss]).sum::<f64>() / entries) as f32
+        };
         Ok((CpuStorage::F32(self.entries().enumerate().map(mean).collect()), plan.graph.losses.len().into()))
     }
 
     fn bwd(&self, _: &Tensor, _: &Tensor, gradient: &Tensor) -> Result<Option<Tensor>> {
         let plan = &*self.program.0;
         let upstream = gradient.to_vec1::<f32>()?;
-        let factors: Vec<_> = upstream.iter().zip(self.entries()).map(|(g, entries)| 2.0 * g / entries as f32).collect();
+        let factors: Vec<_> =
+            upstream.iter().zip(self.entries()).map(|(g, entries)| 2.0 * g / entries as f32).collect();
         let Workspace { weights, shards } = &mut *lock(&self.workspace);
         shards.par_iter_mut().for_each(|Shard { tapes, gradients }| {
             gradients.clear(plan, weights);
             // The last chunk is the one still in the cache.
             tapes.iter().rev().for_each(|tape| gradients.backward(plan, weights, tape, &factors));
         });
-        weights.layers.par_iter().zip(&plan.weights).enumerate().try_for_each(|(index, (layer, &(weight, _)))| {
-            let parts: Vec<_> = shards.iter().map(|shard| &shard.gradients.layers[index]).collect();
-            layer.deposit(&plan.parameters, weight, &parts)
-        })?;
+        weights.layers.par_iter().zip(&plan.weights).enumerate().try_for_each(
+            |(index, (layer, &(weight, _)))| {
+                let parts: Vec<_> = shards.iter().map(|shard| &shard.gradients.layers[index]).collect();
+                layer.deposit(&plan.parameters, weight, &parts)
+            },
+        )?;
         for (op, node) in plan.graph.ops.iter().filter(|(_, node)| plan.details[node.index].tracked) {
             if let Op::Positions(_, positions) = op {
                 let mut sum = Vec::new();

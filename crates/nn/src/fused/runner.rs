@@ -1,7 +1,11 @@
 use std::sync::Mutex;
 
 use super::{chunk_samples, forward::Tape, weights::Weights};
-use crate::{Program, kernel::{Matrix, View}, parameters::lock};
+use crate::{
+    Program,
+    kernel::{Matrix, View},
+    parameters::lock,
+};
 
 /// A [`Program`] with fixed weights, packed for the CPU. Threads share it, each with its own [`Runner`].
 pub struct Packed {
@@ -20,13 +24,15 @@ impl Packed {
     /// How many of `members` samples one runner should take, to use every thread and stay in the cache.
     pub fn group_size(&self, members: usize) -> usize {
         let threads = rayon::current_num_threads();
-        let groups = members.div_ceil(chunk_samples(self.program.0.graph.sites.count())).next_multiple_of(threads);
+        let groups =
+            members.div_ceil(chunk_samples(self.program.0.graph.sites.count())).next_multiple_of(threads);
         members.div_ceil(groups.max(1))
     }
 
     /// Buffers for one thread, reused from earlier runners where possible.
     pub fn runner(&self) -> Runner<'_> {
-        let (tape, gathered) = lock(&self.spare).pop().unwrap_or_else(|| (Tape::new(&self.program.0), Matrix::default()));
+        let (tape, gathered) =
+            lock(&self.spare).pop().unwrap_or_else(|| (Tape::new(&self.program.0), Matrix::default()));
         Runner { packed: self, tape, gathered }
     }
 }
@@ -47,7 +53,11 @@ impl Runner<'_> {
         let plan = &*self.packed.program.0;
         assert_eq!(inputs.len(), plan.graph.inputs.len(), "number of inputs");
         for (node, values) in plan.graph.inputs.iter().zip(inputs) {
-            self.tape.values[node.index].copy_from(View::dense(values, values.len() / node.width(), node.width()));
+            self.tape.values[node.index].copy_from(View::dense(
+                values,
+                values.len() / node.width(),
+                node.width(),
+            ));
         }
         self.tape.forward(plan, &self.packed.weights, &mut self.gathered);
         for (node, values) in plan.graph.outputs.iter().zip(outputs) {

@@ -57,7 +57,13 @@ impl Weights {
 }
 
 impl Layer {
-    fn refresh(&mut self, parameters: &Parameters, weight: Weight, (rows, cols): (usize, usize), for_backward: bool) -> Result<()> {
+    fn refresh(
+        &mut self,
+        parameters: &Parameters,
+        weight: Weight,
+        (rows, cols): (usize, usize),
+        for_backward: bool,
+    ) -> Result<()> {
         let mut pack = |matrix: View| {
             self.matrix.pack(matrix);
             if for_backward {
@@ -69,13 +75,16 @@ impl Layer {
                 pack(View::dense(values, rows, cols));
                 self.bias.get_or_insert_default().copy_from(View::dense(&values[rows * cols..], 1, cols));
             }),
-            Weight::Matrix(id) => host::read(parameters.var(id)?, |values| pack(View::dense(values, rows, cols))),
+            Weight::Matrix(id) => {
+                host::read(parameters.var(id)?, |values| pack(View::dense(values, rows, cols)))
+            }
             Weight::Transposed(id) => {
                 host::read(parameters.var(id)?, |values| pack(View::dense(values, cols, rows).transposed()))
             }
             Weight::Cayley { rotation, damping } => {
                 let values = |id| host::read(parameters.var(id)?, <[f32]>::to_vec);
-                let cayley = Cayley::new(rows, &values(rotation)?, damping.map(values).transpose()?.as_deref());
+                let cayley =
+                    Cayley::new(rows, &values(rotation)?, damping.map(values).transpose()?.as_deref());
                 pack(View::dense(&cayley.operator(), rows, cols));
                 self.cayley = Some(cayley);
                 Ok(())
@@ -95,9 +104,11 @@ impl Layer {
                 deposit(parameters, id, sum)
             }
             (Weight::Matrix(id), _) => deposit(parameters, id, sum),
-            (Weight::Transposed(id), _) => {
-                deposit(parameters, id, Matrix::from_view(View::dense(&sum, rows, cols).transposed()).to_vec())
-            }
+            (Weight::Transposed(id), _) => deposit(
+                parameters,
+                id,
+                Matrix::from_view(View::dense(&sum, rows, cols).transposed()).to_vec(),
+            ),
             (Weight::Cayley { rotation, damping }, Some(cayley)) => {
                 let (of_rotation, of_damping) = cayley.backward(&sum);
                 deposit(parameters, rotation, of_rotation)?;
@@ -114,7 +125,9 @@ pub(super) fn append_sum<'a>(target: &mut Vec<f32>, mut matrices: impl Iterator<
     for (index, row) in first.each_row().enumerate() {
         let start = target.len();
         target.extend_from_slice(row);
-        matrices.clone().for_each(|other| pfnn_core::simd::add_scaled(&mut target[start..], 1.0, other.row(index)));
+        matrices
+            .clone()
+            .for_each(|other| pfnn_core::simd::add_scaled(&mut target[start..], 1.0, other.row(index)));
     }
 }
 

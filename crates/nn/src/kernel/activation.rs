@@ -23,12 +23,18 @@ impl WithSimd for Activate<'_> {
         match self.activation {
             Activation::Identity => {}
             // Written so that a NaN passes through and a blow-up is seen.
-            Activation::Relu => self.each(#[inline(always)] |x| if x < 0.0 { (0.0, 0.0) } else { (x, 1.0) }),
-            Activation::Silu => self.each(#[inline(always)] |x| {
-                let gate = sigmoid::<S>(x);
-                let value = x * gate;
-                (value, mul_add::<S>(value, 1.0 - gate, gate))
-            }),
+            Activation::Relu => self.each(
+                #[inline(always)]
+                |x| if x < 0.0 { (0.0, 0.0) } else { (x, 1.0) },
+            ),
+            Activation::Silu => self.each(
+                #[inline(always)]
+                |x| {
+                    let gate = sigmoid::<S>(x);
+                    let value = x * gate;
+                    (value, mul_add::<S>(value, 1.0 - gate, gate))
+                },
+            ),
         }
     }
 }
@@ -63,7 +69,8 @@ fn sigmoid<S: Simd>(x: f32) -> f32 {
     // Adding this leaves the nearest integer, plus the exponent's bias, in the low bits.
     const ROUNDER: f32 = 12_582_912.0 + 127.0;
     // (ln 2)ⁿ / n!, from n = 6 down.
-    const SERIES: [f32; 7] = [1.540_353e-4, 1.333_355_8e-3, 9.618_129e-3, 5.550_411e-2, 0.240_226_5, std::f32::consts::LN_2, 1.0];
+    const SERIES: [f32; 7] =
+        [1.540_353e-4, 1.333_355_8e-3, 9.618_129e-3, 5.550_411e-2, 0.240_226_5, std::f32::consts::LN_2, 1.0];
     let power = (-std::f32::consts::LOG2_E * x).clamp(-60.0, 60.0);
     let rounded = power + ROUNDER;
     let fraction = power - (rounded - ROUNDER);

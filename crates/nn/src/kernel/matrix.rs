@@ -37,7 +37,13 @@ impl<'a> View<'a> {
     }
 
     pub fn transposed(self) -> Self {
-        Self { rows: self.cols, cols: self.rows, row_stride: self.col_stride, col_stride: self.row_stride, ..self }
+        Self {
+            rows: self.cols,
+            cols: self.rows,
+            row_stride: self.col_stride,
+            col_stride: self.row_stride,
+            ..self
+        }
     }
 
     pub fn columns(self, start: usize, cols: usize) -> Self {
@@ -93,7 +99,10 @@ impl Matrix {
 
     /// `self += factor · other`, for equal shapes.
     pub fn add_scaled(&mut self, factor: f32, other: &Self) {
-        vectorized(#[inline(always)] || add_scaled(self.padded_mut(), factor, other.padded()));
+        vectorized(
+            #[inline(always)]
+            || add_scaled(self.padded_mut(), factor, other.padded()),
+        );
     }
 
     pub fn rows(&self) -> usize {
@@ -143,7 +152,13 @@ impl Matrix {
     }
 
     pub fn view(&self) -> View<'_> {
-        View { values: self.padded(), rows: self.rows, cols: self.cols, row_stride: self.stride, col_stride: 1 }
+        View {
+            values: self.padded(),
+            rows: self.rows,
+            cols: self.cols,
+            row_stride: self.stride,
+            col_stride: 1,
+        }
     }
 
     /// Writes the entries, row-major, without padding.

@@ -156,17 +156,24 @@ unsafe fn multiply<S: Simd, const ROWS: usize, const VECTORS: usize>(simd: S, ti
         if !tile.start.is_null() {
             for (row, sums) in sums.iter_mut().enumerate() {
                 for (vector, sum) in sums.iter_mut().enumerate() {
-                    *sum = tile.start.add(row * tile.start_stride).cast::<S::f32s>().add(vector).read_unaligned();
+                    *sum = tile
+                        .start
+                        .add(row * tile.start_stride)
+                        .cast::<S::f32s>()
+                        .add(vector)
+                        .read_unaligned();
                 }
             }
         }
         for term in 0..tile.depth {
             let mut right = [simd.splat_f32s(0.0); VECTORS];
             for (vector, right) in right.iter_mut().enumerate() {
-                *right = tile.right.add(term * tile.right_stride).cast::<S::f32s>().add(vector).read_unaligned();
+                *right =
+                    tile.right.add(term * tile.right_stride).cast::<S::f32s>().add(vector).read_unaligned();
             }
             for (row, sums) in sums.iter_mut().enumerate() {
-                let left = simd.splat_f32s(*tile.left.add(row * tile.left_row_stride + term * tile.left_col_stride));
+                let left =
+                    simd.splat_f32s(*tile.left.add(row * tile.left_row_stride + term * tile.left_col_stride));
                 for vector in 0..VECTORS {
                     sums[vector] = simd.mul_add_e_f32s(left, right[vector], sums[vector]);
                 }
@@ -206,7 +213,8 @@ mod tests {
             let [a, b, bias] = [rows * depth, depth * cols, cols]
                 .map(|len| random.normals(len).iter().map(|&value| value as f32).collect::<Vec<_>>());
             let left = [View::dense(&a, rows, depth), View::dense(&a, depth, rows).transposed()][case % 2];
-            let right = [View::dense(&b, depth, cols), View::dense(&b, cols, depth).transposed()][case / 2 % 2];
+            let right =
+                [View::dense(&b, depth, cols), View::dense(&b, cols, depth).transposed()][case / 2 % 2];
             let (mut panels, matrix) = (Panels::default(), Matrix::from_view(right));
             panels.pack(right);
             let bias_row = Matrix::from_view(View::dense(&bias, 1, cols));

@@ -40,7 +40,10 @@ pub(super) fn blend(target: &Var, keep: f64, factor: f64, source: &Tensor) -> Re
     host::write(target, |target| {
         host::read(source, |source| {
             let pairs = target.iter_mut().zip(source);
-            vectorized(#[inline(always)] || pairs.for_each(|(target, source)| *target = keep * *target + factor * source));
+            vectorized(
+                #[inline(always)]
+                || pairs.for_each(|(target, source)| *target = keep * *target + factor * source),
+            );
         })
     })
 }
@@ -76,24 +79,39 @@ impl Moments {
             const CHUNK: usize = 1 << 15;
             let moments = first.par_chunks_mut(CHUNK).zip(second.par_chunks_mut(CHUNK));
             let chunks = target.par_chunks_mut(CHUNK).zip(gradient.par_chunks(CHUNK)).zip(moments);
-            chunks.for_each(|((target, gradient), (first, second))| adam(constants, target, gradient, first, second));
+            chunks.for_each(|((target, gradient), (first, second))| {
+                adam(constants, target, gradient, first, second)
+            });
         };
         host::write(target, |target| {
             host::write(&self.first, |first| {
-                host::write(&self.second, |second| host::read(gradient, |gradient| update(target, gradient, first, second)))
+                host::write(&self.second, |second| {
+                    host::read(gradient, |gradient| update(target, gradient, first, second))
+                })
             })
         })
     }
 }
 
-fn adam([beta1, beta2, keep, rate, epsilon]: [f32; 5], target: &mut [f32], gradient: &[f32], first: &mut [f32], second: &mut [f32]) {
+fn adam(
+    [beta1, beta2, keep, rate, epsilon]: [f32; 5],
+    target: &mut [f32],
+    gradient: &[f32],
+    first: &mut [f32],
+    second: &mut [f32],
+) {
     // The moments of a dead unit would decay into the subnormal numbers, which are slow.
     let flushed = |value: f32| if value.abs() < 1e-30 { 0.0 } else { value };
-    vectorized(#[inline(always)] || {
-        for ((target, &gradient), (first, second)) in target.iter_mut().zip(gradient).zip(first.iter_mut().zip(second)) {
-            *first = flushed(beta1 * *first + (1.0 - beta1) * gradient);
-            *second = flushed(beta2 * *second + (1.0 - beta2) * gradient * gradient);
-            *target = keep * *target - rate * *first / (second.sqrt() + epsilon);
-        }
-    });
+    vectorized(
+        #[inline(always)]
+        || {
+            for ((target, &gradient), (first, second)) in
+                target.iter_mut().zip(gradient).zip(first.iter_mut().zip(second))
+            {
+                *first = flushed(beta1 * *first + (1.0 - beta1) * gradient);
+                *second = flushed(beta2 * *second + (1.0 - beta2) * gradient * gradient);
+                *target = keep * *target - rate * *first / (second.sqrt() + epsilon);
+            }
+        },
+    );
 }

@@ -38,23 +38,31 @@ impl Optimizer {
         let slot = |(_, var): &(String, Var)| {
             let (betas, preconditioner) = match training.optimizer {
                 Method::Adam => ((0.9, 0.999), None),
-                Method::Soap => ((0.95, 0.99), Preconditioner::new(var, training.soap_max_side, training.soap_refresh)?),
+                Method::Soap => {
+                    ((0.95, 0.99), Preconditioner::new(var, training.soap_max_side, training.soap_refresh)?)
+                }
             };
             Ok(Slot { var: var.clone(), moments: Moments::new(var, betas)?, preconditioner })
         };
-        Ok(Self { slots: parameters.named().iter().map(slot).collect::<Result<_>>()?, weight_decay: training.weight_decay })
+        Ok(Self {
+            slots: parameters.named().iter().map(slot).collect::<Result<_>>()?,
+            weight_decay: training.weight_decay,
+        })
     }
 
     /// Updates the parameters that have a gradient. The others, and their moments, rest.
     pub fn step(&mut self, gradients: Vec<Option<Tensor>>, rate: f64) -> Result<()> {
         let keep = 1.0 - rate * self.weight_decay;
-        let update = |(slot, gradient): (&mut Slot, Option<Tensor>)| match (gradient, &mut slot.preconditioner) {
-            (None, _) => Ok(()),
-            (Some(gradient), None) => slot.moments.descend(&slot.var, &gradient.contiguous()?, keep, rate),
-            (Some(gradient), Some(preconditioner)) => {
-                preconditioner.descend(&slot.var, &gradient.contiguous()?, &mut slot.moments, keep, rate)
-            }
-        };
+        let update =
+            |(slot, gradient): (&mut Slot, Option<Tensor>)| match (gradient, &mut slot.preconditioner) {
+                (None, _) => Ok(()),
+                (Some(gradient), None) => {
+                    slot.moments.descend(&slot.var, &gradient.contiguous()?, keep, rate)
+                }
+                (Some(gradient), Some(preconditioner)) => {
+                    preconditioner.descend(&slot.var, &gradient.contiguous()?, &mut slot.moments, keep, rate)
+                }
+            };
         if self.slots.iter().all(|slot| slot.var.device().is_cpu()) {
             self.slots.par_iter_mut().zip(gradients).with_max_len(1).try_for_each(update)
         } else {
@@ -93,7 +101,7 @@ mod tests {
     }
 
     fn with(optimizer: Method, soap_max_side: usize) -> Training {
-        Training { optimizer, soap_max_side, weight_decay: 0.0, ..Training::default() }
+        Training { optimizer, soap_max_side, soap_refresh: 10, weight_decay: 0.0, ..Training::default() }
     }
 
     #[test]
@@ -104,16 +112,23 @@ mod tests {
 
     #[test]
     fn fused_and_plain_updates_agree() {
-        for (training, steps) in [(with(Method::Adam, 0), 30), (with(Method::Soap, 8), 30), (with(Method::Soap, 5), 30)] {
+        for (training, steps) in
+            [(with(Method::Adam, 0), 30), (with(Method::Soap, 8), 30), (with(Method::Soap, 5), 30)]
+        {
             let training = Training { weight_decay: 0.1, ..training };
-            let [(_, fused), (_, plain)] = [Backend::cpu(), Backend::reference()].map(|b| descend(&b, &training, steps));
+            let [(_, fused), (_, plain)] =
+                [Backend::cpu(), Backend::reference()].map(|b| descend(&b, &training, steps));
             assert!(fused.iter().zip(&plain).all(|(a, b)| (a - b).abs() < 0.01), "{fused:?} {plain:?}");
         }
     }
 
     #[test]
     fn soap_gains_from_each_preconditioned_side() {
-        let [diagonal, one_sided, two_sided] = [0, 5, 8].map(|side| descend(&Backend::cpu(), &with(Method::Soap, side), 400).0);
-        assert!(two_sided < 0.5 * one_sided && one_sided < 0.5 * diagonal, "{diagonal} {one_sided} {two_sided}");
+        let [diagonal, one_sided, two_sided] =
+            [0, 5, 8].map(|side| descend(&Backend::cpu(), &with(Method::Soap, side), 400).0);
+        assert!(
+            two_sided < 0.5 * one_sided && one_sided < 0.5 * diagonal,
+            "{diagonal} {one_sided} {two_sided}"
+        );
     }
 }

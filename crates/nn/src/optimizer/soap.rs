@@ -2,6 +2,7 @@ use candle_core::{DType, Device, Result, Tensor, Var};
 use pfnn_core::simd::{add_scaled, dot, vectorized};
 
 use super::algebra::{Moments, blend, multiply};
+use crate::host::squares;
 
 /// The decay of the running averages of ggᵀ and gᵀg.
 const DECAY: f64 = 0.99;
@@ -17,6 +18,8 @@ pub(super) struct Preconditioner {
 }
 
 struct Side {
+    /// In the coordinates of `basis`. Nearly diagonal there, it keeps eigenvalues that `f32` would lose
+    /// beside the largest in any other.
     covariance: Var,
     /// Approximate eigenvectors as rows, by falling eigenvalue.
     basis: Tensor,
@@ -37,11 +40,25 @@ impl Preconditioner {
         };
         let (rows, cols) = (side(like.dim(0)?)?, side(like.dim(1)?)?);
         let direction = Var::zeros(like.shape(), like.dtype(), like.device())?;
-        Ok((rows.is_some() || cols.is_some()).then_some(Self { rows, cols, direction, refresh_every, steps: 0 }))
+        Ok((rows.is_some() || cols.is_some()).then_some(Self {
+            rows,
+            cols,
+            direction,
+            refresh_every,
+            steps: 0,
+        }))
     }
 
-    pub fn descend(&mut self, target: &Var, gradient: &Tensor, moments: &mut Moments, keep: f64, rate: f64) -> Result<()> {
-        moments.descend(&self.direction, &self.rotate(gradient)?, 0.0, 1.0)?;
+    pub fn descend(
+        &mut self,
+        target: &Var,
+        gradient: &Tensor,
+        moments: &mut Moments,
+        keep: f64,
+        rate: f64,
+    ) -> Result<()> {
+        let gradient = &self.rotate(gradient)?;
+        moments.descend(&self.direction, gradient, 0.0, 1.0)?;
         blend(target, keep, rate, &self.rotate_back(&self.direction.detach())?)?;
         // The bases follow only after the update: one fitted to this very gradient would leave
         // rounding errors in most directions, and Adam would scale those up.
@@ -73,11 +90,11 @@ impl Preconditioner {
         let (mut first, mut second) = (moments.first.detach(), moments.second.detach());
         if let Some(side) = &mut self.rows {
             let change = side.refresh()?;
-            (first, second) = (multiply(&change, &first)?, multiply(&change.sqr()?, &second)?);
+            (first, second) = (multiply(&change, &first)?, multiply(&squares(&change)?, &second)?);
         }
         if let Some(side) = &mut self.cols {
             let change = side.refresh()?;
-            (first, second) = (multiply(&first, &change.t()?)?, multiply(&second, &change.sqr()?.t()?)?);
+            (first, second) = (multiply(&first, &change.t()?)?, multiply(&second, &squares(&change)?.t()?)?);
         }
         moments.first.set(&first)?;
         moments.second.set(&second)
@@ -88,46 +105,65 @@ impl Side {
     /// One round of orthogonal iteration. Returns the matrix that takes old coordinates to new ones; its
     /// squared entries carry variances over.
     fn refresh(&mut self) -> Result<Tensor> {
-        let on_host = |matrix: &Tensor| matrix.flatten_all()?.to_device(&Device::Cpu)?.to_dtype(DType::F32)?.to_vec1::<f32>();
-        let size = self.basis.dim(0)?;
-        let images = multiply(&self.basis, &self.covariance.detach())?;
-        let rows = next_basis(&on_host(&self.basis)?, &on_host(&images)?, size);
-        self.basis = Tensor::from_vec(rows, (size, size), self.basis.device())?.to_dtype(self.basis.dtype())?;
-        let change = multiply(&self.basis, &self.inverse)?;
+        let (covariance, size) = (self.covariance.detach(), self.basis.dim(0)?);
+        let on_host = covariance.flatten_all()?.to_device(&Device::Cpu)?.to_dtype(DType::F32)?.to_vec1()?;
+        let change = Tensor::from_vec(better_basis(&on_host, size), (size, size), covariance.device())?
+            .to_dtype(covariance.dtype())?;
+        self.covariance.set(&multiply(&multiply(&change, &covariance)?, &change.t()?)?)?;
+        self.basis = multiply(&change, &self.basis)?;
         self.inverse = self.basis.t()?.contiguous()?;
         Ok(change)
     }
 }
 
-/// The `images` of the rows of `basis` under the covariance, sorted by eigenvalue and orthonormalised.
-fn next_basis(basis: &[f32], images: &[f32], size: usize) -> Vec<f32> {
-    let rows = basis.chunks_exact(size).zip(images.chunks_exact(size));
-    let mut rows: Vec<_> = rows.map(|(vector, image)| (dot(vector, image), vector, image)).collect();
-    rows.sort_by(|a, b| b.0.total_cmp(&a.0));
-    // A multiple of the identity changes no eigenvector, and keeps the images independent.
-    let largest = rows[0].0.max(1e-30);
-    let shifted = |&(_, vector, image): &(f32, &[f32], &[f32])| -> Vec<f32> {
-        vector.iter().zip(image).map(|(vector, image)| image / largest + 1e-7 * vector).collect()
-    };
-    let mut next: Vec<f32> = rows.iter().flat_map(shifted).collect();
-    vectorized(#[inline(always)] || {
-        let mut overlaps = Vec::with_capacity(size);
-        for index in 0..size {
-            let (done, rest) = next.split_at_mut(index * size);
-            let row = &mut rest[..size];
-            // Gram-Schmidt needs a second pass to be orthogonal to rounding.
-            for _ in 0..2 {
-                overlaps.clear();
-                for earlier in done.chunks_exact(size) {
-                    overlaps.push(dot(earlier, row));
-                }
-                for (earlier, overlap) in done.chunks_exact(size).zip(&overlaps) {
-                    add_scaled(row, -overlap, earlier);
-                }
-                let scale = dot(row, row).max(1e-36).sqrt().recip();
-                row.iter_mut().for_each(|entry| *entry *= scale);
-            }
+/// The rows of `covariance`, which are the images of the present basis, sorted by eigenvalue and
+/// orthonormalised.
+fn better_basis(covariance: &[f32], size: usize) -> Vec<f32> {
+    let variance = |index: usize| covariance[index * (size + 1)];
+    let mut order: Vec<_> = (0..size).collect();
+    order.sort_by(|&a, &b| variance(b).total_cmp(&variance(a)));
+    let mut next = Vec::with_capacity(size * size);
+    for (place, index) in order.into_iter().enumerate() {
+        let scale = variance(index).max(1e-30).recip();
+        next.extend(covariance[index * size..][..size].iter().map(|entry| entry * scale));
+        // A direction that no gradient has reached stays as it is.
+        next[place * size + index] = 1.0;
+    }
+    let mut random = pfnn_core::Seed::default().random();
+    for index in 0..size {
+        let (done, rest) = next.split_at_mut(index * size);
+        let row = &mut rest[..size];
+        if !orthonormalize(row, done) {
+            row.iter_mut().for_each(|entry| *entry = random.normal() as f32);
+            orthonormalize(row, done);
         }
-    });
+    }
     next
+}
+
+/// Makes `row` a unit vector orthogonal to the rows of `done`. Fails if it lies in their span.
+fn orthonormalize(row: &mut [f32], done: &[f32]) -> bool {
+    vectorized(
+        #[inline(always)]
+        || {
+            let mut before = dot(row, row);
+            // A pass that removes most of the row leaves rounding errors that need another.
+            for _ in 0..3 {
+                for earlier in done.chunks_exact(row.len()) {
+                    add_scaled(row, -dot(earlier, row), earlier);
+                }
+                let after = dot(row, row);
+                if after < 1e-30 {
+                    return false;
+                }
+                let scale = after.sqrt().recip();
+                row.iter_mut().for_each(|entry| *entry *= scale);
+                if after > 0.5 * before {
+                    return true;
+                }
+                before = 1.0;
+            }
+            false
+        },
+    )
 }

@@ -1,0 +1,20 @@
+"""Reads a results file with the reference HDF5 library, and checks it against docs/formats.md."""
+
+import json
+import sys
+
+import h5py
+
+with h5py.File(sys.argv[1]) as results:
+    assert results.attrs["format_version"] == 1
+    settings = json.loads(results.attrs["settings"])
+    assert set(results) == set(settings["systems"]) != set()
+    for name, system in results.items():
+        assert set(system) == {*settings["systems"][name]["models"], "persistence", "climatology", "truth"}
+        for cell in system.values():
+            assert cell.attrs["status"] in ("done", "not applicable"), (cell.name, cell.attrs["reason"])
+            if cell.attrs["status"] == "done":
+                assert cell["metrics/kld"].shape == (len(settings["seeds"]),)
+                assert all(curve[...].size for curve in cell["curves"].values())
+        assert 0 < system["persistence/metrics/nrmse_10"][0] < 100
+    print(f"{len(results)} systems read")

@@ -1,0 +1,132 @@
+"""The networks (f32) and the solvers (f64) in compiled JAX, Optax and Exponax."""
+
+from itertools import chain
+
+import exponax
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from timing import *
+
+random = np.random.default_rng(0)
+
+
+def normal(*shape):
+    return jnp.asarray(random.normal(size=shape), jnp.float32)
+
+
+def layers(*widths):
+    return [(normal(a, b) / a**0.5, 0.1 * normal(b)) for a, b in zip(widths, widths[1:])]
+
+
+def perceptron(weights, activation, x):
+    for matrix, bias in weights[:-1]:
+        x = activation(x @ matrix + bias)
+    return x @ weights[-1][0] + weights[-1][1]
+
+
+def network(name, weights, loss, make_step, x, y, states, steps):
+    adam = optax.adam(1e-6)
+    held = [jax.tree.map(jnp.copy, weights), adam.init(weights)]
+
+    def update(weights, moments, x, y):
+        change, moments = adam.update(jax.grad(loss)(weights, x, y), moments)
+        return optax.apply_updates(weights, change), moments
+
+    # Donated buffers are updated in place.
+    update = jax.jit(update, donate_argnums=(0, 1))
+
+    def train():
+        held[:] = jax.block_until_ready(update(*held, x, y))
+
+    @jax.jit
+    def roll(weights, start):
+        step = make_step(weights)
+        return jax.lax.scan(lambda state, _: (step(state),) * 2, start, length=steps)[1]
+
+    yield f"train/{name}", 1, train
+    for batch in (1, 100):
+        start = states[:batch]
+        yield f"rollout/{name}/batch-{batch}", steps, lambda: roll(weights, start).block_until_ready()
+
+
+def dense(m, latent):
+    weights = layers(m, 10 * m, 10 * m, latent), normal(latent, latent) / latent**0.5, layers(latent, 10 * m, 10 * m, m)
+
+    def apply(weights, x):
+        return perceptron(weights, jax.nn.relu, x)
+
+    def loss(weights, x, y):
+        encoder, operator, decoder = weights
+        z = apply(encoder, x)
+        return jnp.mean((apply(decoder, z @ operator) - y) ** 2) + jnp.mean((apply(decoder, z) - x) ** 2)
+
+    def make_step(weights):
+        return lambda x: apply(weights[2], apply(weights[0], x) @ weights[1])
+
+    x, y = normal(2, DENSE_BATCH, m)
+    return network(f"dense-{m}", weights, loss, make_step, x, y, x, rollout_steps(m))
+
+
+def plus():
+    weights = layers(2 * RADIUS + 1, WIDTH, WIDTH, WIDTH, LATENT - 1), 0.1 * normal(LATENT, LATENT), layers(LATENT, WIDTH, 1)
+    neighbours = (np.arange(KS_POINTS)[:, None] + np.arange(-RADIUS, RADIUS + 1)) % KS_POINTS
+
+    def encode(weights, u):
+        return jnp.concatenate([u[..., None], perceptron(weights[0], jax.nn.silu, u[:, neighbours])], -1)
+
+    def decode(weights, z):
+        return z[..., 0] + perceptron(weights[2], jax.nn.silu, z)[..., 0]
+
+    def operator(weights):
+        skew, identity = weights[1] - weights[1].T, jnp.eye(LATENT, dtype=jnp.float32)
+        return jnp.linalg.solve(identity + skew, identity - skew)
+
+    def rms(error):
+        return jnp.sqrt(jnp.mean(error**2) + 1e-12)
+
+    def loss(weights, x, y):
+        z = encode(weights, x)
+        return rms(decode(weights, z @ operator(weights)) - y) + RECONSTRUCTION_WEIGHT * rms(decode(weights, z) - x)
+
+    def make_step(weights):
+        matrix = operator(weights)
+        return lambda u: jnp.clip(decode(weights, encode(weights, u) @ matrix), -9, 9)
+
+    x, y = normal(2, PLUS_BATCH, KS_POINTS)
+    return network("plus-ks", weights, loss, make_step, x, y, normal(100, KS_POINTS), 40)
+
+
+def rk4(rate, h=0.01):
+    def step(x):
+        a = rate(x)
+        b = rate(x + h / 2 * a)
+        c = rate(x + h / 2 * b)
+        return x + h / 6 * (a + 2 * b + 2 * c + rate(x + h * c))
+
+    return step
+
+
+def solvers():
+    jax.config.update("jax_enable_x64", True)
+
+    def lorenz63(s):
+        return jnp.stack([10 * (s[1] - s[0]), s[0] * (28 - s[2]) - s[1], s[0] * s[1] - 8 / 3 * s[2]])
+
+    def lorenz96(s):
+        return (jnp.roll(s, -1, 0) - jnp.roll(s, 2, 0)) * jnp.roll(s, 1, 0) - s + 8
+
+    ks = exponax.stepper.KuramotoSivashinskyConservative(1, 64 * np.pi, 512, 0.1, order=4)
+    flow = exponax.stepper.KolmogorovFlowVorticity(2, 2 * np.pi, 64, 0.01, diffusivity=1 / 40, drag=0.0, injection_mode=4, order=4)
+    for name, step, start, count, steps in [
+        ("lorenz63", rk4(lorenz63), random.normal(size=(3, 256)), 256, 5000),
+        ("lorenz96-40", rk4(lorenz96), random.normal(size=(40, 256)), 256, 1000),
+        ("ks", jax.vmap(ks.step_fourier), jnp.fft.rfft(0.1 * random.normal(size=(64, 1, 512))), 64, 200),
+        ("kolmogorov", jax.vmap(flow.step_fourier), jnp.fft.rfft2(random.normal(size=(8, 1, 64, 64))), 8, 50),
+    ]:
+        run = jax.jit(lambda x: jax.lax.fori_loop(0, steps, lambda _, state: step(state), x))
+        yield f"solver/{name}/{count}x{steps}", 1, lambda: run(start).block_until_ready()
+
+
+report(chain(*(dense(*sizes) for sizes in DENSE_SIZES), plus(), solvers()))

@@ -1,0 +1,77 @@
+"""The networks in eager PyTorch, f32, with its fused Adam."""
+
+import torch
+from timing import *
+from torch import nn
+
+
+def perceptron(widths, activation):
+    layers = [layer for a, b in zip(widths, widths[1:]) for layer in (nn.Linear(a, b), activation())]
+    return nn.Sequential(*layers[:-1])
+
+
+def workloads(name, parameters, loss, make_step, states, steps):
+    adam = torch.optim.Adam(parameters, 1e-6, fused=True)
+
+    def train():
+        adam.zero_grad()
+        loss().backward()
+        adam.step()
+
+    @torch.inference_mode()
+    def roll(batch):
+        step, frames = make_step(), [states[:batch]]
+        for _ in range(steps):
+            frames.append(step(frames[-1]))
+
+    yield f"train/{name}", 1, train
+    for batch in (1, 100):
+        yield f"rollout/{name}/batch-{batch}", steps, lambda: roll(batch)
+
+
+def dense(m, latent):
+    encode, decode = (perceptron([a, 10 * m, 10 * m, b], nn.ReLU) for a, b in [(m, latent), (latent, m)])
+    operator = nn.Linear(latent, latent, bias=False)
+    network = nn.Sequential(encode, operator, decode)
+    x, y = torch.randn(2, DENSE_BATCH, m)
+
+    def loss():
+        z = encode(x)
+        return (decode(operator(z)) - y).square().mean() + (decode(z) - x).square().mean()
+
+    return workloads(f"dense-{m}", network.parameters(), loss, lambda: network, x, rollout_steps(m))
+
+
+def plus():
+    phi = perceptron([2 * RADIUS + 1, WIDTH, WIDTH, WIDTH, LATENT - 1], nn.SiLU)
+    psi = perceptron([LATENT, WIDTH, 1], nn.SiLU)
+    rotation, identity = nn.Parameter(torch.zeros(LATENT, LATENT)), torch.eye(LATENT)
+    neighbours = (torch.arange(KS_POINTS)[:, None] + torch.arange(-RADIUS, RADIUS + 1)) % KS_POINTS
+    states = torch.randn(100, KS_POINTS)
+    x, y = states[:PLUS_BATCH], states[-PLUS_BATCH:]
+
+    def encode(u):
+        return torch.cat([u[..., None], phi(u[:, neighbours])], -1)
+
+    def decode(z):
+        return z[..., 0] + psi(z)[..., 0]
+
+    def operator():
+        skew = rotation - rotation.T
+        return torch.linalg.solve(identity + skew, identity - skew)
+
+    def rms(error):
+        return (error.square().mean() + 1e-12).sqrt()
+
+    def loss():
+        z = encode(x)
+        return rms(decode(z @ operator()) - y) + RECONSTRUCTION_WEIGHT * rms(decode(z) - x)
+
+    def make_step():
+        matrix = operator()
+        return lambda u: decode(encode(u) @ matrix).clamp(-9, 9)
+
+    return workloads("plus-ks", [*phi.parameters(), *psi.parameters(), rotation], loss, make_step, states, 40)
+
+
+report(work for group in [*(dense(*sizes) for sizes in DENSE_SIZES), plus()] for work in group)

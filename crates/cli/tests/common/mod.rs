@@ -1,0 +1,33 @@
+//! Running `pfnn` as a user does, in a folder of its own.
+
+use std::{path::PathBuf, process::Command};
+
+pub struct Session(tempfile::TempDir);
+
+impl Session {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// The exit status, standard output and standard error.
+    pub fn run(&self, line: &str) -> (i32, String, String) {
+        let output = Command::new(env!("CARGO_BIN_EXE_pfnn"))
+            .args(line.split_whitespace())
+            .current_dir(&self.0)
+            .output()
+            .unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
+    }
+
+    /// The result of a command that must succeed.
+    pub fn json(&self, line: &str) -> serde_json::Value {
+        let (status, output, errors) = self.run(&format!("{line} --json"));
+        assert_eq!(status, 0, "{line}: {errors}");
+        serde_json::from_str(&output).unwrap()
+    }
+}

@@ -1,0 +1,150 @@
+//! What every registered system and model must do, and the runner with a user's own system.
+
+use pfnn_core::{Dynamics, Layout, Seed, Split, Start, settings::Overrides};
+use pfnn_experiments::{Event, Matrix, Registry, Request, Status, SystemKind};
+use pfnn_io::hdf5::Group;
+use pfnn_nn::{Backend, Context, ModelFile};
+use pfnn_systems::{Lanes, Ode, Timing};
+
+fn toml(text: &str) -> Overrides {
+    toml::from_str(text).unwrap()
+}
+
+/// `history` holds three members.
+fn check_contract(name: &str, dynamics: &dyn Dynamics, history: &[f64]) {
+    let frame_len = dynamics.layout().frame_len();
+    let lifted = || dynamics.lift(history).unwrap().starting(Start::Cold);
+    let newest =
+        history.chunks(dynamics.history() * frame_len).flat_map(|past| &past[past.len() - frame_len..]);
+    assert!(
+        dynamics.observe(&lifted()).unwrap().iter().zip(newest).all(|(a, b)| (a - b).abs() < 1e-9),
+        "{name}: lift, observe"
+    );
+
+    let (mut whole, mut frames) = (lifted(), vec![0.0; 3 * 10 * frame_len]);
+    dynamics.advance(&mut whole, 10, Some(&mut frames)).unwrap();
+    let mut in_parts = lifted();
+    [4, 0, 6].into_iter().for_each(|steps| dynamics.advance(&mut in_parts, steps, None).unwrap());
+    assert_eq!(whole, in_parts, "{name}: ten steps are four and six");
+    let last: Vec<_> =
+        frames.chunks(10 * frame_len).flat_map(|member| &member[9 * frame_len..]).copied().collect();
+    assert_eq!(dynamics.observe(&whole).unwrap(), last, "{name}: the last frame is what is observed");
+
+    let mut spoilt = lifted();
+    spoilt.values[..dynamics.state_len()].fill(f64::NAN);
+    dynamics.advance(&mut spoilt, 10, None).unwrap();
+    assert_eq!(
+        spoilt.values[dynamics.state_len()..],
+        whole.values[dynamics.state_len()..],
+        "{name}: members are independent"
+    );
+    assert!(dynamics.observe(&spoilt).unwrap()[0].is_nan(), "{name}: a blow-up shows");
+
+    assert!(
+        dynamics.lift(&history[1..]).is_err() && dynamics.lift(&[]).is_err(),
+        "{name}: a wrong shape is an error"
+    );
+    assert!(dynamics.advance(&mut whole, 9, Some(&mut frames)).is_err(), "{name}: so is a wrong buffer");
+}
+
+#[test]
+fn every_system_keeps_the_contract() {
+    let registry = Registry::default();
+    for name in registry.system_names() {
+        let built = registry.system(name, &Overrides::new()).unwrap();
+        check_contract(name, &*built.system, &built.simulate(3, 3, Seed(0)).unwrap().endings(1).unwrap());
+        assert_eq!(registry.system(name, &built.provenance.parameters).unwrap().provenance, built.provenance);
+    }
+}
+
+#[test]
+fn every_model_keeps_the_contract_and_survives_saving() {
+    let registry = Registry::default();
+    let data = registry.system("lorenz96-6", &Overrides::new()).unwrap().simulate(3, 100, Seed(0)).unwrap();
+    for (name, delays) in registry.model_names().flat_map(|name| [(name, 1), (name, 3)]) {
+        let kind = registry.model(name).unwrap();
+        let mut overrides = toml(&format!("delays = {delays}\nsteps = 20\ntransient = 5"));
+        let (_, defaults) = kind.configure(&Overrides::new()).unwrap();
+        overrides.retain(|name, _| defaults.contains_key(name));
+        let fit = kind.configure(&overrides).unwrap().0;
+        let model = fit.fit(&Split::new(&data, 0.3).unwrap(), &Context::quiet(Seed(0))).unwrap().model;
+        let history = data.endings(delays).unwrap();
+        check_contract(name, &*model, &history);
+
+        let file = ModelFile::from_bytes(&model.to_file().unwrap().to_bytes().unwrap()).unwrap();
+        let loaded = registry.load(&file, &Overrides::new(), &Backend::cpu()).unwrap();
+        let [before, after] = [model, loaded]
+            .map(|model| pfnn_experiments::forecast(&*model, &data, 5, Start::Cold).unwrap().0);
+        assert!(
+            before.series().concat().iter().zip(after.series().concat()).all(|(a, b)| (a - b).abs() < 1e-5),
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn the_runner_takes_a_users_system_reuses_only_matching_cells_and_records_failures() {
+    #[derive(Clone, serde::Serialize, serde::Deserialize)]
+    struct Oscillator {
+        frequency: f64,
+    }
+    let mut registry = Registry::default();
+    registry.add_system(SystemKind::new(
+        "oscillator",
+        Oscillator { frequency: 1.0 },
+        |Oscillator { frequency }| {
+            let field = move |x: &[Lanes], rate: &mut [Lanes]| {
+                (rate[0], rate[1]) = (frequency * x[1], -frequency * x[0])
+            };
+            Ode::new(Layout::unnamed(vec![], 2), Timing::new(0.01, 0.1)?, field)
+        },
+    ));
+    let folder = tempfile::tempdir().unwrap();
+    let run = |change: &str| {
+        let changes = vec![toml("model.pfnn.learning_rate = 1e30"), toml(change)];
+        let (systems, models) = (vec!["oscillator".into()], vec!["dmd".into(), "pfnn".into()]);
+        let request = Request {
+            profile: "smoke".into(),
+            systems,
+            models,
+            changes,
+            seeds: vec![0, 1],
+            ..Request::default()
+        };
+        let trained = std::sync::Mutex::new(0);
+        let count = |label: &str, event| {
+            *trained.lock().unwrap() +=
+                usize::from(label.contains("dmd") && event == Event::Stage("training"))
+        };
+        (
+            Matrix::new(&registry, request).unwrap().run(folder.path(), &count).unwrap(),
+            trained.into_inner().unwrap(),
+        )
+    };
+    let (results, trained) = run("");
+    let statuses: Vec<_> = results.rows.iter().map(|row| (&*row.model, row.status)).collect();
+    assert_eq!(
+        statuses[..3],
+        [("dmd", Status::Done), ("pfnn", Status::Failed), ("persistence", Status::Done)]
+    );
+    assert!(
+        results.rows[0].metric("nrmse_10").mean < 1e-8 && results.rows[1].reason.contains("learning_rate")
+    );
+    assert_eq!((trained, run("").1, run("system.oscillator.parameters.frequency = 2").1), (2, 0, 2));
+
+    let mut file = Group::read(&folder.path().join("results.h5")).unwrap();
+    assert_eq!(file.group("oscillator").group("pfnn").text("status"), Some("failed"));
+    assert_eq!(file.group("oscillator").group("dmd").group("metrics").datasets["kld"].array.shape, [2]);
+}
+
+#[test]
+fn every_profile_and_study_is_valid() {
+    let registry = Registry::default();
+    for profile in ["smoke", "standard"] {
+        for study in [None, Some("ingredients"), Some("records"), Some("reencode")] {
+            let request =
+                Request { profile: profile.into(), study: study.map(Into::into), ..Request::default() };
+            assert_eq!(Matrix::new(&registry, request).err(), None);
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! Repository tasks, run as `cargo xtask`.
+
+mod bench;
+mod devices;
+mod gpu;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+// The same allocator as the `pfnn` command.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Repository tasks
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run the experiments; takes the flags of `pfnn reproduce`
+    #[command(disable_help_flag = true)]
+    Reproduce {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        flags: Vec<String>,
+    },
+    Bench(bench::Bench),
+    CompareDevices(devices::CompareDevices),
+}
+
+fn main() -> anyhow::Result<ExitCode> {
+    let task = Task::parse();
+    if let Some(status) = gpu::rerun_if_needed(&std::env::args().skip(1).collect::<Vec<_>>())? {
+        return Ok(status);
+    }
+    match task {
+        Task::Reproduce { flags } => {
+            let words = ["pfnn", "reproduce"].into_iter().chain(flags.iter().map(String::as_str));
+            Ok(pfnn_cli::Cli::parse_from(words).run())
+        }
+        Task::Bench(bench) => bench.run().map(|()| ExitCode::SUCCESS),
+        Task::CompareDevices(comparison) => comparison.run().map(|()| ExitCode::SUCCESS),
+    }
+}
