@@ -104,7 +104,7 @@ impl PfnnPlus {
             layout.grid.iter().all(|axis| axis.points.is_multiple_of(*patch) && axis.points >= 4 * patch)
         };
         let (patch, radius, width, depth, blocks) = match layout.grid.len() {
-            0 => (1, 0, (4 * layout.channels() * self.delays).clamp(128, 256), 3, 0),
+            0 => (1, 0, (4 * layout.channels() * self.delays).clamp(96, 256), 3, 0),
             1 => (1, (layout.sites() / 2).min(10), 96, 3, 0),
             _ => ([4, 2].into_iter().find(divides).unwrap_or(1), 0, 64, 1, 4),
         };

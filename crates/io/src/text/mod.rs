@@ -38,7 +38,8 @@ fn parse(text: &str) -> Result<Table> {
     // Spreadsheets pad rows with empty cells.
     let width = rows.iter().map(Record::filled_width).max().unwrap_or(0);
     let width = width.max(records.last().map_or(0, Record::filled_width));
-    let data_width = rows[rows.len() / 2].len().min(width);
+    let mut lengths: Vec<_> = rows.iter().map(Record::len).collect();
+    let data_width = width.min(*lengths.select_nth_unstable(rows.len() / 2).1);
     let mut header = match records.pop() {
         Some(header) if header.filled_width() == data_width => Some(header),
         // Anything else with several cells is a header that does not fit, and one cell is a title.

@@ -52,7 +52,7 @@ pub(super) fn blend(target: &Var, keep: f64, factor: f64, source: &Tensor) -> Re
 pub(super) struct Moments {
     pub first: Var,
     pub second: Var,
-    betas: (f64, f64),
+    pub betas: (f64, f64),
     steps: i32,
 }
 

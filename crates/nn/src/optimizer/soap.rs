@@ -6,6 +6,8 @@ use crate::host::squares;
 
 /// The decay of the running averages of ggᵀ and gᵀg.
 const DECAY: f64 = 0.99;
+/// Rounds of orthogonal iteration for the first bases; later ones need a single round.
+const FIRST_ROUNDS: usize = 3;
 
 /// The rotation of one matrix's gradients into the eigenbases of their rows and columns.
 /// A side that is too long keeps its own basis, which leaves Adam's diagonal scaling there.
@@ -69,7 +71,14 @@ impl Preconditioner {
             blend(&side.covariance, DECAY, 1.0 - DECAY, &multiply(&gradient.t()?, gradient)?)?;
         }
         self.steps += 1;
-        if self.steps.is_multiple_of(self.refresh_every) {
+        if self.steps == self.refresh_every {
+            // The first bases start from nothing. Moments from before them are large in every direction,
+            // and would hold the weak ones back for a thousand steps.
+            for side in [&mut self.rows, &mut self.cols].into_iter().flatten() {
+                (0..FIRST_ROUNDS).try_for_each(|_| side.refresh().map(drop))?;
+            }
+            *moments = Moments::new(target, moments.betas)?;
+        } else if self.steps.is_multiple_of(self.refresh_every) {
             self.refresh(moments)?;
         }
         Ok(())
