@@ -8,23 +8,27 @@ DENSE_SIZES = [(3, 30), (40, 160), (128, 512)]
 DENSE_BATCH = 256
 RADIUS, WIDTH, LATENT, KS_POINTS, PLUS_BATCH = 10, 96, 32, 128, 8
 RECONSTRUCTION_WEIGHT = 0.1
+# As in xtask/src/bench.rs.
+TURN_SECONDS = 0.3
 
 
 def rollout_steps(size):
     return 1000 if size == 3 else 40
 
 
-def report(workloads):
-    """Prints, as JSON, the seconds for one unit of each (name, units, run) that passes the filter."""
-    seconds = {}
-    for name, units, run in workloads:
-        if sys.argv[1:] and sys.argv[1] not in name:
-            continue
+def serve(workloads):
+    """Answers each name on standard input with the seconds for one unit of that (name, units, run), or null."""
+    known = {name: (units, run) for name, units, run in workloads}
+    print("null", flush=True)
+    for line in sys.stdin:
+        work = known.get(line.strip())
+        print(json.dumps(work and fastest(work[1]) / work[0]), flush=True)
+
+
+def fastest(run):
+    times, end = [], time.perf_counter() + TURN_SECONDS
+    while time.perf_counter() < end:
+        start = time.perf_counter()
         run()
-        times, end = [], time.perf_counter() + 1.5
-        while len(times) < 3 or time.perf_counter() < end:
-            start = time.perf_counter()
-            run()
-            times.append(time.perf_counter() - start)
-        seconds[name] = min(times) / units
-    print(json.dumps(seconds))
+        times.append(time.perf_counter() - start)
+    return min(times)

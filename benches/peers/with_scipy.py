@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.stats import gaussian_kde
-from timing import report
+from timing import serve
 
 truth, model = np.random.default_rng(0).normal(size=(2, 110_000, 128))
 
@@ -18,4 +18,4 @@ def kld():
     return total / 3
 
 
-report([("statistic/kld/110000x128", 1, kld)])
+serve([("statistic/kld/110000x128", 1, kld)])

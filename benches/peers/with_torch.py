@@ -26,7 +26,7 @@ def workloads(name, parameters, loss, make_step, states, steps):
 
     yield f"train/{name}", 1, train
     for batch in (1, 100):
-        yield f"rollout/{name}/batch-{batch}", steps, lambda: roll(batch)
+        yield f"rollout/{name}/batch-{batch}", steps, lambda batch=batch: roll(batch)
 
 
 def dense(m, latent):
@@ -74,4 +74,4 @@ def plus():
     return workloads("plus-ks", [*phi.parameters(), *psi.parameters(), rotation], loss, make_step, states, 40)
 
 
-report(work for group in [*(dense(*sizes) for sizes in DENSE_SIZES), plus()] for work in group)
+serve(work for group in [*(dense(*sizes) for sizes in DENSE_SIZES), plus()] for work in group)

@@ -1,16 +1,18 @@
 use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-    process::{Command, Stdio},
+    path::PathBuf,
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, ensure};
 use pfnn_benches::Workload;
 
-/// Each peer's script, and the name of its column.
-const PEERS: [(&str, &str); 3] =
-    [("with_jax.py", "JAX, Exponax"), ("with_torch.py", "PyTorch"), ("with_scipy.py", "SciPy")];
+use crate::peer::{self, Peer};
+
+/// Each side's time is its fastest in this many turns. Taking turns exposes all sides to the same changes
+/// in the machine's load.
+const TURNS: usize = 6;
+const TURN: Duration = Duration::from_millis(300);
+/// Time for the threads of the side before to stop spinning.
+const PAUSE: Duration = Duration::from_millis(50);
 
 /// Time solvers, training steps, roll-outs and statistics, and print a table
 #[derive(clap::Args)]
@@ -26,39 +28,22 @@ pub struct Bench {
     filter: String,
 }
 
-fn repository() -> &'static Path {
-    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
-}
-
-fn output_of(command: &mut Command) -> anyhow::Result<String> {
-    let output =
-        command.stderr(Stdio::inherit()).output().with_context(|| format!("cannot run {command:?}"))?;
-    ensure!(output.status.success(), "{command:?} failed");
-    Ok(String::from_utf8(output.stdout)?)
-}
-
-fn environment() -> anyhow::Result<PathBuf> {
-    let folder = repository().join("target/peers");
-    let python = folder.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
-    eprintln!("setting up the peers in {}", folder.display());
-    output_of(Command::new("python3").args(["-m", "venv"]).arg(&folder))?;
-    output_of(
-        Command::new(&python)
-            .args(["-m", "pip", "install", "--quiet", "-r"])
-            .arg(repository().join("benches/peers/requirements.txt")),
-    )?;
-    Ok(python)
-}
-
-/// The fastest of at least three runs and 1.5 seconds, after one to warm up; the peers do the same.
-fn best_seconds(workload: &Workload) -> anyhow::Result<f64> {
-    let mut run = (workload.prepare)()?;
-    run()?;
-    let (start, mut times) = (Instant::now(), Vec::new());
-    while times.len() < 3 || start.elapsed() < Duration::from_millis(1500) {
-        times.push(run()?.as_secs_f64());
+/// Our seconds for one unit of `workload`, and those of each peer that knows it.
+fn race(workload: &Workload, peers: &mut [Peer]) -> anyhow::Result<(f64, Vec<Option<f64>>)> {
+    let (mut run, mut ours, mut theirs) = ((workload.prepare)()?, f64::MAX, vec![None; peers.len()]);
+    for _ in 0..TURNS {
+        let start = Instant::now();
+        while start.elapsed() < TURN {
+            ours = ours.min(run()?.as_secs_f64());
+        }
+        for (peer, best) in peers.iter_mut().zip(&mut theirs) {
+            if let Some(seconds) = peer.time(&workload.name)? {
+                *best = Some(seconds.min(best.unwrap_or(seconds)));
+                std::thread::sleep(PAUSE);
+            }
+        }
     }
-    Ok(times.into_iter().fold(f64::MAX, f64::min))
+    Ok((ours, theirs))
 }
 
 /// To three digits, with a unit.
@@ -73,42 +58,27 @@ pub fn time(seconds: f64) -> String {
 
 impl Bench {
     pub fn run(self) -> anyhow::Result<()> {
-        let mut peers: Vec<(&str, BTreeMap<String, f64>)> = Vec::new();
-        if self.peers {
-            let python = self.python.map_or_else(environment, Ok)?;
-            for (script, name) in PEERS {
-                eprintln!("timing {name}");
-                let printed = output_of(
-                    Command::new(&python)
-                        .arg(repository().join("benches/peers").join(script))
-                        .arg(&self.filter),
-                )?;
-                peers.push((name, serde_json::from_str(&printed)?));
-            }
-        }
-        let peak = pfnn_benches::MATMUL_FLOPS / best_seconds(&pfnn_benches::matmul())?;
+        let mut workloads = pfnn_benches::workloads();
+        workloads.retain(|workload| workload.name.contains(&self.filter));
+        anyhow::ensure!(!workloads.is_empty(), "no work has `{}` in its name", self.filter);
+        let mut peers = match self.peers {
+            true => Peer::start_all(&self.python.map_or_else(peer::environment, Ok)?)?,
+            false => Vec::new(),
+        };
+        let peak = pfnn_benches::MATMUL_FLOPS / race(&pfnn_benches::matmul(), &mut [])?.0;
         println!("Candle's large f32 matrix product runs at {:.0} GFLOP/s.\n", peak / 1e9);
         println!(
-            "| Work | pfnn | Share of that rate |{}",
-            peers.iter().map(|(name, _)| format!(" {name} |")).collect::<String>()
+            "| Work | Our time | Share of that rate | A peer's time over ours |\n|{}",
+            " --- |".repeat(4)
         );
-        println!("|{}", " --- |".repeat(3 + peers.len()));
-        for workload in
-            pfnn_benches::workloads().iter().filter(|workload| workload.name.contains(&self.filter))
-        {
-            let ours = best_seconds(workload)?;
+        for workload in workloads {
+            let (ours, theirs) = race(&workload, &mut peers)?;
             let share =
                 workload.flops.map_or(String::new(), |flops| format!("{:.0}%", 100.0 * flops / ours / peak));
-            let compared = |times: &BTreeMap<String, f64>| match times.get(&workload.name) {
-                Some(theirs) => format!(" {} ({:.2}×) |", time(*theirs), theirs / ours),
-                None => " |".into(),
-            };
-            println!(
-                "| {} | {} | {share} |{}",
-                workload.name,
-                time(ours),
-                peers.iter().map(|(_, times)| compared(times)).collect::<String>()
-            );
+            let ratio =
+                |(peer, theirs): (&Peer, Option<f64>)| Some(format!("{} {:.2}", peer.name, theirs? / ours));
+            let ratios: Vec<_> = peers.iter().zip(theirs).filter_map(ratio).collect();
+            println!("| {} | {} | {share} | {} |", workload.name, time(ours), ratios.join("; "));
         }
         Ok(())
     }

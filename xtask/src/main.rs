@@ -3,6 +3,7 @@
 mod bench;
 mod devices;
 mod gpu;
+mod peer;
 
 use std::process::ExitCode;
 

@@ -18,6 +18,8 @@ use crate::{
 pub struct PfnnPlus {
     /// Frames in the state.
     pub delays: usize,
+    /// Whether the weights are shared across the grid. If not, a frame is one dense vector.
+    pub shared: bool,
     /// Grid points along each axis that make one site.
     pub patch: Option<usize>,
     /// Sites on each side that the encoder's first layer reads.
@@ -66,6 +68,7 @@ impl Default for PfnnPlus {
     fn default() -> Self {
         Self {
             delays: 1,
+            shared: true,
             patch: None,
             radius: None,
             width: None,
@@ -98,8 +101,14 @@ impl Default for PfnnPlus {
 }
 
 impl PfnnPlus {
+    /// A frame of `layout` as the network sees it.
+    fn seen(&self, layout: &Layout) -> Layout {
+        if self.shared { layout.clone() } else { Layout::unnamed(vec![], layout.frame_len()) }
+    }
+
     /// These settings with every size chosen for `layout`.
     fn resolved(&self, layout: &Layout) -> Self {
+        let layout = &self.seen(layout);
         let divides = |patch: &usize| {
             layout.grid.iter().all(|axis| axis.points.is_multiple_of(*patch) && axis.points >= 4 * patch)
         };
@@ -150,7 +159,10 @@ impl PfnnPlus {
             settings.decoder_blocks,
         ]
         .map(Option::unwrap_or_default);
-        let embedding = Embedding::patched(info, self.delays, patch)?;
+        let embedding = match self.shared {
+            true => Embedding::patched(info, self.delays, patch)?,
+            false => Embedding::dense(info, self.delays)?,
+        };
         let period = |axis: &Axis| match axis.symmetry.filter(|_| axis.periodic) {
             _ if settings.positions == Some(false) => 1,
             Some(shift) => (1..axis.points)
@@ -164,7 +176,7 @@ impl PfnnPlus {
             latent,
             encoder: (depth, blocks),
             decoder: (self.decoder_depth, decoder_blocks),
-            period: info.layout.grid.iter().map(period).collect(),
+            period: self.seen(&info.layout).grid.iter().map(period).collect(),
             contraction: self.contraction && transient > 0,
         };
         anchored::network(&shape, embedding, backend, random)
@@ -174,12 +186,12 @@ impl PfnnPlus {
     pub(crate) fn check_resized(&self, axis: &Axis, points: usize) -> Result<()> {
         let period = if self.positions == Some(false) { Some(1) } else { axis.symmetry };
         if points == axis.points
-            || (axis.periodic && period.is_some_and(|period| points.is_multiple_of(period)))
+            || (self.shared && axis.periodic && period.is_some_and(|period| points.is_multiple_of(period)))
         {
             return Ok(());
         }
         let expected = format!(
-            "{} points; only a periodic axis without learned positions can change its size",
+            "{} points; only a periodic axis with shared weights and no learned positions can change its size",
             axis.points
         );
         Err(Error::shape("grid axis", expected, points))
@@ -238,7 +250,8 @@ impl Fit for PfnnPlus {
             &mut context.seed.derive("weights").random(),
         )?;
         let (embedding, phases) = (network.embedding.clone(), transient::phases(transient, true));
-        let shifts = settings.patch != Some(1);
+        // Shifted samples tell a network nothing new if it treats every point alike.
+        let shifts = !self.shared || settings.patch != Some(1);
         let mut trainer = Trainer::new(
             data,
             Sampling { embedding, horizon: self.horizon(), phases, shifts },

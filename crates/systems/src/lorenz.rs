@@ -70,6 +70,11 @@ impl Lorenz96 {
         let layout = Layout::new(vec![Axis::homogeneous(self.size, self.size as f64)], &["x"]);
         Ode::new(layout, Timing::new(self.h, self.dt)?, self)
     }
+
+    #[inline(always)]
+    fn rate_amid(&self, [second_left, left, here, right]: [Lanes; 4]) -> Lanes {
+        (right - second_left) * left - here + self.forcing
+    }
 }
 
 impl VectorField for Lorenz96 {
@@ -79,8 +84,52 @@ impl VectorField for Lorenz96 {
         let mut here = first;
         for (index, rate) in rate.iter_mut().enumerate() {
             let right = *x.get(index + 1).unwrap_or(&first);
-            *rate = (right - second_left) * left - here + self.forcing;
+            *rate = self.rate_amid([second_left, left, here, right]);
             (second_left, left, here) = (left, here, right);
+        }
+    }
+
+    /// One sweep along the ring, in which each stage trails the one before by a site. Only a few sites of
+    /// each stage are alive at a time, so a long ring costs no more for each site than one that fits the cache.
+    #[inline(always)]
+    fn step(&self, x: &mut [Lanes], h: f64, _: [&mut [Lanes]; 3]) {
+        // Four stages reach this far behind a site and ahead of it.
+        const BEHIND: usize = 8;
+        const AHEAD: usize = 4;
+        let Some(&head) = x.first_chunk::<AHEAD>() else { return };
+        let size = x.len();
+        // The latest sites of x, of the three probes and of the sum of rates, by their place modulo 8.
+        let [mut start, mut first, mut second, mut third, mut sum] = [[Lanes::default(); 8]; 5];
+        #[inline(always)]
+        fn near(ring: &[Lanes; 8], at: usize) -> [Lanes; 4] {
+            [ring[(at + 6) % 8], ring[(at + 7) % 8], ring[at], ring[(at + 1) % 8]]
+        }
+        for place in 0..BEHIND + size + AHEAD {
+            start[place % 8] = match place.checked_sub(BEHIND) {
+                None => x[(2 * size + place - BEHIND) % size],
+                Some(site) if site < size => x[site],
+                Some(site) => head[site - size],
+            };
+            // A stage begins once the one before has given it four sites.
+            if place >= 3 {
+                let at = (place - 1) % 8;
+                let rate = self.rate_amid(near(&start, at));
+                (sum[at], first[at]) = (rate, start[at] + 0.5 * h * rate);
+            }
+            if place >= 6 {
+                let at = (place - 2) % 8;
+                let rate = self.rate_amid(near(&first, at));
+                (sum[at], second[at]) = (sum[at] + 2.0 * rate, start[at] + 0.5 * h * rate);
+            }
+            if place >= 9 {
+                let at = (place - 3) % 8;
+                let rate = self.rate_amid(near(&second, at));
+                (sum[at], third[at]) = (sum[at] + 2.0 * rate, start[at] + h * rate);
+            }
+            if let Some(site) = place.checked_sub(BEHIND + AHEAD) {
+                let at = (place - AHEAD) % 8;
+                x[site] = start[at] + h / 6.0 * (sum[at] + self.rate_amid(near(&third, at)));
+            }
         }
     }
 }

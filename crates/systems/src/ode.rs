@@ -12,6 +12,28 @@ pub trait VectorField: Send + Sync {
     fn draw_initial(&self, dimension: usize, random: &mut Random) -> Vec<f64> {
         random.normals(dimension)
     }
+
+    /// One Runge-Kutta step of size `h`, with three buffers of the size of `x`. Override it only to do the
+    /// same arithmetic in a faster order.
+    #[inline(always)]
+    fn step(&self, x: &mut [Lanes], h: f64, [probe, rate, sum]: [&mut [Lanes]; 3]) {
+        let dimension = x.len();
+        let (probe, rate, sum) = (&mut probe[..dimension], &mut rate[..dimension], &mut sum[..dimension]);
+        self.rate(x, rate);
+        for i in 0..dimension {
+            (sum[i], probe[i]) = (rate[i], x[i] + 0.5 * h * rate[i]);
+        }
+        for reach in [0.5 * h, h] {
+            self.rate(probe, rate);
+            for i in 0..dimension {
+                (sum[i], probe[i]) = (sum[i] + 2.0 * rate[i], x[i] + reach * rate[i]);
+            }
+        }
+        self.rate(probe, rate);
+        for i in 0..dimension {
+            x[i] = x[i] + h / 6.0 * (sum[i] + rate[i]);
+        }
+    }
 }
 
 impl<F: Fn(&[Lanes], &mut [Lanes]) + Send + Sync> VectorField for F {
@@ -73,20 +95,7 @@ impl<F: VectorField> Ode<F> {
         let h = self.timing.step();
         for step in 0..steps {
             for _ in 0..self.timing.substeps() {
-                self.field.rate(x, rate);
-                for i in 0..dimension {
-                    (sum[i], probe[i]) = (rate[i], x[i] + 0.5 * h * rate[i]);
-                }
-                for reach in [0.5 * h, h] {
-                    self.field.rate(probe, rate);
-                    for i in 0..dimension {
-                        (sum[i], probe[i]) = (sum[i] + 2.0 * rate[i], x[i] + reach * rate[i]);
-                    }
-                }
-                self.field.rate(probe, rate);
-                for i in 0..dimension {
-                    x[i] = x[i] + h / 6.0 * (sum[i] + rate[i]);
-                }
+                self.field.step(x, h, [&mut *probe, &mut *rate, &mut *sum]);
             }
             if let Some(frames) = &mut frames {
                 scatter(x, frames, steps * dimension, step * dimension);

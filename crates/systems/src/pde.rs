@@ -35,7 +35,6 @@ pub struct Pde<F> {
 /// One thread's buffers for a [`Pde`].
 pub struct PdeScratch {
     fft: RealFft,
-    spectrum: Vec<Complex>,
     field: Vec<f64>,
 }
 
@@ -92,30 +91,26 @@ impl<F: Fn(f64) -> f64 + Send + Sync> Semilinear for Pde<F> {
     }
 
     fn scratch(&self) -> PdeScratch {
-        let spectrum = vec![Complex::ZERO; self.linear.len()];
-        PdeScratch { fft: self.fft.clone(), spectrum, field: vec![0.0; self.points] }
+        PdeScratch { fft: self.fft.clone(), field: vec![0.0; self.points] }
     }
 
     #[inline(always)]
     fn nonlinear(&self, modes: &[Complex], rate: &mut [Complex], scratch: &mut PdeScratch) {
-        let PdeScratch { fft, spectrum, field } = scratch;
-        let (kept, cut) = spectrum.split_at_mut(modes.len());
-        kept.copy_from_slice(modes);
-        cut.fill(Complex::ZERO);
-        fft.inverse(spectrum, field);
+        let PdeScratch { fft, field } = scratch;
+        fft.inverse(modes, field);
         for value in field.iter_mut() {
             *value = (self.function)(*value);
         }
-        fft.forward(field, spectrum);
-        for ((rate, mode), multiplier) in rate.iter_mut().zip(spectrum).zip(&self.multiplier) {
-            *rate = *mode * multiplier;
+        fft.forward(field, rate);
+        for (rate, multiplier) in rate.iter_mut().zip(&self.multiplier) {
+            *rate *= multiplier;
         }
     }
 
     fn to_modes(&self, field: &[f64], _: &mut PdeScratch) -> Vec<Complex> {
         let mut fft = RealFft::new(field.len());
         let mut modes = vec![Complex::ZERO; fft.modes()];
-        fft.forward(&mut field.to_vec(), &mut modes);
+        fft.forward(field, &mut modes);
         // A coarse grid's Nyquist mode is a cosine, which the fine grid shares between ±k.
         if field.len() < self.points && field.len().is_multiple_of(2) {
             modes[field.len() / 2] *= 0.5;
@@ -124,20 +119,21 @@ impl<F: Fn(f64) -> f64 + Send + Sync> Semilinear for Pde<F> {
         modes
     }
 
+    #[inline(always)]
     fn to_frame(&self, modes: &[Complex], frame: &mut [f64], scratch: &mut PdeScratch) {
-        scratch.spectrum.copy_from_slice(modes);
-        scratch.fft.inverse(&mut scratch.spectrum, &mut scratch.field);
+        scratch.fft.inverse(modes, &mut scratch.field);
         frame.iter_mut().zip(scratch.field.iter().step_by(self.stride)).for_each(|(value, &u)| *value = u);
     }
 
     /// Zero mean; the cosine and sine of mode j get N(0, 1)·25√2 / ((2πj)² + 25).
     fn draw_initial(&self, random: &mut Random) -> Vec<f64> {
-        let PdeScratch { mut fft, mut spectrum, mut field } = self.scratch();
+        let PdeScratch { mut fft, mut field } = self.scratch();
+        let mut spectrum = vec![Complex::ZERO; fft.modes()];
         for (mode, value) in spectrum.iter_mut().enumerate().skip(1) {
             let amplitude = 25.0 * SQRT_2 / ((TAU * mode as f64).powi(2) + 25.0);
             *value = 0.5 * amplitude * Complex::new(random.normal(), random.normal());
         }
-        fft.inverse(&mut spectrum, &mut field);
+        fft.inverse(&spectrum, &mut field);
         field
     }
 }

@@ -5,6 +5,7 @@ use std::f64::consts::TAU;
 use pfnn_core::{Dynamics, Layout, Outcome, Seed, System, Trajectories, roll_out, simulate};
 use pfnn_systems::{
     Complex, Etdrk4, Kolmogorov, KuramotoSivashinsky, Lanes, Lorenz63, Lorenz96, Ode, Pde, Timing,
+    VectorField,
 };
 
 fn oracle(name: &str) -> Vec<f64> {
@@ -126,4 +127,16 @@ fn the_step_is_the_largest_that_divides_the_interval() {
     let substeps = |h, dt| Timing::new(h, dt).unwrap().substeps();
     assert_eq!([substeps(0.01, 0.07), substeps(0.1, 0.25), substeps(0.1, 0.01)], [7, 3, 1]);
     assert!(Timing::new(0.1, f64::NAN).is_err() && Timing::new(0.0, 1.0).is_err());
+}
+
+#[test]
+fn the_sweep_along_a_ring_equals_plain_runge_kutta() {
+    for size in [4, 5, 7, 8, 13, 40] {
+        let settings = Lorenz96 { size, ..Default::default() };
+        let swept = settings.build().unwrap();
+        let field = |x: &[Lanes], rate: &mut [Lanes]| settings.rate(x, rate);
+        let plain = Ode::new(swept.layout().clone(), Timing::new(settings.h, settings.dt).unwrap(), field);
+        let initial = Seed(0).random().normals(3 * size);
+        assert_eq!(run(&swept, &initial, 20), run(&plain.unwrap(), &initial, 20));
+    }
 }

@@ -4,7 +4,7 @@ use super::weights::Weights;
 use crate::{
     Activation,
     graph::{NORM_EPSILON, Op},
-    kernel::{Matrix, Onto, activate, product},
+    kernel::{Matrix, Onto, activate, product, row_product},
     program::Plan,
 };
 
@@ -33,12 +33,11 @@ impl Tape {
                 Op::Linear(x, layer) => {
                     let packed = &weights.layers[detail.weight];
                     let x = neighbourhoods(&known[x.index], &detail.table, sites, gathered);
-                    product(
-                        value,
-                        packed.bias.as_ref().map_or(Onto::Zero, Onto::Bias),
-                        x.view(),
-                        &packed.matrix,
-                    );
+                    let bias = packed.bias.as_ref();
+                    match &packed.by_rows {
+                        Some(matrix) if x.rows() == 1 => row_product(value, bias, x.row(0), matrix),
+                        _ => product(value, bias.map_or(Onto::Zero, Onto::Bias), x.view(), &packed.matrix),
+                    }
                     let slopes = (detail.tracked && layer.activation != Activation::Identity).then(|| {
                         self.slopes[node.index].reshape(value.rows(), value.cols());
                         self.slopes[node.index].padded_mut()

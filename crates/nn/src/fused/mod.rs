@@ -13,7 +13,7 @@ pub(crate) use operation::{Workspace, mean_squares};
 pub use runner::{Packed, Runner};
 
 /// Rows that a chunk aims for.
-const CHUNK_ROWS: usize = 256;
+const CHUNK_ROWS: usize = 144;
 
 /// Samples in a chunk, when each has `sites` rows.
 fn chunk_samples(sites: usize) -> usize {

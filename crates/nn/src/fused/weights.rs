@@ -10,6 +10,9 @@ use crate::{
     program::Plan,
 };
 
+/// The values in a first-level cache of 32 KiB.
+const CACHED_VALUES: usize = 8192;
+
 /// A plan's parameters, laid out for the kernels.
 #[derive(Default)]
 pub(super) struct Weights {
@@ -24,6 +27,8 @@ pub(super) struct Layer {
     pub matrix: Panels,
     /// Only filled for the backward pass.
     pub transposed: Panels,
+    /// The matrix row by row, for roll-outs of a single state; only if it outgrows the first cache.
+    pub by_rows: Option<Matrix>,
     pub bias: Option<Matrix>,
     cayley: Option<Cayley>,
 }
@@ -68,6 +73,8 @@ impl Layer {
             self.matrix.pack(matrix);
             if for_backward {
                 self.transposed.pack(matrix.transposed());
+            } else {
+                self.by_rows = (rows * cols > CACHED_VALUES).then(|| Matrix::from_view(matrix));
             }
         };
         match weight {

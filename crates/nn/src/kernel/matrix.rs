@@ -3,8 +3,6 @@ use pfnn_core::simd::{add_scaled, vectorized};
 
 /// Values in the widest vector, and in a cache line.
 pub(super) const LINE: usize = 16;
-/// Columns that the product kernel covers at once.
-pub(super) const PANEL: usize = 64;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
@@ -195,16 +193,15 @@ fn copy(view: View, target: &mut [f32], stride: usize) {
     }
 }
 
-/// The right factor of a product, laid out for reuse: a wide matrix is cut into contiguous panels of
-/// [`PANEL`] columns.
+/// The right factor of a product, laid out for reuse: cut into contiguous panels, each one line wide.
 #[derive(Clone, Default)]
 pub(crate) struct Panels {
-    stacked: Matrix,
+    lines: Vec<Line>,
     rows: usize,
     cols: usize,
 }
 
-/// A borrowed right factor: entry (r, c) is at `c / PANEL * panel_stride + r * row_stride + c % PANEL`.
+/// A borrowed right factor: entry (r, c) is at `c / LINE * panel_stride + r * row_stride + c % LINE`.
 #[derive(Clone, Copy)]
 pub(crate) struct PanelView<'a> {
     pub(super) values: &'a [f32],
@@ -216,34 +213,37 @@ pub(crate) struct PanelView<'a> {
 
 impl Panels {
     pub fn pack(&mut self, view: View) {
-        if (view.rows, view.cols) != (self.rows, self.cols) {
-            *self = Self { stacked: Matrix::default(), rows: view.rows, cols: view.cols };
+        // Rows that are read side by side, so that every panel receives a run of lines.
+        const BAND: usize = 8;
+        let (rows, cols) = (view.rows, view.cols);
+        if (rows, cols) != (self.rows, self.cols) {
+            *self = Self { lines: vec![Line::zeroed(); cols.div_ceil(LINE) * rows], rows, cols };
         }
-        if !self.is_cut() {
-            return self.stacked.copy_from(view);
+        let whole = if view.col_stride == 1 { cols / LINE } else { 0 };
+        for first in (0..rows).step_by(BAND) {
+            for (panel, lines) in self.lines.chunks_exact_mut(rows).take(whole).enumerate() {
+                for (row, line) in lines.iter_mut().enumerate().skip(first).take(BAND) {
+                    line.0.copy_from_slice(&view.values[row * view.row_stride + panel * LINE..][..LINE]);
+                }
+            }
         }
-        self.stacked.reshape(view.cols.div_ceil(PANEL) * view.rows, PANEL);
-        for (panel, target) in self.stacked.padded_mut().chunks_exact_mut(view.rows * PANEL).enumerate() {
-            let start = panel * PANEL;
-            copy(view.columns(start, PANEL.min(view.cols - start)), target, PANEL);
+        for (panel, lines) in self.lines.chunks_exact_mut(rows.max(1)).enumerate().skip(whole) {
+            let start = panel * LINE;
+            copy(view.columns(start, LINE.min(cols - start)), bytemuck::cast_slice_mut(lines), LINE);
         }
-    }
-
-    fn is_cut(&self) -> bool {
-        self.cols > 2 * PANEL
     }
 }
 
 impl<'a> From<&'a Matrix> for PanelView<'a> {
     fn from(matrix: &'a Matrix) -> Self {
         let View { values, rows, cols, row_stride, .. } = matrix.view();
-        Self { values, rows, cols, row_stride, panel_stride: PANEL }
+        Self { values, rows, cols, row_stride, panel_stride: LINE }
     }
 }
 
 impl<'a> From<&'a Panels> for PanelView<'a> {
     fn from(panels: &'a Panels) -> Self {
-        let panel_stride = if panels.is_cut() { panels.rows * PANEL } else { PANEL };
-        Self { rows: panels.rows, cols: panels.cols, panel_stride, ..(&panels.stacked).into() }
+        let (values, rows) = (bytemuck::cast_slice(&panels.lines), panels.rows);
+        Self { values, rows, cols: panels.cols, row_stride: LINE, panel_stride: rows * LINE }
     }
 }

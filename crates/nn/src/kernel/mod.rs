@@ -3,7 +3,9 @@
 mod activation;
 mod matrix;
 mod product;
+mod row;
 
 pub(crate) use activation::activate;
 pub(crate) use matrix::{Matrix, Panels, View};
 pub(crate) use product::{Onto, product};
+pub(crate) use row::row_product;

@@ -4,10 +4,12 @@
 
 use pulp::{Simd, WithSimd};
 
-use super::matrix::{LINE, Matrix, PANEL, PanelView, View};
+use super::matrix::{LINE, Matrix, PanelView, View};
 
-/// Terms summed before a tile is stored, so that the factors' blocks stay in the cache.
-const DEPTH_BLOCK: usize = 320;
+/// The most terms that are summed before a tile is stored: a panel of these fits the first cache.
+const DEPTH_BLOCK: usize = 256;
+/// The most rows that meet one panel before the next: a block of the left factor fits the second cache.
+const ROW_BLOCK: usize = 144;
 
 /// What a product is added to.
 #[derive(Clone, Copy)]
@@ -65,7 +67,16 @@ struct Tile {
     left_col_stride: usize,
     right: *const f32,
     right_stride: usize,
+    panel_stride: usize,
     depth: usize,
+}
+
+/// `0..len` cut into the fewest nearly equal blocks of at most `most`, as (start, length).
+#[inline(always)]
+fn blocks(len: usize, most: usize) -> impl Iterator<Item = (usize, usize)> {
+    let size = if len <= most { len } else { len.div_ceil(len.div_ceil(most)) };
+    std::iter::successors(Some(0), move |start| Some(start + size).filter(|&next| next < len))
+        .map(move |start| (start, size.min(len - start)))
 }
 
 impl WithSimd for Product<'_> {
@@ -75,73 +86,82 @@ impl WithSimd for Product<'_> {
     fn with_simd<S: Simd>(self, simd: S) {
         let Self { target, onto, left, right } = self;
         const { assert!(LINE.is_multiple_of(S::F32_LANES)) };
-        let widest = if S::REGISTER_COUNT >= 32 { 4 } else { 2 };
         let cols = right.cols.next_multiple_of(S::F32_LANES);
         let (target_stride, target) = (target.stride(), target.padded_mut().as_mut_ptr());
-        let mut done = 0;
-        while done < left.cols {
-            let depth = DEPTH_BLOCK.min(left.cols - done);
-            let mut col = 0;
-            while col < cols {
-                let vectors = widest.min((cols - col) / S::F32_LANES);
-                let (start, start_stride) = match onto {
-                    Onto::Zero if done == 0 => (std::ptr::null(), 0),
-                    Onto::Bias(bias) if done == 0 => (bias.padded().as_ptr().wrapping_add(col), 0),
-                    _ => (target.wrapping_add(col).cast_const(), target_stride),
-                };
-                let right_corner = col / PANEL * right.panel_stride + done * right.row_stride + col % PANEL;
-                let tile = Tile {
-                    target: target.wrapping_add(col),
-                    target_stride,
-                    start,
-                    start_stride,
-                    left: left.values.as_ptr().wrapping_add(done * left.col_stride),
-                    left_row_stride: left.row_stride,
-                    left_col_stride: left.col_stride,
-                    right: right.values.as_ptr().wrapping_add(right_corner),
-                    right_stride: right.row_stride,
-                    depth,
-                };
-                // SAFETY: `Product::new` checked that `left` has these rows and terms and gave the target
-                // as many rows. Target, bias and `right` are padded to whole lines, which cover `cols`,
-                // and a tile's width divides `PANEL`, so that no tile straddles two panels.
-                unsafe {
-                    match (vectors, widest) {
-                        (4, _) => strip::<S, 6, 4>(simd, tile, left.rows),
-                        (3, _) => strip::<S, 8, 3>(simd, tile, left.rows),
-                        (2, 2) => strip::<S, 6, 2>(simd, tile, left.rows),
-                        (2, _) => strip::<S, 8, 2>(simd, tile, left.rows),
-                        _ => strip::<S, 8, 1>(simd, tile, left.rows),
-                    }
+        for (term, depth) in blocks(left.cols, DEPTH_BLOCK) {
+            for (row, rows) in blocks(left.rows, ROW_BLOCK) {
+                let mut col = 0;
+                while col < cols {
+                    let target = target.wrapping_add(row * target_stride + col);
+                    let (start, start_stride) = match onto {
+                        Onto::Zero if term == 0 => (std::ptr::null(), 0),
+                        Onto::Bias(bias) if term == 0 => (bias.padded().as_ptr().wrapping_add(col), 0),
+                        _ => (target.cast_const(), target_stride),
+                    };
+                    let right_corner = col / LINE * right.panel_stride + term * right.row_stride + col % LINE;
+                    let tile = Tile {
+                        target,
+                        target_stride,
+                        start,
+                        start_stride,
+                        left: left
+                            .values
+                            .as_ptr()
+                            .wrapping_add(row * left.row_stride + term * left.col_stride),
+                        left_row_stride: left.row_stride,
+                        left_col_stride: left.col_stride,
+                        right: right.values.as_ptr().wrapping_add(right_corner),
+                        right_stride: right.row_stride,
+                        panel_stride: right.panel_stride,
+                        depth,
+                    };
+                    // SAFETY: `Product::new` checked that `left` has these rows and terms and gave the
+                    // target as many rows. Target, bias and `right` are padded to whole lines, which cover
+                    // `cols`. Strips narrow only at the right edge and by powers of two until the last, so
+                    // each begins a panel or lies within one.
+                    col += S::F32_LANES
+                        * unsafe {
+                            match ((cols - col) / S::F32_LANES, rows, S::REGISTER_COUNT >= 32) {
+                                // A single row needs many sums under way to hide their latency.
+                                (8.., 1, _) => strip::<S, 1, 8>(simd, tile, rows),
+                                (4.., ..=2, _) => strip::<S, 2, 4>(simd, tile, rows),
+                                (4.., _, true) => strip::<S, 6, 4>(simd, tile, rows),
+                                (3, _, true) => strip::<S, 8, 3>(simd, tile, rows),
+                                (2, _, true) => strip::<S, 8, 2>(simd, tile, rows),
+                                (2.., _, _) => strip::<S, 6, 2>(simd, tile, rows),
+                                _ => strip::<S, 8, 1>(simd, tile, rows),
+                            }
+                        };
                 }
-                col += vectors * S::F32_LANES;
             }
-            done += depth;
         }
     }
 }
 
-/// Covers `rows` rows of `VECTORS` vectors with tiles.
+/// Covers `rows` rows of `VECTORS` vectors with tiles of at most `ROWS` rows, and returns `VECTORS`.
 ///
 /// # Safety
 /// Every operand of `tile` must extend over those rows and vectors, and over its `depth`.
 #[inline(always)]
-unsafe fn strip<S: Simd, const ROWS: usize, const VECTORS: usize>(simd: S, mut tile: Tile, mut rows: usize) {
-    // SAFETY: each call covers rows that remain, and moves `tile` past them.
-    unsafe {
-        while rows >= ROWS {
-            rows -= multiply::<S, ROWS, VECTORS>(simd, &mut tile);
-        }
-        if rows >= 4 {
-            rows -= multiply::<S, 4, VECTORS>(simd, &mut tile);
-        }
-        if rows >= 2 {
-            rows -= multiply::<S, 2, VECTORS>(simd, &mut tile);
-        }
-        if rows == 1 {
-            multiply::<S, 1, VECTORS>(simd, &mut tile);
-        }
+unsafe fn strip<S: Simd, const ROWS: usize, const VECTORS: usize>(
+    simd: S,
+    mut tile: Tile,
+    mut rows: usize,
+) -> usize {
+    while rows > 0 {
+        // SAFETY: each call covers rows that remain, and moves `tile` past them.
+        rows -= unsafe {
+            match rows {
+                // A tile of one or two rows is slow, so the last two share their rows more evenly.
+                4 | 7 | 8 if ROWS == 6 => multiply::<S, 4, VECTORS>(simd, &mut tile),
+                _ if rows >= ROWS => multiply::<S, ROWS, VECTORS>(simd, &mut tile),
+                4.. if ROWS > 4 => multiply::<S, 4, VECTORS>(simd, &mut tile),
+                2.. if ROWS > 2 => multiply::<S, 2, VECTORS>(simd, &mut tile),
+                _ => multiply::<S, 1, VECTORS>(simd, &mut tile),
+            }
+        };
     }
+    VECTORS
 }
 
 /// Computes one tile in registers, moves `tile` below it, and returns its height.
@@ -165,19 +185,13 @@ unsafe fn multiply<S: Simd, const ROWS: usize, const VECTORS: usize>(simd: S, ti
                 }
             }
         }
-        for term in 0..tile.depth {
-            let mut right = [simd.splat_f32s(0.0); VECTORS];
-            for (vector, right) in right.iter_mut().enumerate() {
-                *right =
-                    tile.right.add(term * tile.right_stride).cast::<S::f32s>().add(vector).read_unaligned();
-            }
-            for (row, sums) in sums.iter_mut().enumerate() {
-                let left =
-                    simd.splat_f32s(*tile.left.add(row * tile.left_row_stride + term * tile.left_col_stride));
-                for vector in 0..VECTORS {
-                    sums[vector] = simd.mul_add_e_f32s(left, right[vector], sums[vector]);
-                }
-            }
+        // Unrolled by hand, which leaves fewer instructions beside the multiplications.
+        for pair in 0..tile.depth / 2 {
+            add_term(simd, tile, 2 * pair, &mut sums);
+            add_term(simd, tile, 2 * pair + 1, &mut sums);
+        }
+        if tile.depth % 2 == 1 {
+            add_term(simd, tile, tile.depth - 1, &mut sums);
         }
         for (row, sums) in sums.iter().enumerate() {
             for (vector, &sum) in sums.iter().enumerate() {
@@ -189,6 +203,35 @@ unsafe fn multiply<S: Simd, const ROWS: usize, const VECTORS: usize>(simd: S, ti
     tile.start = tile.start.wrapping_add(ROWS * tile.start_stride);
     tile.left = tile.left.wrapping_add(ROWS * tile.left_row_stride);
     ROWS
+}
+
+/// Adds the products of one `term` to the `sums` of a tile.
+///
+/// # Safety
+/// The factors of `tile` must extend over `ROWS` rows, `VECTORS` vectors and this term.
+#[inline(always)]
+unsafe fn add_term<S: Simd, const ROWS: usize, const VECTORS: usize>(
+    simd: S,
+    tile: &Tile,
+    term: usize,
+    sums: &mut [[S::f32s; VECTORS]; ROWS],
+) {
+    let mut right = [simd.splat_f32s(0.0); VECTORS];
+    // SAFETY: all offsets are within the extents that the caller vouches for.
+    unsafe {
+        for (vector, right) in right.iter_mut().enumerate() {
+            let col = vector * S::F32_LANES;
+            let offset = col / LINE * tile.panel_stride + term * tile.right_stride + col % LINE;
+            *right = tile.right.add(offset).cast::<S::f32s>().read_unaligned();
+        }
+        for (row, sums) in sums.iter_mut().enumerate() {
+            let left =
+                simd.splat_f32s(*tile.left.add(row * tile.left_row_stride + term * tile.left_col_stride));
+            for vector in 0..VECTORS {
+                sums[vector] = simd.mul_add_e_f32s(left, right[vector], sums[vector]);
+            }
+        }
+    }
 }
 
 #[cfg(test)]
@@ -209,7 +252,8 @@ mod tests {
     fn every_shape_and_instruction_set_matches_the_definition() {
         let mut random = Seed(0).random();
         for case in 0..60 {
-            let [rows, depth, cols] = [20, 700, 300].map(|limit| 1 + random.below(limit));
+            let limits = [[2, 700, 300], [20, 700, 300], [400, 40, 70]][case % 3];
+            let [rows, depth, cols] = limits.map(|limit| 1 + random.below(limit));
             let [a, b, bias] = [rows * depth, depth * cols, cols]
                 .map(|len| random.normals(len).iter().map(|&value| value as f32).collect::<Vec<_>>());
             let left = [View::dense(&a, rows, depth), View::dense(&a, depth, rows).transposed()][case % 2];
