@@ -72,21 +72,14 @@ impl Builder<'_> {
         }
         for index in 0..blocks {
             let stencil = Stencil { radius: 1, dilation: 1 << (index % 3) };
-            let mix = self.linear(
-                format!("{name}.block{index}.mix"),
-                (width, width),
-                stencil,
-                Activation::Silu,
-                1.0,
-            )?;
-            let out = self.linear(
-                format!("{name}.block{index}.out"),
-                (width, width),
-                Stencil::POINT,
-                Activation::Identity,
-                0.3,
-            )?;
-            layers.push(Layer::Residual(mix, out));
+            let mut part = |part: &str, stencil, activation, gain| {
+                self.linear(format!("{name}.block{index}.{part}"), (width, width), stencil, activation, gain)
+            };
+            layers.push(Layer::Residual {
+                mix: part("mix", stencil, Activation::Silu, 1.0)?,
+                gate: part("gate", Stencil::POINT, Activation::Identity, 1.0)?,
+                out: part("out", Stencil::POINT, Activation::Identity, 0.3)?,
+            });
         }
         layers.push(Layer::Linear(self.linear(
             format!("{name}.out"),

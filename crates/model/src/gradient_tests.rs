@@ -140,7 +140,7 @@ fn plus_on_vectors_lines_and_planes() {
         (info(vec![Axis::new(6, false)], 2), PfnnPlus { latent: Some(4), radius: Some(1), ..small.clone() }),
         (
             info(vec![Axis::new(8, false), forced], 2),
-            PfnnPlus { latent: Some(10), depth: Some(1), blocks: Some(2), ..small },
+            PfnnPlus { latent: Some(10), depth: Some(1), blocks: Some(2), decoder_blocks: 1, ..small },
         ),
     ];
     for (info, settings) in cases {

@@ -5,8 +5,13 @@ use pfnn_nn::{Embedding, Graph, Linear, Node, Parameters, Positions, Weight};
 pub(crate) enum Layer {
     Linear(Linear),
     Positions(Positions),
-    /// x + second(first(x / rms x)).
-    Residual(Linear, Linear),
+    /// x + out(mix(y) · gate(y)) for y the saturated x, which keeps a stack of products from overflowing.
+    /// Advection is such a product, of a derivative and a value.
+    Residual {
+        mix: Linear,
+        gate: Linear,
+        out: Linear,
+    },
 }
 
 /// The auto-encoder and the operators of either kind of PFNN.
@@ -27,10 +32,11 @@ fn apply(graph: &mut Graph, layers: &[Layer], input: Node) -> Node {
     layers.iter().fold(input, |x, layer| match layer {
         Layer::Linear(linear) => graph.linear(x, linear),
         Layer::Positions(positions) => graph.add_positions(x, positions),
-        Layer::Residual(first, second) => {
-            let normed = graph.rms_norm(x);
-            let hidden = graph.linear(normed, first);
-            let change = graph.linear(hidden, second);
+        Layer::Residual { mix, gate, out } => {
+            let held = graph.saturate(x);
+            let (mixed, gate) = (graph.linear(held, mix), graph.linear(held, gate));
+            let hidden = graph.multiply(mixed, gate);
+            let change = graph.linear(hidden, out);
             graph.add(x, change)
         }
     })

@@ -35,12 +35,14 @@ pub struct PfnnPlus {
     /// The decoder's hidden layers.
     pub decoder_depth: usize,
     /// Its residual blocks.
-    pub decoder_blocks: Option<usize>,
+    pub decoder_blocks: usize,
     /// Whether to learn a vector for each position that the grid's known symmetries tell apart. By default
     /// yes, except on a periodic line without a known symmetry, which is taken to be homogeneous.
     pub positions: Option<bool>,
     /// The length of the transient.
     pub transient: Transient,
+    /// Its share of the batches.
+    pub transient_share: f64,
     /// Whether the transient has an operator of its own.
     pub contraction: bool,
     /// The weight of D(z) against x, beside 1 for D(Gz) against x'.
@@ -76,9 +78,10 @@ impl Default for PfnnPlus {
             depth: None,
             blocks: None,
             decoder_depth: 1,
-            decoder_blocks: None,
+            decoder_blocks: 0,
             positions: None,
             transient: Transient::Drift,
+            transient_share: transient::SHARE,
             contraction: true,
             reconstruction_weight: 0.1,
             latent_weight: 0.0,
@@ -112,17 +115,18 @@ impl PfnnPlus {
         let divides = |patch: &usize| {
             layout.grid.iter().all(|axis| axis.points.is_multiple_of(*patch) && axis.points >= 4 * patch)
         };
-        let (patch, radius, width, depth, blocks) = match layout.grid.len() {
-            0 => (1, 0, (4 * layout.channels() * self.delays).clamp(96, 256), 3, 0),
-            1 => (1, (layout.sites() / 2).min(10), 96, 3, 0),
-            _ => ([4, 2].into_iter().find(divides).unwrap_or(1), 0, 64, 1, 4),
+        let axes = layout.grid.len();
+        let patch = self.patch.or([4, 2].into_iter().filter(|_| axes == 2).find(divides)).unwrap_or(1);
+        let anchor = layout.channels() * patch.pow(axes as u32);
+        let (radius, width, latent, depth, blocks) = match axes {
+            0 => (0, (4 * anchor * self.delays).clamp(96, 256), 2 * anchor, 3, 0),
+            1 => ((layout.sites() / 2).min(10), 96, 2 * anchor, 3, 0),
+            _ => (0, (2 * anchor).max(32), 3 * anchor, 1, 9),
         };
-        let patch = self.patch.unwrap_or(patch);
-        let anchor = layout.channels() * patch.pow(layout.grid.len() as u32);
         let sites = (layout.sites() * layout.channels() / anchor).max(1);
-        let batch = match (self.training.batch, layout.grid.len()) {
+        let batch = match (self.training.batch, axes) {
             (0, 0) => 256,
-            (0, _) => (512 / sites).max(4),
+            (0, _) => (512 / sites).max(2),
             (batch, _) => batch,
         };
         let homogeneous = matches!(layout.grid[..], [Axis { periodic: true, symmetry: None, .. }]);
@@ -130,10 +134,9 @@ impl PfnnPlus {
             patch: Some(patch),
             radius: self.radius.or(Some(radius)),
             width: self.width.or(Some(width)),
-            latent: self.latent.or(Some((2 * anchor).max(if blocks > 0 { 64 } else { 32 }))),
+            latent: self.latent.or(Some(latent.max(32))),
             depth: self.depth.or(Some(depth)),
             blocks: self.blocks.or(Some(blocks)),
-            decoder_blocks: self.decoder_blocks.or(Some(blocks.min(1))),
             positions: self.positions.or(Some(!homogeneous)),
             training: Training { batch, ..self.training.clone() },
             ..self.clone()
@@ -149,14 +152,13 @@ impl PfnnPlus {
         random: &mut Random,
     ) -> Result<Network> {
         let settings = self.resolved(&info.layout);
-        let [patch, radius, width, latent, depth, blocks, decoder_blocks] = [
+        let [patch, radius, width, latent, depth, blocks] = [
             settings.patch,
             settings.radius,
             settings.width,
             settings.latent,
             settings.depth,
             settings.blocks,
-            settings.decoder_blocks,
         ]
         .map(Option::unwrap_or_default);
         let embedding = match self.shared {
@@ -175,7 +177,7 @@ impl PfnnPlus {
             width,
             latent,
             encoder: (depth, blocks),
-            decoder: (self.decoder_depth, decoder_blocks),
+            decoder: (self.decoder_depth, self.decoder_blocks),
             period: self.seen(&info.layout).grid.iter().map(period).collect(),
             contraction: self.contraction && transient > 0,
         };
@@ -226,12 +228,13 @@ impl Fit for PfnnPlus {
             ("depth", self.depth, 1..=32),
             ("blocks", self.blocks, 0..=32),
             ("decoder_depth", Some(self.decoder_depth), 1..=32),
-            ("decoder_blocks", self.decoder_blocks, 0..=32),
+            ("decoder_blocks", Some(self.decoder_blocks), 0..=32),
             ("unroll", Some(self.unroll), 1..=256),
         ] {
             value.map_or(Ok(()), |value| settings::within(name, value, range))?;
         }
         settings::within("reconstruction_weight", self.reconstruction_weight, 0.0..=1e6)?;
+        settings::within("transient_share", self.transient_share, 0.01..=0.99)?;
         settings::within("latent_weight", self.latent_weight, 0.0..=1e6)?;
         settings::within("noise", self.noise.unwrap_or(0.0), 0.0..=10.0)?;
         Training { batch: self.training.batch.max(1), ..self.training.clone() }.check()
@@ -249,7 +252,8 @@ impl Fit for PfnnPlus {
             &context.backend,
             &mut context.seed.derive("weights").random(),
         )?;
-        let (embedding, phases) = (network.embedding.clone(), transient::phases(transient, true));
+        let (embedding, phases) =
+            (network.embedding.clone(), transient::phases(transient, self.transient_share, true));
         // Shifted samples tell a network nothing new if it treats every point alike.
         let shifts = !self.shared || settings.patch != Some(1);
         let mut trainer = Trainer::new(

@@ -192,7 +192,7 @@ impl Fit for Pfnn {
         let (network, backward) =
             self.network(&info, transient, &context.backend, &mut context.seed.derive("weights").random())?;
         context.note(format!("transient: {transient} frames"));
-        let phases = transient::phases(transient, false);
+        let phases = transient::phases(transient, transient::SHARE, false);
         let sampling = Sampling { embedding: network.embedding.clone(), horizon: 1, phases, shifts: false };
         let mut trainer = Trainer::new(data, sampling, &context.backend)?;
         trainer.run(&mut self.objective(&network, backward)?, &self.training, self.noise, context)?;

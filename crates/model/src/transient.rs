@@ -47,10 +47,13 @@ pub(crate) const INVARIANT: usize = 0;
 /// The index of the contraction phase, and of G_c.
 pub(crate) const CONTRACTION: usize = 1;
 
-/// The training phases for a `transient` of this many frames. One batch in four is from the contraction.
-pub(crate) fn phases(transient: usize, favour_early: bool) -> Vec<Phase> {
-    let mut phases = vec![Phase { frames: transient..usize::MAX, share: 0.75, favour_early: false }];
-    phases.extend((transient > 0).then_some(Phase { frames: 0..transient, share: 0.25, favour_early }));
+/// The contraction's usual share of the batches.
+pub(crate) const SHARE: f64 = 0.25;
+
+/// The training phases for a `transient` of this many frames, which gets `share` of the batches.
+pub(crate) fn phases(transient: usize, share: f64, favour_early: bool) -> Vec<Phase> {
+    let mut phases = vec![Phase { frames: transient..usize::MAX, share: 1.0 - share, favour_early: false }];
+    phases.extend((transient > 0).then_some(Phase { frames: 0..transient, share, favour_early }));
     phases
 }
 

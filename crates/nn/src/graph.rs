@@ -1,7 +1,7 @@
 use crate::{ParameterId, Sites};
 
-/// Added under the root of [`Graph::rms_norm`].
-pub(crate) const NORM_EPSILON: f64 = 1e-3;
+/// The root mean square that a row tends to in [`Graph::saturate`].
+pub(crate) const SATURATION: f64 = 4.0;
 
 /// A pointwise function after a [`Linear`] layer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,9 +96,10 @@ impl Node {
 pub(crate) enum Op {
     Input(usize),
     Linear(Node, Linear),
-    RmsNorm(Node),
+    Saturate(Node),
     Positions(Node, Positions),
     Add(Node, Node),
+    Multiply(Node, Node),
     Concat(Node, Node),
     Leading(Node),
 }
@@ -107,8 +108,8 @@ impl Op {
     pub fn operands(&self) -> Vec<Node> {
         match *self {
             Op::Input(_) => vec![],
-            Op::Linear(x, _) | Op::RmsNorm(x) | Op::Positions(x, _) | Op::Leading(x) => vec![x],
-            Op::Add(a, b) | Op::Concat(a, b) => vec![a, b],
+            Op::Linear(x, _) | Op::Saturate(x) | Op::Positions(x, _) | Op::Leading(x) => vec![x],
+            Op::Add(a, b) | Op::Multiply(a, b) | Op::Concat(a, b) => vec![a, b],
         }
     }
 }
@@ -148,9 +149,10 @@ impl Graph {
         self.push(Op::Linear(x, *layer), layer.outputs)
     }
 
-    /// Each row divided by its root mean square.
-    pub fn rms_norm(&mut self, x: Node) -> Node {
-        self.push(Op::RmsNorm(x), x.width)
+    /// Each row divided by √(1 + mean square / 16). Unlike a normalisation it keeps the size of a usual
+    /// row, and only holds a large one to a root mean square below 4.
+    pub fn saturate(&mut self, x: Node) -> Node {
+        self.push(Op::Saturate(x), x.width)
     }
 
     /// `x` plus each site's learned vector.
@@ -161,6 +163,11 @@ impl Graph {
     /// `a + b`.
     pub fn add(&mut self, a: Node, b: Node) -> Node {
         self.push(Op::Add(a, b), a.width)
+    }
+
+    /// `a · b`, entry by entry.
+    pub fn multiply(&mut self, a: Node, b: Node) -> Node {
+        self.push(Op::Multiply(a, b), a.width)
     }
 
     /// The channels of `a`, then those of `b`.

@@ -7,7 +7,7 @@ use candle_core::{Result, Tensor};
 
 use crate::{
     Activation, Parameters, Weight, cayley,
-    graph::{NORM_EPSILON, Op},
+    graph::{Op, SATURATION},
     program::Plan,
 };
 
@@ -63,9 +63,9 @@ pub(crate) fn evaluate(
                     Activation::Silu => sum.silu()?,
                 }
             }
-            (Op::RmsNorm(x), _) => {
+            (Op::Saturate(x), _) => {
                 let x = &values[x.index];
-                x.broadcast_div(&(x.sqr()?.mean_keepdim(1)? + NORM_EPSILON)?.sqrt()?)?
+                x.broadcast_div(&x.sqr()?.mean_keepdim(1)?.affine(SATURATION.powi(-2), 1.0)?.sqrt()?)?
             }
             (Op::Positions(x, positions), Some(table)) => {
                 let vectors = plan.parameters.var(positions.table)?.index_select(table, 0)?;
@@ -73,6 +73,7 @@ pub(crate) fn evaluate(
             }
             (Op::Positions(..), None) => candle_core::bail!("positions on a grid without sites"),
             (Op::Add(a, b), _) => (&values[a.index] + &values[b.index])?,
+            (Op::Multiply(a, b), _) => (&values[a.index] * &values[b.index])?,
             (Op::Concat(a, b), _) => Tensor::cat(&[&values[a.index], &values[b.index]], 1)?,
             (Op::Leading(x), _) => values[x.index].narrow(1, 0, node.width())?,
         };

@@ -151,7 +151,9 @@ impl Plan {
                 detail.table = sites.places_in_tile(&positions.period);
                 detail.tracked = true;
             }
-            Op::Add(a, b) => expect_equal("channels in a sum", a.width(), b.width())?,
+            Op::Add(a, b) | Op::Multiply(a, b) => {
+                expect_equal("channels of two operands", a.width(), b.width())?
+            }
             _ => {}
         }
         if !detail.table.is_empty() {

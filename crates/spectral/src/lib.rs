@@ -6,18 +6,20 @@
 //! ```
 //! use pfnn_spectral::{Complex, RealFft};
 //!
-//! let field: Vec<f64> = (0..8).map(|j| 3.0 + (std::f64::consts::TAU * j as f64 / 8.0).cos()).collect();
+//! let mut field: Vec<f64> = (0..8).map(|j| 3.0 + (std::f64::consts::TAU * j as f64 / 8.0).cos()).collect();
 //! let mut spectrum = [Complex::ZERO; 5];
-//! RealFft::new(8).forward(&field, &mut spectrum);
+//! RealFft::new(8).forward(&mut field, &mut spectrum);
 //! assert!((spectrum[0].re - 3.0).abs() < 1e-12 && (spectrum[1].re - 0.5).abs() < 1e-12);
 //! ```
 
 mod band;
 mod grid;
+mod products;
 mod real;
 
 pub use band::BandFft;
 pub use grid::GridFft;
+pub use products::multiply;
 pub use real::RealFft;
 
 /// A complex `f64`.

@@ -2,22 +2,24 @@ use std::{f64::consts::TAU, sync::Arc};
 
 use rustfft::{Fft, FftPlanner};
 
-use crate::Complex;
+use crate::{Complex, products::combine};
 
 /// The transform of a real 1-D field, with modes `0..=points / 2`. Clones share the plan.
 ///
-/// A spectrum may be shorter than that, and then stands for the leading modes. The methods are inlined, so
-/// that they take the caller's vector instructions.
+/// A spectrum may be shorter than that, and then stands for the leading modes.
 #[derive(Clone)]
 pub struct RealFft {
     points: usize,
     forward: Arc<dyn Fft<f64>>,
     inverse: Arc<dyn Fft<f64>>,
-    /// An even field is transformed as half as many complex values z. With these factors, mode m of the
-    /// field is `direct[m]`·ẑ(m) + (1 - `direct[m]`)·conj ẑ(-m), before scaling. Empty for an odd field.
-    direct: Vec<Complex>,
-    /// The complex values and, after them, the first once more.
+    /// An even field u is transformed as half as many complex values z. Mode m of u is a sum of ẑ(m) and
+    /// conj ẑ(-m) with these factors. Empty for an odd field.
+    to_field_modes: [Vec<Complex>; 2],
+    /// Likewise ẑ(m) from û(m) and conj û(points / 2 - m).
+    to_pair_modes: [Vec<Complex>; 2],
+    /// The complex values, with room for one more.
     values: Vec<Complex>,
+    mirrored: Vec<Complex>,
     scratch: Vec<Complex>,
 }
 
@@ -25,19 +27,21 @@ impl RealFft {
     /// Plans for `points` points, at least 1.
     pub fn new(points: usize) -> Self {
         let (points, mut planner) = (points.max(1), FftPlanner::new());
-        let len = if points.is_multiple_of(2) { points / 2 } else { points };
+        let (len, factors) =
+            if points.is_multiple_of(2) { (points / 2, points / 2 + 1) } else { (points, 0) };
         let (forward, inverse) = (planner.plan_fft_forward(len), planner.plan_fft_inverse(len));
-        let factor = |mode| 0.5 * (1.0 - Complex::I * Complex::cis(-TAU * mode as f64 / points as f64));
+        let turns = || (0..factors).map(|mode| Complex::I * Complex::cis(-TAU * mode as f64 / points as f64));
+        let scratch_len = forward.get_inplace_scratch_len().max(inverse.get_inplace_scratch_len());
         Self {
             points,
-            direct: if len < points { (0..=len).map(factor).collect() } else { Vec::new() },
-            values: vec![Complex::ZERO; len + 1],
-            scratch: vec![
-                Complex::ZERO;
-                forward.get_inplace_scratch_len().max(inverse.get_inplace_scratch_len())
-            ],
             forward,
             inverse,
+            to_field_modes: [-1.0, 1.0]
+                .map(|sign| turns().map(|turn| (1.0 + sign * turn) * 0.5 / points as f64).collect()),
+            to_pair_modes: [-1.0, 1.0].map(|sign| turns().map(|turn| 1.0 + sign * turn.conj()).collect()),
+            values: vec![Complex::ZERO; len + 1],
+            mirrored: vec![Complex::ZERO; len + 1],
+            scratch: vec![Complex::ZERO; scratch_len],
         }
     }
 
@@ -46,31 +50,29 @@ impl RealFft {
         self.points / 2 + 1
     }
 
-    /// Fills `spectrum`.
+    /// Fills `spectrum`, using `field` as scratch space.
     ///
     /// # Panics
     /// If `field` does not have the planned length, or `spectrum` is empty or too long.
     #[inline(always)]
-    pub fn forward(&mut self, field: &[f64], spectrum: &mut [Complex]) {
+    pub fn forward(&mut self, field: &mut [f64], spectrum: &mut [Complex]) {
         assert!(
             field.len() == self.points && (1..=self.modes()).contains(&spectrum.len()),
             "planned lengths"
         );
-        let (len, scale, count) = (self.values.len() - 1, 1.0 / self.points as f64, spectrum.len());
-        if self.direct.is_empty() {
-            self.values.iter_mut().zip(field).for_each(|(value, &u)| *value = (scale * u).into());
+        let (len, count) = (self.values.len() - 1, spectrum.len());
+        if len == self.points {
+            self.values.iter_mut().zip(field).for_each(|(value, u)| *value = (*u / len as f64).into());
             self.forward.process_with_scratch(&mut self.values[..len], &mut self.scratch);
             return spectrum.copy_from_slice(&self.values[..count]);
         }
-        for (value, &[re, im]) in self.values.iter_mut().zip(field.as_chunks().0) {
-            *value = Complex::new(scale * re, scale * im);
-        }
-        self.forward.process_with_scratch(&mut self.values[..len], &mut self.scratch);
-        self.values[len] = self.values[0];
-        let pairs = self.values[..count].iter().zip(self.values[len + 1 - count..].iter().rev());
-        for ((mode, direct), (value, mirror)) in spectrum.iter_mut().zip(&self.direct[..count]).zip(pairs) {
-            *mode = mirror.conj() + direct * (value - mirror.conj());
-        }
+        let pairs: &mut [Complex] = bytemuck::cast_slice_mut(field);
+        self.forward.process_with_scratch(pairs, &mut self.scratch);
+        // The pairs' spectrum is periodic.
+        (self.mirrored[0], self.values[len]) = (pairs[0], pairs[0]);
+        mirror(&pairs[len + 1 - count..], &mut self.mirrored[1..count]);
+        self.values[..count.min(len)].copy_from_slice(&pairs[..count.min(len)]);
+        combine(spectrum, &self.to_field_modes, &self.values, &self.mirrored);
     }
 
     /// Fills `field`. The imaginary parts of the mean and of the Nyquist mode, which no real field has, are
@@ -85,27 +87,27 @@ impl RealFft {
             "planned lengths"
         );
         let (len, count, mean) = (self.values.len() - 1, spectrum.len(), spectrum[0].re);
+        self.values[..count].copy_from_slice(spectrum);
         self.values[count..].fill(Complex::ZERO);
-        if self.direct.is_empty() {
-            self.values.iter_mut().zip(spectrum).for_each(|(value, mode)| *value = 2.0 * mode);
-            self.values[0] = mean.into();
+        if len == self.points {
+            self.values[0] = (0.5 * mean).into();
             self.inverse.process_with_scratch(&mut self.values[..len], &mut self.scratch);
-            return field.iter_mut().zip(&self.values).for_each(|(u, value)| *u = value.re);
+            return field.iter_mut().zip(&self.values).for_each(|(u, value)| *u = 2.0 * value.re);
         }
-        let terms = spectrum.iter().zip(&self.direct[..count]);
-        for (value, (mode, direct)) in self.values[..count].iter_mut().zip(terms.clone()) {
-            *value = 2.0 * direct.conj() * mode;
-        }
-        for (mirror, (mode, direct)) in self.values[len + 1 - count..].iter_mut().rev().zip(terms) {
-            *mirror += 2.0 * (1.0 - direct) * mode.conj();
-        }
-        let nyquist = spectrum.get(len).map_or(0.0, |mode| mode.re);
-        self.values[0] = Complex::new(mean + nyquist, mean - nyquist);
-        self.inverse.process_with_scratch(&mut self.values[..len], &mut self.scratch);
-        for (pair, value) in field.as_chunks_mut().0.iter_mut().zip(&self.values) {
-            *pair = [value.re, value.im];
-        }
+        let (pairs, nyquist): (&mut [Complex], _) = (bytemuck::cast_slice_mut(field), self.values[len].re);
+        mirror(&self.values, &mut self.mirrored);
+        combine(pairs, &self.to_pair_modes, &self.values, &self.mirrored);
+        pairs[0] = Complex::new(mean + nyquist, mean - nyquist);
+        self.inverse.process_with_scratch(pairs, &mut self.scratch);
     }
+}
+
+#[inline(always)]
+fn mirror(source: &[Complex], target: &mut [Complex]) {
+    // Whole values are moved, since the compiler would otherwise shuffle their parts.
+    let (source, target): (&[[u8; 16]], &mut [[u8; 16]]) =
+        (bytemuck::cast_slice(source), bytemuck::cast_slice_mut(target));
+    target.iter_mut().zip(source.iter().rev()).for_each(|(target, source)| *target = *source);
 }
 
 #[cfg(test)]
@@ -121,7 +123,7 @@ mod tests {
             for count in 1..=real.modes() {
                 let (mut expected, mut spectrum) =
                     (complex.spectrum(field.clone()), vec![Complex::ZERO; count]);
-                real.forward(&field, &mut spectrum);
+                real.forward(&mut field.clone(), &mut spectrum);
                 assert!(
                     spectrum.iter().zip(&expected).all(|(a, b)| (a - b).norm() < 1e-14),
                     "{points} {count}"

@@ -1,5 +1,9 @@
-use std::f64::consts::TAU;
+use std::{
+    f64::consts::TAU,
+    ops::{Add, Mul, Sub},
+};
 
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use pfnn_core::{Dynamics, Group, Layout, Random, Result, States, System, simd::vectorized};
 use rayon::prelude::*;
 
@@ -49,7 +53,8 @@ pub struct Etdrk4<E> {
     uncoupled_decay: Vec<Complex>,
 }
 
-/// Real weights, which a dissipative L has, take a third of the arithmetic.
+/// Real weights, which a dissipative L has, take a third of the arithmetic. Each is held twice, for the real
+/// and the imaginary part.
 enum Weights {
     Real([Vec<f64>; 6]),
     Complex([Vec<Complex>; 6]),
@@ -88,7 +93,9 @@ impl<E: Semilinear> Etdrk4<E> {
         let (coupled, uncoupled) = equation.linear().split_at(equation.coupled_modes());
         let table: Vec<_> = coupled.iter().map(|rate| weights(rate * h, h)).collect();
         let weights = if coupled.iter().all(|rate| rate.im == 0.0) {
-            Weights::Real(std::array::from_fn(|column| table.iter().map(|row| row[column].re).collect()))
+            Weights::Real(std::array::from_fn(|column| {
+                table.iter().flat_map(|row| [row[column].re; 2]).collect()
+            }))
         } else {
             Weights::Complex(std::array::from_fn(|column| table.iter().map(|row| row[column]).collect()))
         };
@@ -97,37 +104,35 @@ impl<E: Semilinear> Etdrk4<E> {
     }
 
     #[inline(always)]
-    fn step<W: Copy>(
+    fn step<W: Pod + Add<Output = W> + Sub<Output = W> + Mul<Output = W>>(
         &self,
         weights: &[Vec<W>; 6],
         u: &mut [Complex],
         stages: &mut [Vec<Complex>; 5],
         scratch: &mut E::Scratch,
-    ) where
-        Complex: std::ops::Mul<W, Output = Complex>,
-    {
+    ) {
+        let u: &mut [W] = cast_slice_mut(u);
         let n = u.len();
         let [whole, half, midway, first, middle, last] = weights;
         let (whole, half, midway) = (&whole[..n], &half[..n], &midway[..n]);
         let (first, middle, last) = (&first[..n], &middle[..n], &last[..n]);
-        let [a, probe, rate_u, rate_middle, rate] = stages;
-        let (a, probe) = (&mut a[..n], &mut probe[..n]);
-        let (rate_u, rate_middle, rate) = (&mut rate_u[..n], &mut rate_middle[..n], &mut rate[..n]);
+        let [a, probe, rate_u, rate_middle, rate] =
+            stages.each_mut().map(|stage| &mut cast_slice_mut::<_, W>(stage)[..n]);
 
-        self.equation.nonlinear(u, rate_u, scratch);
+        self.equation.nonlinear(cast_slice(u), cast_slice_mut(rate_u), scratch);
         for i in 0..n {
             a[i] = u[i] * half[i] + rate_u[i] * midway[i];
         }
-        self.equation.nonlinear(a, rate_middle, scratch);
+        self.equation.nonlinear(cast_slice(a), cast_slice_mut(rate_middle), scratch);
         for i in 0..n {
             probe[i] = u[i] * half[i] + rate_middle[i] * midway[i];
         }
-        self.equation.nonlinear(probe, rate, scratch);
+        self.equation.nonlinear(cast_slice(probe), cast_slice_mut(rate), scratch);
         for i in 0..n {
             probe[i] = a[i] * half[i] + (rate[i] + rate[i] - rate_u[i]) * midway[i];
-            rate_middle[i] += rate[i];
+            rate_middle[i] = rate_middle[i] + rate[i];
         }
-        self.equation.nonlinear(probe, rate, scratch);
+        self.equation.nonlinear(cast_slice(probe), cast_slice_mut(rate), scratch);
         for i in 0..n {
             u[i] = u[i] * whole[i] + rate_u[i] * first[i] + rate_middle[i] * middle[i] + rate[i] * last[i];
         }
@@ -136,7 +141,7 @@ impl<E: Semilinear> Etdrk4<E> {
     #[inline(always)]
     fn advance_member(&self, (state, frames): Group, steps: usize, scratch: &mut E::Scratch) {
         let coupled = self.equation.coupled_modes();
-        let mut modes = to_complex(state);
+        let modes: &mut [Complex] = cast_slice_mut(state);
         let mut stages = std::array::from_fn(|_| vec![Complex::ZERO; coupled]);
         let mut frames =
             frames.into_iter().flat_map(|frames| frames.chunks_exact_mut(self.layout.frame_len()));
@@ -153,10 +158,9 @@ impl<E: Semilinear> Etdrk4<E> {
                 *mode = if mode.l1_norm() < 1e-150 { Complex::ZERO } else { *mode * decay };
             }
             if let Some(frame) = frames.next() {
-                self.equation.to_frame(&modes, frame, scratch);
+                self.equation.to_frame(modes, frame, scratch);
             }
         }
-        state.as_chunks_mut().0.iter_mut().zip(&modes).for_each(|(pair, mode)| *pair = [mode.re, mode.im]);
     }
 
     fn states_of_fields(&self, fields: &[f64], field_len: usize) -> Result<States> {
@@ -168,10 +172,6 @@ impl<E: Semilinear> Etdrk4<E> {
             .flat_map(|field| self.equation.to_modes(field, &mut scratch));
         States::new(modes.flat_map(|mode| [mode.re, mode.im]).collect(), self.state_len())
     }
-}
-
-fn to_complex(state: &[f64]) -> Vec<Complex> {
-    state.as_chunks().0.iter().map(|&[re, im]| Complex::new(re, im)).collect()
 }
 
 impl<E: Semilinear> Dynamics for Etdrk4<E> {
@@ -211,7 +211,7 @@ impl<E: Semilinear> Dynamics for Etdrk4<E> {
         for (state, frame) in
             states.values.chunks(self.state_len()).zip(frames.chunks_mut(self.layout.frame_len()))
         {
-            self.equation.to_frame(&to_complex(state), frame, &mut scratch);
+            self.equation.to_frame(cast_slice(state), frame, &mut scratch);
         }
         Ok(frames)
     }

@@ -18,6 +18,17 @@ impl Lanes {
         }
         self
     }
+
+    /// `self · factor + term`, rounded once. It is one instruction on Arm and on x86-64 with AVX2, and a slow
+    /// emulation with the same result elsewhere.
+    #[inline(always)]
+    pub fn mul_add(mut self, factor: impl Into<Lanes>, term: impl Into<Lanes>) -> Self {
+        let (factor, term) = (factor.into(), term.into());
+        for lane in 0..LANES {
+            self.0[lane] = self.0[lane].mul_add(factor.0[lane], term.0[lane]);
+        }
+        self
+    }
 }
 
 impl From<f64> for Lanes {

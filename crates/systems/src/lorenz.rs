@@ -35,7 +35,8 @@ impl VectorField for Lorenz63 {
     #[inline(always)]
     fn rate(&self, state: &[Lanes], rate: &mut [Lanes]) {
         if let (&[x, y, z], [dx, dy, dz]) = (state, rate) {
-            (*dx, *dy, *dz) = (self.sigma * (y - x), x * (self.rho - z) - y, x * y - self.beta * z);
+            (*dx, *dy, *dz) =
+                (self.sigma * (y - x), x.mul_add(self.rho - z, -y), x.mul_add(y, -self.beta * z));
         }
     }
 
@@ -114,21 +115,21 @@ impl VectorField for Lorenz96 {
             if place >= 3 {
                 let at = (place - 1) % 8;
                 let rate = self.rate_amid(near(&start, at));
-                (sum[at], first[at]) = (rate, start[at] + 0.5 * h * rate);
+                (sum[at], first[at]) = (rate, rate.mul_add(0.5 * h, start[at]));
             }
             if place >= 6 {
                 let at = (place - 2) % 8;
                 let rate = self.rate_amid(near(&first, at));
-                (sum[at], second[at]) = (sum[at] + 2.0 * rate, start[at] + 0.5 * h * rate);
+                (sum[at], second[at]) = (rate.mul_add(2.0, sum[at]), rate.mul_add(0.5 * h, start[at]));
             }
             if place >= 9 {
                 let at = (place - 3) % 8;
                 let rate = self.rate_amid(near(&second, at));
-                (sum[at], third[at]) = (sum[at] + 2.0 * rate, start[at] + h * rate);
+                (sum[at], third[at]) = (rate.mul_add(2.0, sum[at]), rate.mul_add(h, start[at]));
             }
             if let Some(site) = place.checked_sub(BEHIND + AHEAD) {
                 let at = (place - AHEAD) % 8;
-                x[site] = start[at] + h / 6.0 * (sum[at] + self.rate_amid(near(&third, at)));
+                x[site] = (sum[at] + self.rate_amid(near(&third, at))).mul_add(h / 6.0, start[at]);
             }
         }
     }

@@ -21,17 +21,17 @@ pub trait VectorField: Send + Sync {
         let (probe, rate, sum) = (&mut probe[..dimension], &mut rate[..dimension], &mut sum[..dimension]);
         self.rate(x, rate);
         for i in 0..dimension {
-            (sum[i], probe[i]) = (rate[i], x[i] + 0.5 * h * rate[i]);
+            (sum[i], probe[i]) = (rate[i], rate[i].mul_add(0.5 * h, x[i]));
         }
         for reach in [0.5 * h, h] {
             self.rate(probe, rate);
             for i in 0..dimension {
-                (sum[i], probe[i]) = (sum[i] + 2.0 * rate[i], x[i] + reach * rate[i]);
+                (sum[i], probe[i]) = (rate[i].mul_add(2.0, sum[i]), rate[i].mul_add(reach, x[i]));
             }
         }
         self.rate(probe, rate);
         for i in 0..dimension {
-            x[i] = x[i] + h / 6.0 * (sum[i] + rate[i]);
+            x[i] = (sum[i] + rate[i]).mul_add(h / 6.0, x[i]);
         }
     }
 }

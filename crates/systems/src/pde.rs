@@ -1,7 +1,7 @@
 use std::f64::consts::{SQRT_2, TAU};
 
 use pfnn_core::{Axis, Error, Layout, Random, Result, settings};
-use pfnn_spectral::{RealFft, dealiasing_limit, wavenumber};
+use pfnn_spectral::{RealFft, dealiasing_limit, multiply, wavenumber};
 
 use crate::{Complex, Semilinear};
 
@@ -102,15 +102,13 @@ impl<F: Fn(f64) -> f64 + Send + Sync> Semilinear for Pde<F> {
             *value = (self.function)(*value);
         }
         fft.forward(field, rate);
-        for (rate, multiplier) in rate.iter_mut().zip(&self.multiplier) {
-            *rate *= multiplier;
-        }
+        multiply(rate, &self.multiplier);
     }
 
     fn to_modes(&self, field: &[f64], _: &mut PdeScratch) -> Vec<Complex> {
         let mut fft = RealFft::new(field.len());
         let mut modes = vec![Complex::ZERO; fft.modes()];
-        fft.forward(field, &mut modes);
+        fft.forward(&mut field.to_vec(), &mut modes);
         // A coarse grid's Nyquist mode is a cosine, which the fine grid shares between ±k.
         if field.len() < self.points && field.len().is_multiple_of(2) {
             modes[field.len() / 2] *= 0.5;

@@ -39,7 +39,7 @@ impl HostEngine {
     /// The latent vectors of `windows`; none if the state has no latent part.
     pub fn encode(&self, windows: &[f64]) -> Vec<f64> {
         let Some(encode) = &self.programs.encode else { return Vec::new() };
-        let (mut runner, mut latent) = (encode.runner(), vec![0.0; self.latent_len]);
+        let (mut runner, mut latent) = (encode.runner(1), vec![0.0; self.latent_len]);
         let encode = |window: &[f64]| {
             runner.run(&[&single(window).collect::<Vec<_>>()], &mut [&mut latent]);
             latent.iter().map(|&value| f64::from(value)).collect::<Vec<_>>()
@@ -53,13 +53,17 @@ impl HostEngine {
         groups: Vec<Group>,
         schedule: impl ExactSizeIterator<Item = Step> + Clone + Sync,
     ) -> usize {
-        groups.into_par_iter().map(|group| self.advance_group(group, schedule.clone())).sum()
+        let threads = rayon::current_num_threads() / groups.len().max(1);
+        let advance = |group| self.advance_group(group, schedule.clone(), threads);
+        // A lone group would stay on the caller's thread, from which handing over work is slow.
+        rayon::scope(|_| groups.into_par_iter().map(advance).sum())
     }
 
     fn advance_group(
         &self,
         (states, mut output): Group,
         schedule: impl ExactSizeIterator<Item = Step>,
+        threads: usize,
     ) -> usize {
         let (window_len, frame_len) = (self.embedding.window_len(), self.embedding.order().len());
         let (state_len, steps) = (window_len + self.latent_len, schedule.len());
@@ -70,8 +74,8 @@ impl HostEngine {
         let mut next_latents = latents.clone();
         let mut frames = vec![0.0; states.len() / state_len * frame_len];
         let mut spare = [frames.clone(), frames.clone()];
-        let mut encoder = self.programs.encode.as_ref().map(Packed::runner);
-        let mut steppers: Vec<_> = self.programs.steps.iter().map(Packed::runner).collect();
+        let mut encoder = self.programs.encode.as_ref().map(|packed| packed.runner(threads));
+        let mut steppers: Vec<_> = self.programs.steps.iter().map(|packed| packed.runner(threads)).collect();
         let (mut constraints, mut guarded) = (self.constraints.clone(), 0);
 
         for (index, step) in schedule.enumerate() {

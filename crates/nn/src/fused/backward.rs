@@ -1,12 +1,12 @@
 use pfnn_core::simd::{add_scaled, dot, vectorized};
 
 use super::{
-    forward::{Tape, inverse_rms, neighbourhoods},
+    forward::{Tape, neighbourhoods, saturating_factor},
     weights::{LayerGradient, Weights},
 };
 use crate::{
     Activation, Linear, Node,
-    graph::Op,
+    graph::{Op, SATURATION},
     kernel::{Matrix, Onto, View, product},
     program::{Detail, Plan},
 };
@@ -92,16 +92,17 @@ impl Gradients {
                     self.to_layer_input(plan, detail, weights, x);
                 }
             }
-            Op::RmsNorm(x) => {
+            Op::Saturate(x) => {
                 let rows = tape.values[x.index].each_row().zip(tape.values[node.index].each_row());
                 let sums = self.nodes.sum(x).each_row_mut().zip(self.current.each_row());
                 vectorized(
                     #[inline(always)]
                     || {
                         for ((sum, gradient), (input, output)) in sums.zip(rows) {
-                            let scale = inverse_rms(input);
+                            let scale = saturating_factor(input);
                             add_scaled(sum, scale, gradient);
-                            add_scaled(sum, -scale * dot(gradient, output) / input.len() as f32, output);
+                            let limit = input.len() as f32 * SATURATION.powi(2) as f32;
+                            add_scaled(sum, -scale * dot(gradient, output) / limit, output);
                         }
                     },
                 );
@@ -117,6 +118,11 @@ impl Gradients {
                     .into_iter()
                     .filter(tracked)
                     .for_each(|x| self.nodes.sum(x).add_scaled(1.0, &self.current));
+            }
+            Op::Multiply(a, b) => {
+                for (x, other) in [(a, b), (b, a)].into_iter().filter(|(x, _)| tracked(x)) {
+                    self.nodes.sum(x).add_product(&self.current, &tape.values[other.index]);
+                }
             }
             Op::Concat(a, b) => {
                 for (x, start) in [(a, 0), (b, a.width())].into_iter().filter(|(x, _)| tracked(x)) {

@@ -3,10 +3,13 @@ use pfnn_core::simd::{add_scaled, dot, vectorized};
 use super::weights::Weights;
 use crate::{
     Activation,
-    graph::{NORM_EPSILON, Op},
-    kernel::{Matrix, Onto, activate, product, row_product},
+    graph::{Op, SATURATION},
+    kernel::{Matrix, Onto, activate, product, product_in_parts, row_product},
     program::Plan,
 };
+
+/// The multiply-adds that repay handing a part of a layer to another thread.
+const PART_WORK: usize = 100_000;
 
 /// Every node's value for one chunk, and what the backward pass needs besides.
 #[derive(Default)]
@@ -14,12 +17,14 @@ pub(super) struct Tape {
     pub values: Vec<Matrix>,
     /// The derivative of each tracked layer's activation.
     pub slopes: Vec<Matrix>,
+    /// The threads that a large layer may be spread over.
+    pub threads: usize,
 }
 
 impl Tape {
     pub fn new(plan: &Plan) -> Self {
         let blank = vec![Matrix::default(); plan.details.len()];
-        Self { values: blank.clone(), slopes: blank }
+        Self { values: blank.clone(), slopes: blank, threads: 1 }
     }
 
     /// Computes every node from the inputs, which must be in place. `gathered` is scratch space.
@@ -34,8 +39,15 @@ impl Tape {
                     let packed = &weights.layers[detail.weight];
                     let x = neighbourhoods(&known[x.index], &detail.table, sites, gathered);
                     let bias = packed.bias.as_ref();
+                    let work = x.rows() * x.cols() * layer.outputs;
+                    let parts = self.threads.min(work / PART_WORK).max(1);
                     match &packed.by_rows {
-                        Some(matrix) if x.rows() == 1 => row_product(value, bias, x.row(0), matrix),
+                        Some(matrix) if x.rows() == 1 => row_product(value, bias, x.row(0), matrix, parts),
+                        _ if parts > 1 && !detail.tracked => {
+                            let finish = |part: &mut [f32]| activate(layer.activation, part, None);
+                            product_in_parts(value, bias, x.view(), &packed.matrix, parts, finish);
+                            continue;
+                        }
                         _ => product(value, bias.map_or(Onto::Zero, Onto::Bias), x.view(), &packed.matrix),
                     }
                     let slopes = (detail.tracked && layer.activation != Activation::Identity).then(|| {
@@ -44,13 +56,13 @@ impl Tape {
                     });
                     activate(layer.activation, value.padded_mut(), slopes);
                 }
-                Op::RmsNorm(x) => {
+                Op::Saturate(x) => {
                     value.clone_values(&known[x.index]);
                     vectorized(
                         #[inline(always)]
                         || {
                             for row in value.each_row_mut() {
-                                let scale = inverse_rms(row);
+                                let scale = saturating_factor(row);
                                 row.iter_mut().for_each(|entry| *entry *= scale);
                             }
                         },
@@ -66,6 +78,10 @@ impl Tape {
                     value.clone_values(&known[a.index]);
                     value.add_scaled(1.0, &known[b.index]);
                 }
+                Op::Multiply(a, b) => {
+                    value.reset(known[a.index].rows(), node.width());
+                    value.add_product(&known[a.index], &known[b.index]);
+                }
                 Op::Concat(a, b) => {
                     value.reshape(known[a.index].rows(), node.width());
                     value.set_columns(0, known[a.index].view());
@@ -78,8 +94,8 @@ impl Tape {
 }
 
 #[inline(always)]
-pub(super) fn inverse_rms(row: &[f32]) -> f32 {
-    (dot(row, row) / row.len() as f32 + NORM_EPSILON as f32).sqrt().recip()
+pub(super) fn saturating_factor(row: &[f32]) -> f32 {
+    (1.0 + dot(row, row) / (row.len() as f32 * SATURATION.powi(2) as f32)).sqrt().recip()
 }
 
 /// `x` with each row replaced by the rows that `table` lists for its site; `x` itself without a table.

@@ -29,10 +29,12 @@ impl Packed {
         members.div_ceil(groups.max(1))
     }
 
-    /// Buffers for one thread, reused from earlier runners where possible.
-    pub fn runner(&self) -> Runner<'_> {
-        let (tape, gathered) =
+    /// Buffers for one caller, reused from earlier runners where possible. Large layers are spread over
+    /// `threads` threads, which pays only if those are idle and the caller is in their pool.
+    pub fn runner(&self, threads: usize) -> Runner<'_> {
+        let (mut tape, gathered) =
             lock(&self.spare).pop().unwrap_or_else(|| (Tape::new(&self.program.0), Matrix::default()));
+        tape.threads = threads;
         Runner { packed: self, tape, gathered }
     }
 }

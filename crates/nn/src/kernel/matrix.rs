@@ -103,6 +103,15 @@ impl Matrix {
         );
     }
 
+    /// `self += a · b` entry by entry, for equal shapes.
+    pub fn add_product(&mut self, a: &Self, b: &Self) {
+        let terms = self.padded_mut().iter_mut().zip(a.padded().iter().zip(b.padded()));
+        vectorized(
+            #[inline(always)]
+            || terms.for_each(|(sum, (a, b))| *sum += a * b),
+        );
+    }
+
     pub fn rows(&self) -> usize {
         self.rows
     }

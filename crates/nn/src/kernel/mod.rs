@@ -7,5 +7,5 @@ mod row;
 
 pub(crate) use activation::activate;
 pub(crate) use matrix::{Matrix, Panels, View};
-pub(crate) use product::{Onto, product};
+pub(crate) use product::{Onto, product, product_in_parts};
 pub(crate) use row::row_product;

@@ -3,8 +3,9 @@
 #![allow(unsafe_code)]
 
 use pulp::{Simd, WithSimd};
+use rayon::prelude::*;
 
-use super::matrix::{LINE, Matrix, PanelView, View};
+use super::matrix::{LINE, Matrix, PanelView, Panels, View};
 
 /// The most terms that are summed before a tile is stored: a panel of these fits the first cache.
 const DEPTH_BLOCK: usize = 256;
@@ -27,13 +28,38 @@ pub(crate) fn product<'a>(target: &mut Matrix, onto: Onto, left: View, right: im
     dispatch(Product::new(target, onto, left, right.into()));
 }
 
+/// [`product`] onto a `bias` or zero, with the rows cut into `parts` that run in parallel. `finish` then
+/// receives each part, with its padding.
+pub(crate) fn product_in_parts(
+    target: &mut Matrix,
+    bias: Option<&Matrix>,
+    left: View,
+    right: &Panels,
+    parts: usize,
+    finish: impl Fn(&mut [f32]) + Sync,
+) {
+    let whole = Product::new(target, bias.map_or(Onto::Zero, Onto::Bias), left, right.into());
+    let (stride, rows) = (whole.target_stride, left.rows.div_ceil(parts));
+    whole.target.par_chunks_mut(rows * stride).enumerate().for_each(|(part, target)| {
+        let left = View {
+            values: &left.values[part * rows * left.row_stride..],
+            rows: target.len() / stride,
+            ..left
+        };
+        dispatch(Product { target, target_stride: stride, onto: whole.onto, left, right: whole.right });
+        finish(target);
+    });
+}
+
 fn dispatch(product: Product) {
     pulp::Arch::new().dispatch(product);
 }
 
 /// A product whose shapes have been checked. The kernel's safety rests on those checks.
 struct Product<'a> {
-    target: &'a mut Matrix,
+    /// A padded row for each row of `left`.
+    target: &'a mut [f32],
+    target_stride: usize,
     onto: Onto<'a>,
     left: View<'a>,
     right: PanelView<'a>,
@@ -50,7 +76,7 @@ impl<'a> Product<'a> {
             Onto::Zero => {}
         }
         target.reshape(left.rows, right.cols);
-        Self { target, onto, left, right }
+        Self { target_stride: target.stride(), target: target.padded_mut(), onto, left, right }
     }
 }
 
@@ -84,10 +110,10 @@ impl WithSimd for Product<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Self { target, onto, left, right } = self;
+        let Self { target, target_stride, onto, left, right } = self;
         const { assert!(LINE.is_multiple_of(S::F32_LANES)) };
         let cols = right.cols.next_multiple_of(S::F32_LANES);
-        let (target_stride, target) = (target.stride(), target.padded_mut().as_mut_ptr());
+        let target = target.as_mut_ptr();
         for (term, depth) in blocks(left.cols, DEPTH_BLOCK) {
             for (row, rows) in blocks(left.rows, ROW_BLOCK) {
                 let mut col = 0;
@@ -239,7 +265,7 @@ mod tests {
     use pfnn_core::Seed;
     use pulp::Arch;
 
-    use super::{super::Panels, *};
+    use super::*;
 
     fn instruction_sets() -> Vec<Arch> {
         let mut sets = vec![Arch::Scalar, Arch::new()];
