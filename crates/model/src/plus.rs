@@ -121,7 +121,7 @@ impl PfnnPlus {
         let (radius, width, latent, depth, blocks) = match axes {
             0 => (0, (4 * anchor * self.delays).clamp(96, 256), 2 * anchor, 3, 0),
             1 => ((layout.sites() / 2).min(10), 96, 2 * anchor, 3, 0),
-            _ => (0, (2 * anchor).max(32), 3 * anchor, 1, 9),
+            _ => (0, (2 * anchor).max(32), 3 * anchor, 1, 11),
         };
         let sites = (layout.sites() * layout.channels() / anchor).max(1);
         let batch = match (self.training.batch, axes) {
@@ -278,6 +278,7 @@ impl Fit for PfnnPlus {
                     &mut trainer,
                     &mut objective,
                     &settings.training,
+                    if settings.blocks == Some(0) { 0.0 } else { noise::LEAST_WITH_BLOCKS },
                     &validation,
                     surrogate,
                     context,
