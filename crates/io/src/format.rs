@@ -75,7 +75,7 @@ pub fn read(path: &Path, options: &ReadOptions) -> Result<Loaded> {
             "--variable picks a dataset of an HDF5 file; use --columns for a table".into(),
         )),
         Format::Npy => npy::read(path).and_then(|array| from_array(array, options)),
-        Format::Text => text::read(path).and_then(|table| table.interpret(options)),
+        Format::Text => text::read(path, options).and_then(|table| table.interpret(options)),
     };
     about(path, loaded.and_then(|loaded| loaded.finish(options)))
 }
@@ -98,7 +98,7 @@ pub fn read_array(path: &Path) -> Result<Array> {
     let array = match open(path)? {
         Format::Hdf5 => hdf5::read_only_array(path),
         Format::Npy => npy::read(path),
-        Format::Text => text::read(path).map(|table| table.cells),
+        Format::Text => text::read(path, &ReadOptions::default()).map(|table| table.cells),
     };
     about(path, array)
 }

@@ -43,7 +43,10 @@ impl Table {
     fn is_row_index(&self, column: usize) -> bool {
         let unnamed =
             self.header.as_ref().is_some_and(|header| ["", "Unnamed: 0"].contains(&&*header[column]));
-        column == 0 && unnamed && self.column(0).zip(self.column(0).skip(1)).all(|(a, b)| b - a == 1.0)
+        column == 0
+            && unnamed
+            && !self.dates[0]
+            && self.column(0).zip(self.column(0).skip(1)).all(|(a, b)| b - a == 1.0)
     }
 
     fn find_time(&self, names: &[String], candidates: &[usize], rows: &[Vec<usize>]) -> Option<usize> {

@@ -132,16 +132,21 @@ fn text_as_people_save_it_reads_like_the_clean_file() {
         "My run, day 1\n\nt\ta\tb\n0\t1.5\t-2\n0.5\t2.25\t3\n1\t0.5\t4\n",
         "# made by savetxt\n# t a b\n  0   1.5  -2\n 0.5  2.25e0  3\n 1 .5 4\n",
         "\"t\",\"a\",\"b\",\n0, 1.5, -2,\n0.5, 2.25, 3,\n1, 0.5, 4,\n",
+        "t,a,b\ns,m/s,-\n0,1.5,-2\n0.5,2.25,3\n1,0.5,4\n",
         ",a,t,b\n0,1.5,0,-2\n1,2.25,0.5,3\n2,0.5,1,4\n",
     ] {
         assert_eq!(text(variant).unwrap().data, clean, "{variant:?}");
     }
+    let picked = ReadOptions { columns: vec!["a".into(), "b".into()], ..Default::default() };
+    let annotated = "t,a,note,b\n0,1.5,start,-2\n0.5,2.25,,3\n1,0.5,end,4\n";
+    assert_eq!(read_bytes("a.csv", annotated, &picked).unwrap().data, clean);
 }
 
 #[test]
 fn faulty_text_gets_a_message_that_names_the_cause() {
     for (contents, cause) in [
         ("a,b\n1,2\n3,x\n", "line 3, column 2: `x`"),
+        ("a,b\n1,2\n#DIV/0!,3\n", "line 3, column 1"),
         ("a,b\n1,2x\n3,4\n", "line 2, column 2"),
         ("a,b\n1,2\n3\n5,6\n", "line 3 has 1 values"),
         ("a,b,c\n1,2\n3,4\n", "names 3 columns"),
@@ -162,6 +167,8 @@ fn dates_and_rising_columns_are_time_and_ids_are_trajectories() {
     let next =
         String::from_utf8(written("a.csv", |path| write(path, &dated.data, &dated.continuation()))).unwrap();
     assert!(next.starts_with("trajectory,day,a\n0,2024-02-29 00:00:00,1.0\n0,2024-03-01"), "{next}");
+
+    assert_eq!(text(",a\n2024-02-27,1\n2024-02-28,5\n").unwrap().data.dt, Some(1.0));
 
     let rows: String = (0..10).map(|row| format!("{} {}\n", 0.1 * row as f64, row % 3)).collect();
     assert_eq!((text(&rows).unwrap().data.dt, text(&rows).unwrap().data.frame_len()), (Some(0.1), 1));

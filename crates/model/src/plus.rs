@@ -53,6 +53,9 @@ pub struct PfnnPlus {
     pub unroll: usize,
     /// Gaussian noise on the inputs, in deviations. By default it is chosen by validation roll-outs.
     pub noise: Option<f64>,
+    /// The share of the batches that start from an enlarged state. By default 0.06 with residual blocks,
+    /// whose products run away beyond the data, and otherwise 0.
+    pub overshoot: Option<f64>,
     /// Whether roll-outs keep a spatial mean that the data conserves.
     pub conserve_mean: bool,
     /// Whether roll-outs remove Fourier modes that the data never holds.
@@ -87,6 +90,7 @@ impl Default for PfnnPlus {
             latent_weight: 0.0,
             unroll: 1,
             noise: None,
+            overshoot: None,
             conserve_mean: true,
             remove_empty_modes: true,
             guard: true,
@@ -123,6 +127,7 @@ impl PfnnPlus {
             1 => ((layout.sites() / 2).min(10), 96, 2 * anchor, 3, 0),
             _ => (0, (2 * anchor).max(32), 3 * anchor, 1, 11),
         };
+        let blocks = self.blocks.unwrap_or(blocks);
         let sites = (layout.sites() * layout.channels() / anchor).max(1);
         let batch = match (self.training.batch, axes) {
             (0, 0) => 256,
@@ -136,7 +141,8 @@ impl PfnnPlus {
             width: self.width.or(Some(width)),
             latent: self.latent.or(Some(latent.max(32))),
             depth: self.depth.or(Some(depth)),
-            blocks: self.blocks.or(Some(blocks)),
+            blocks: Some(blocks),
+            overshoot: self.overshoot.or(Some(if blocks > 0 { 0.06 } else { 0.0 })),
             positions: self.positions.or(Some(!homogeneous)),
             training: Training { batch, ..self.training.clone() },
             ..self.clone()
@@ -236,6 +242,7 @@ impl Fit for PfnnPlus {
         settings::within("reconstruction_weight", self.reconstruction_weight, 0.0..=1e6)?;
         settings::within("transient_share", self.transient_share, 0.01..=0.99)?;
         settings::within("latent_weight", self.latent_weight, 0.0..=1e6)?;
+        settings::within("overshoot", self.overshoot.unwrap_or(0.0), 0.0..=0.5)?;
         settings::within("noise", self.noise.unwrap_or(0.0), 0.0..=10.0)?;
         Training { batch: self.training.batch.max(1), ..self.training.clone() }.check()
     }
@@ -258,7 +265,13 @@ impl Fit for PfnnPlus {
         let shifts = !self.shared || settings.patch != Some(1);
         let mut trainer = Trainer::new(
             data,
-            Sampling { embedding, horizon: self.horizon(), phases, shifts },
+            Sampling {
+                embedding,
+                horizon: self.horizon(),
+                phases,
+                shifts,
+                overshoot: settings.overshoot.unwrap_or_default(),
+            },
             &context.backend,
         )?;
         let mut objective = settings.objective(&network)?;

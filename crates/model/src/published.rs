@@ -193,7 +193,13 @@ impl Fit for Pfnn {
             self.network(&info, transient, &context.backend, &mut context.seed.derive("weights").random())?;
         context.note(format!("transient: {transient} frames"));
         let phases = transient::phases(transient, transient::SHARE, false);
-        let sampling = Sampling { embedding: network.embedding.clone(), horizon: 1, phases, shifts: false };
+        let sampling = Sampling {
+            embedding: network.embedding.clone(),
+            horizon: 1,
+            phases,
+            shifts: false,
+            overshoot: 0.0,
+        };
         let mut trainer = Trainer::new(data, sampling, &context.backend)?;
         trainer.run(&mut self.objective(&network, backward)?, &self.training, self.noise, context)?;
 

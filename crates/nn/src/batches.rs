@@ -27,6 +27,9 @@ pub struct Sampling {
     pub phases: Vec<Phase>,
     /// Whether to shift samples at random by the grid's known symmetries.
     pub shifts: bool,
+    /// The share of the batches whose first window is enlarged 1.2 to 2.2 times, while the later ones stay.
+    /// They teach a network to bring back a state that has overshot.
+    pub overshoot: f64,
 }
 
 /// Samples of consecutive windows, none of which crosses from one trajectory into another.
@@ -116,6 +119,9 @@ impl Batches {
         let picks: Vec<_> =
             (0..size).map(|_| (random.uniform(0.0, 1.0).powi(power) * available) as usize).collect();
         let mut batch = self.gather(phase, &picks, self.sampling.shifts.then_some(random))?;
+        if self.sampling.overshoot > 0.0 && random.uniform(0.0, 1.0) < self.sampling.overshoot {
+            batch.windows[0] = (&batch.windows[0] * random.uniform(1.2, 2.2))?;
+        }
         if noise > 0.0 {
             let first = &batch.windows[0];
             let draws = self
@@ -197,6 +203,7 @@ mod tests {
             horizon: 2,
             phases,
             shifts: true,
+            overshoot: 0.0,
         };
         let batches = Batches::new(&data, "training", sampling, &Backend::cpu()).unwrap();
         assert_eq!((batches.available(0), batches.available(1)), (1 + 4, 2 + 2));

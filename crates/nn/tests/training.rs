@@ -53,6 +53,7 @@ fn fit(factors: [f64; 2], training: &Training, seed: u64) -> Result<(f64, Histor
         horizon: 1,
         phases,
         shifts: false,
+        overshoot: 0.0,
     };
     let mut trainer = Trainer::new(
         &Split { train, validation, validation_start: Start::Warm },

@@ -14,23 +14,25 @@ use self::{
     records::Record,
 };
 use crate::{
-    Array,
+    Array, ReadOptions,
     table::{Table, is_id_name},
+    time,
 };
 
 /// The largest text file that is read, in bytes.
 const LARGEST_FILE: u64 = 1 << 30;
 
-pub(crate) fn read(path: &Path) -> Result<Table> {
+/// If `options` pick columns, the others may hold any text.
+pub(crate) fn read(path: &Path, options: &ReadOptions) -> Result<Table> {
     if std::fs::metadata(path).is_ok_and(|metadata| metadata.len() > LARGEST_FILE) {
         return Err(Error::Data("text files are read up to 1 GiB; convert it to npy or HDF5".into()));
     }
     let text = std::fs::read_to_string(path)
         .map_err(|error| Error::Data(format!("cannot read as UTF-8 text: {error}")))?;
-    parse(text.trim_start_matches('\u{feff}'))
+    parse(text.trim_start_matches('\u{feff}'), options)
 }
 
-fn parse(text: &str) -> Result<Table> {
+fn parse(text: &str, options: &ReadOptions) -> Result<Table> {
     let (mut records, last_comment) = records::split(text)?;
     let first_row =
         records.iter().position(is_data).ok_or_else(|| Error::Data("found no rows of numbers".into()))?;
@@ -40,6 +42,13 @@ fn parse(text: &str) -> Result<Table> {
     let width = width.max(records.last().map_or(0, Record::filled_width));
     let mut lengths: Vec<_> = rows.iter().map(Record::len).collect();
     let data_width = width.min(*lengths.select_nth_unstable(rows.len() / 2).1);
+    // Of two full lines above the rows, the second holds the units.
+    if let [.., names, units] = &records[..]
+        && names.is_delimited
+        && (names.filled_width(), names.line + 1) == (data_width, units.line)
+    {
+        records.pop();
+    }
     let mut header = match records.pop() {
         Some(header) if header.filled_width() == data_width => Some(header),
         // Anything else with several cells is a header that does not fit, and one cell is a title.
@@ -59,6 +68,12 @@ fn parse(text: &str) -> Result<Table> {
     });
 
     let id = names.as_ref().and_then(|names| names.iter().position(|name| is_id_name(name)));
+    let is_left_out = |column: usize| {
+        let name = names.as_ref().map_or(column.to_string(), |names| names[column].clone());
+        let is_time = options.time.as_ref() == Some(&name) || time::is_time_name(&name);
+        !(options.columns.is_empty() || options.columns.contains(&name) || is_time)
+    };
+    let left_out: Vec<_> = (0..data_width).map(is_left_out).collect();
     let (mut ids, mut decimals) = (HashMap::new(), Decimals::default());
     let (mut values, mut dates) = (Vec::new(), vec![false; data_width]);
     for row in &rows {
@@ -90,7 +105,12 @@ fn parse(text: &str) -> Result<Table> {
                     days
                 }
                 Cell::Missing => f64::NAN,
-                Cell::Text => return Err(at("is neither a number nor a date like 2024-01-31")),
+                Cell::Text if left_out[column] => f64::NAN,
+                Cell::Text => {
+                    return Err(at(
+                        "is neither a number nor a date like 2024-01-31; correct it, or pick other --columns",
+                    ));
+                }
             });
         }
     }

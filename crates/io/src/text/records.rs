@@ -28,7 +28,11 @@ impl Record {
 }
 
 fn comment(line: &str) -> Option<&str> {
-    line.trim_start().strip_prefix(['#', '%']).filter(|rest| !rest.starts_with("N/A"))
+    // A spreadsheet's failed formulas begin like comments.
+    const ERRORS: [&str; 7] = ["N/A", "DIV/0!", "VALUE!", "REF!", "NUM!", "NAME?", "NULL!"];
+    line.trim_start()
+        .strip_prefix(['#', '%'])
+        .filter(|rest| !ERRORS.iter().any(|error| rest.starts_with(error)))
 }
 
 /// The delimiter of most lines, or `None` for runs of spaces. A comma comes last, as beside another
