@@ -53,7 +53,7 @@ pub struct PfnnPlus {
     pub unroll: usize,
     /// Gaussian noise on the inputs, in deviations. By default it is chosen by validation roll-outs.
     pub noise: Option<f64>,
-    /// The share of the batches that start from an enlarged state. By default 0.06 with residual blocks,
+    /// The share of the batches that start from an enlarged state. By default 0.02 with residual blocks,
     /// whose products run away beyond the data, and otherwise 0.
     pub overshoot: Option<f64>,
     /// Whether roll-outs keep a spatial mean that the data conserves.
@@ -142,7 +142,7 @@ impl PfnnPlus {
             latent: self.latent.or(Some(latent.max(32))),
             depth: self.depth.or(Some(depth)),
             blocks: Some(blocks),
-            overshoot: self.overshoot.or(Some(if blocks > 0 { 0.06 } else { 0.0 })),
+            overshoot: self.overshoot.or(Some(if blocks > 0 { 0.02 } else { 0.0 })),
             positions: self.positions.or(Some(!homogeneous)),
             training: Training { batch, ..self.training.clone() },
             ..self.clone()
