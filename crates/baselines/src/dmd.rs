@@ -45,8 +45,7 @@ impl Fit for Dmd {
     fn fit(&self, data: &Split, _: &Context) -> Result<Fitted> {
         self.check()?;
         let data = &data.train;
-        let info = ModelInfo::of(data).remembering(data, self.delays);
-        info.check()?;
+        let info = ModelInfo::checked(data, self.delays)?;
         let embedding = Embedding::dense(&info, self.delays)?;
         let (frame_len, len) = (data.frame_len(), embedding.window_len());
         let thinning = (data.total_frames() * len).div_ceil(ENOUGH_VALUES).max(1);
@@ -88,13 +87,7 @@ impl Fit for Dmd {
 impl DmdModel {
     /// Restores a saved model. It has no roll-out settings, so `overrides` must be empty.
     pub fn load(file: &ModelFile, overrides: &Overrides) -> Result<Self> {
-        if let Some(name) = overrides.keys().next() {
-            return Err(Error::Setting(format!(
-                "unknown setting `{name}`; a trained `dmd` has none to change"
-            )));
-        }
-        let settings = settings::apply(Dmd::default(), &file.settings)?;
-        settings.check()?;
+        let settings: Dmd = pfnn_nn::restored_settings(file, overrides, &[])?;
         let embedding = Embedding::dense(&file.info, settings.delays)?;
         let matrix = |name, rows, cols| {
             Ok::<_, Error>(DMatrix::from_row_slice(rows, cols, &file.array(name, &[rows, cols])?))

@@ -20,9 +20,6 @@ fn check_equal(what: &str, trained: Option<f64>, given: Option<f64>) -> Result<(
 pub fn conform(model: Box<dyn Model>, data: Trajectories) -> Result<(Box<dyn Model>, Trajectories)> {
     let (trained, given) = (model.layout().clone(), data.layout().clone());
     check_equal("dt", model.dt(), data.dt)?;
-    for (trained, given) in trained.grid.iter().zip(&given.grid) {
-        check_equal("grid spacing", trained.spacing(), given.spacing())?;
-    }
     let (trained_shape, given_shape) = (trained.shape(), given.shape());
     let axes = trained.grid.len();
     let model = if trained_shape == given_shape {
@@ -41,6 +38,9 @@ pub fn conform(model: Box<dyn Model>, data: Trajectories) -> Result<(Box<dyn Mod
     };
 
     let mut layout = model.layout().clone();
+    for (trained, given) in layout.grid.iter().zip(&given.grid) {
+        check_equal("grid spacing", trained.spacing(), given.spacing())?;
+    }
     if given.is_named() && given.channels() == layout.channels() {
         if trained.is_named() && layout.channels() > 1 && given.variables != trained.variables {
             let (trained, given) = (trained.variables.join(","), given.variables.join(","));

@@ -27,7 +27,7 @@ impl Default for Exponents {
 }
 
 impl Exponents {
-    fn measure(&self, dynamics: &dyn Dynamics, starts: &States, seed: Seed) -> Result<Spectrum> {
+    pub(crate) fn measure(&self, dynamics: &dyn Dynamics, starts: &States, seed: Seed) -> Result<Spectrum> {
         let steps = self.steps.unwrap_or((1_000_000 / dynamics.layout().frame_len()).clamp(250, 100_000));
         let transient = self.transient.unwrap_or((steps / 10).max(100));
         Lyapunov {

@@ -1,4 +1,4 @@
-use pfnn_baselines::{Dmd, DmdModel};
+use pfnn_baselines::{Dmd, DmdModel, Edmd, Esn, Fno, Koopman, Lstm, Mno, Nvar};
 use pfnn_core::{
     Error, Provenance, Result, Seed, States, System, Trajectories,
     settings::{self, Overrides},
@@ -135,7 +135,14 @@ impl Default for Registry {
                     variant_of: Some(("pfnn".into(), latent_rollout)),
                     ..ModelKind::new("pfnn-latent", latent, Surrogate::load_published)
                 },
+                ModelKind::new("lstm", Lstm::default(), Lstm::load),
+                ModelKind::new("koopman", Koopman::default(), Koopman::load),
                 ModelKind::new("dmd", Dmd::default(), |file, overrides, _| DmdModel::load(file, overrides)),
+                ModelKind::new("edmd", Edmd::default(), |file, overrides, _| Edmd::load(file, overrides)),
+                ModelKind::new("fno", Fno::default(), Fno::load),
+                ModelKind::new("mno", Mno::default(), Mno::load),
+                ModelKind::new("esn", Esn::default(), |file, overrides, _| Esn::load(file, overrides)),
+                ModelKind::new("nvar", Nvar::default(), |file, overrides, _| Nvar::load(file, overrides)),
             ],
         }
     }

@@ -30,6 +30,7 @@ mod penalties;
 mod plus;
 mod published;
 mod surrogate;
+mod transformer;
 mod transient;
 
 #[cfg(test)]

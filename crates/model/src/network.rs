@@ -1,4 +1,6 @@
-use pfnn_nn::{Embedding, Graph, Linear, Node, Parameters, Positions, Weight};
+use pfnn_nn::{Embedding, Graph, Graphs, Linear, Node, Parameters, Positions, Sites, Weight};
+
+use crate::transformer::Block;
 
 /// One stage of an encoder or a decoder.
 #[derive(Clone, Debug)]
@@ -12,6 +14,10 @@ pub(crate) enum Layer {
         gate: Linear,
         out: Linear,
     },
+    /// Appends these values, a row for each site.
+    Append(Vec<f64>),
+    Regrid(Sites),
+    Transformer(Box<Block>),
 }
 
 /// The auto-encoder and the operators of either kind of PFNN.
@@ -32,6 +38,12 @@ fn apply(graph: &mut Graph, layers: &[Layer], input: Node) -> Node {
     layers.iter().fold(input, |x, layer| match layer {
         Layer::Linear(linear) => graph.linear(x, linear),
         Layer::Positions(positions) => graph.add_positions(x, positions),
+        Layer::Append(values) => {
+            let appended = graph.constant(values);
+            graph.concat(x, appended)
+        }
+        Layer::Regrid(sites) => graph.regrid(x, sites),
+        Layer::Transformer(block) => block.apply(graph, x),
         Layer::Residual { mix, gate, out } => {
             let held = graph.saturate(x);
             let (mixed, gate) = (graph.linear(held, mix), graph.linear(held, gate));
@@ -80,17 +92,29 @@ impl Network {
         graph.linear(latent, &Linear::operator(operator, self.latent))
     }
 
-    /// `window` one step on, with `frame` as its newest.
-    pub fn push(&self, graph: &mut Graph, window: Node, frame: Node) -> Node {
-        if window.width() == frame.width() {
-            return frame;
-        }
-        let kept = graph.leading(window, window.width() - frame.width());
-        graph.concat(frame, kept)
+    /// The roll-out that uses G_c for `transient` steps. Only if it does not re-encode at every step is the
+    /// latent vector part of the state.
+    pub fn rollout(&self, transient: usize, reencode_every: usize) -> Graphs {
+        let mut encoder = self.graph();
+        let window = encoder.input(self.embedding.window_width());
+        let encoded = self.encode(&mut encoder, window);
+        let carries = reencode_every != 1;
+        let step = |operator: Weight| {
+            let mut graph = if carries { self.graph() } else { encoder.clone() };
+            let mut latent = encoded;
+            if carries {
+                graph.input(window.width());
+                latent = graph.input_on(encoder.sites_of(encoded), self.latent);
+            }
+            let next = self.multiply(&mut graph, latent, operator);
+            let frame = self.decode(&mut graph, next);
+            [frame].into_iter().chain(carries.then_some(next)).for_each(|output| graph.output(output));
+            graph
+        };
+        let mut graphs = Graphs::new(step(self.operators[0]));
+        graphs.cold = self.operators.get(1).map(|&contraction| (step(contraction), transient));
+        encoder.output(encoded);
+        (graphs.encode, graphs.reencode_every) = (carries.then_some(encoder), reencode_every);
+        graphs
     }
-}
-
-/// Whether a roll-out encodes its state afresh before the step numbered `step` from 0.
-pub(crate) fn reencodes(every: usize, step: usize) -> bool {
-    step > 0 && step.is_multiple_of(every)
 }

@@ -1,11 +1,10 @@
 //! The two-phase loss that both kinds of PFNN are trained on.
 
-use candle_core::Tensor;
 use pfnn_core::{Random, Result};
-use pfnn_nn::{Batch, Node, Objective, Parameters, Program, Term, Weight};
+use pfnn_nn::{Batch, Graphs, Node, Objective, Parameters, Program, Term, Weight};
 
 use crate::{
-    network::{Network, reencodes},
+    network::Network,
     penalties::Penalties,
     transient::{CONTRACTION, INVARIANT},
 };
@@ -60,14 +59,14 @@ fn errors(network: &Network, loss: &Loss, phase: usize) -> Result<(Program, Vec<
     let share = 1.0 / loss.horizon as f64;
     let (mut window, mut latent) = (windows[0], first_latent);
     for (step, &next) in windows[1..].iter().enumerate() {
-        if reencodes(loss.reencode_every, step) {
+        if Graphs::reencodes(loss.reencode_every, step) {
             latent = network.encode(graph, window);
         }
         latent = network.multiply(graph, latent, network.operator(phase));
         let frame = network.decode(graph, latent);
         errors.push(("prediction", share * loss.prediction, frame, network.newest(graph, next)));
         if step + 1 < loss.horizon {
-            window = network.push(graph, window, frame);
+            window = graph.shift_in(window, frame);
         }
         let backward = backward.filter(|_| step == 0);
         if loss.latent == 0.0 && backward.is_none() {
@@ -89,11 +88,6 @@ fn errors(network: &Network, loss: &Loss, phase: usize) -> Result<(Program, Vec<
     ))
 }
 
-/// Square roots whose gradient stays finite at 0.
-pub(crate) fn roots(mean_squares: Tensor) -> candle_core::Result<Tensor> {
-    (mean_squares + 1e-12)?.sqrt()
-}
-
 impl Objective for TwoPhase {
     fn parameters(&self) -> &Parameters {
         &self.parameters
@@ -101,10 +95,7 @@ impl Objective for TwoPhase {
 
     fn terms(&mut self, batch: &Batch, random: &mut Random) -> candle_core::Result<Vec<Term>> {
         let (program, labels) = &self.phases[batch.phase];
-        let values = roots(program.mean_squares(&batch.windows)?)?;
-        let term =
-            |(index, &(name, weight)): (usize, _)| Ok(Term { name, weight, value: values.get(index)? });
-        let mut terms = labels.iter().enumerate().map(term).collect::<candle_core::Result<Vec<_>>>()?;
+        let mut terms = Term::each(&program.root_mean_squares(&batch.windows)?, labels)?;
         if let Some(penalties) = &mut self.penalties {
             terms.extend(if batch.phase == INVARIANT {
                 penalties.consistency(random)?

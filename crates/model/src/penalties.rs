@@ -2,12 +2,11 @@
 
 use candle_core::Tensor;
 use pfnn_core::{Random, Result};
-use pfnn_nn::{Parameters, Program, Term, Weight};
+use pfnn_nn::{Graph, OrDevice, Parameters, Program, Sites, Term, Weight};
 
 use crate::{
     Pfnn,
     network::Network,
-    objective::roots,
     transient::{CONTRACTION, INVARIANT},
 };
 
@@ -19,6 +18,8 @@ pub(crate) struct Penalties {
     round_trips: Program,
     /// The mean square of G_c v.
     images: Program,
+    /// The unit vectors, if the consistency term is exact.
+    identity: Option<Tensor>,
     contraction: Weight,
     /// The eigenvectors of G_cᵀG_c with eigenvalue above 1, as rows.
     expanding: Option<Tensor>,
@@ -28,18 +29,23 @@ pub(crate) struct Penalties {
 impl Penalties {
     pub fn new(settings: &Pfnn, network: &Network, backward: Weight) -> Result<Self> {
         let (forward, contraction) = (network.operator(INVARIANT), network.operator(CONTRACTION));
-        let mut round_trips = network.graph();
+        let mut round_trips = Graph::new(Sites::default());
         let probes = round_trips.input(network.latent);
         for (first, second) in [(forward, backward), (backward, forward)] {
             let there = network.multiply(&mut round_trips, probes, first);
             let back = network.multiply(&mut round_trips, there, second);
             round_trips.mean_square(back, probes);
         }
-        let mut images = network.graph();
+        let mut images = Graph::new(Sites::default());
         let (vectors, zeros) = (images.input(network.latent), images.input(network.latent));
         let image = network.multiply(&mut images, vectors, contraction);
         images.mean_square(image, zeros);
+        let size = network.latent;
+        let units = (0..size * size).map(|index| f64::from(index % (size + 1) == 0));
+        let identity =
+            (settings.probes == 0).then(|| network.parameters.backend().tensor(units, (size, size)));
         Ok(Self {
+            identity: identity.transpose().or_device()?,
             settings: settings.clone(),
             parameters: network.parameters.clone(),
             latent: network.latent,
@@ -58,18 +64,13 @@ impl Penalties {
         if weight == 0.0 {
             return Ok(None);
         }
-        let probes = match self.settings.probes {
-            0 => backend
-                .tensor((0..size * size).map(|index| f64::from(index % (size + 1) == 0)), (size, size))?,
-            count => backend.tensor(
-                (0..count * size).map(|_| [-1.0, 1.0][random.below(2)] / (size as f64).sqrt()),
-                (count, size),
-            )?,
-        };
+        let count = self.settings.probes;
+        let signs = (0..count * size).map(|_| [-1.0, 1.0][random.below(2)] / (size as f64).sqrt());
+        let probes = self.identity.clone().map_or_else(|| backend.tensor(signs, (count, size)), Ok)?;
         Ok(Some(Term {
             name: "consistency",
             weight,
-            value: roots(self.round_trips.mean_squares(&[probes])?)?.sum_all()?,
+            value: self.round_trips.root_mean_squares(&[probes])?.sum_all()?,
         }))
     }
 

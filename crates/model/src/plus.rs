@@ -3,8 +3,7 @@ use pfnn_nn::{Backend, Context, Embedding, Fit, Fitted, Method, ModelInfo, Sampl
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Surrogate, Transient, anchored,
-    constraints::Constraints,
+    Surrogate, Transient, anchored, constraints,
     network::Network,
     noise,
     objective::{Loss, TwoPhase},
@@ -249,8 +248,7 @@ impl Fit for PfnnPlus {
 
     fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {
         self.check()?;
-        let info = ModelInfo::of(&data.train).remembering(&data.train, self.delays);
-        info.check()?;
+        let info = ModelInfo::checked(&data.train, self.delays)?;
         let settings = self.resolved(&info.layout);
         let transient = self.transient.frames(&data.train, RELAXATION);
         let network = settings.network(
@@ -275,9 +273,9 @@ impl Fit for PfnnPlus {
             &context.backend,
         )?;
         let mut objective = settings.objective(&network)?;
-        let findings = Findings { transient, constraints: Constraints::find(&data.train, &info) };
+        let findings = Findings { transient, constraints: constraints::find(&data.train, &info) };
         context.note(format!("transient: {transient} frames"));
-        findings.constraints.describe(&info.layout).for_each(|finding| context.note(finding));
+        constraints::describe(&findings.constraints, &info.layout).for_each(|finding| context.note(finding));
 
         let surrogate = |noise| {
             let recipe = Recipe::Plus(Self { noise: Some(noise), ..settings.clone() });

@@ -1,4 +1,4 @@
-use pfnn_core::{Error, Random, Result, Split, settings};
+use pfnn_core::{Error, Layout, Random, Result, Split, settings};
 use pfnn_nn::{
     Backend, Context, Embedding, Fit, Fitted, ModelInfo, Parameters, Sampling, Trainer, Training, Weight,
 };
@@ -10,13 +10,14 @@ use crate::{
     objective::{Loss, TwoPhase},
     penalties::Penalties,
     surrogate::{Findings, Recipe},
+    transformer,
     transient::{self, RELAXATION},
 };
 
 /// The largest window for which the sizes are chosen automatically.
 const LARGEST_WINDOW: usize = 1024;
 
-/// PFNN as published: a dense auto-encoder, free operators and soft constraints.
+/// PFNN as published: a dense auto-encoder, or a transformer on a plane, with free operators and soft constraints.
 ///
 /// Every term of the loss is a root-mean-square error with a weight. The defaults compare decoded
 /// predictions, as the authors' code does. The loss printed in the paper is `prediction_weight = 0`,
@@ -26,10 +27,15 @@ const LARGEST_WINDOW: usize = 1024;
 pub struct Pfnn {
     /// Frames in the state.
     pub delays: usize,
+    /// Whether the auto-encoder is the transformer. By default it is on a plane whose sides 8 divides.
+    pub transformer: Option<bool>,
     /// Units in each hidden layer. For m inputs the default is the paper's 10m, kept between 64 and the
-    /// larger of 512 and 3m.
+    /// larger of 512 and 3m. For the transformer, the channels of the first stage: 32 by default.
     pub width: Option<usize>,
-    /// L. The default is the paper's 4m, kept between 30 and the larger of 512 and m.
+    /// The transformer's blocks in each of its three stages.
+    pub blocks: [usize; 3],
+    /// L. The default is the paper's 4m, kept between 30 and the larger of 512 and m; for the transformer,
+    /// an eighth of the grid's points.
     pub latent: Option<usize>,
     /// Whether the auto-encoder starts as the identity.
     pub identity_start: bool,
@@ -59,6 +65,8 @@ pub struct Pfnn {
     pub probes: usize,
     /// Contraction batches between eigendecompositions of G_cᵀG_c; 1 is exact.
     pub projector_every: usize,
+    /// The factor on the operators' learning rate.
+    pub operator_rate: f64,
     /// Gaussian noise on the inputs, in deviations.
     pub noise: f64,
     /// A roll-out encodes its state afresh every this many steps; 0 is never, as in the paper's Algorithm 1.
@@ -74,7 +82,9 @@ impl Default for Pfnn {
     fn default() -> Self {
         Self {
             delays: 1,
+            transformer: None,
             width: None,
+            blocks: [2, 3, 3],
             latent: None,
             identity_start: true,
             transient: Transient::Auto,
@@ -90,6 +100,7 @@ impl Default for Pfnn {
             tied_backward: false,
             probes: 0,
             projector_every: 10,
+            operator_rate: 1.0,
             noise: 0.0,
             reencode_every: 1,
             orthogonalize: false,
@@ -99,8 +110,16 @@ impl Default for Pfnn {
 }
 
 impl Pfnn {
-    /// The hidden and latent sizes for a window of `inputs` values.
-    fn sizes(&self, inputs: usize) -> Result<(usize, usize)> {
+    fn is_transformer(&self, layout: &Layout) -> bool {
+        self.transformer.unwrap_or(transformer::suits(layout))
+    }
+
+    /// The hidden and latent sizes.
+    fn sizes(&self, layout: &Layout) -> Result<(usize, usize)> {
+        if self.is_transformer(layout) {
+            return Ok((self.width.unwrap_or(32), self.latent.unwrap_or(layout.sites() / 8)));
+        }
+        let inputs = self.delays * layout.frame_len();
         if inputs > LARGEST_WINDOW && (self.width.is_none() || self.latent.is_none()) {
             return Err(Error::Unsuitable(format!(
                 "the dense `pfnn` suits states of up to {LARGEST_WINDOW} values, not {inputs}; use `pfnn-plus`, or set `width` and `latent`"
@@ -120,16 +139,32 @@ impl Pfnn {
         backend: &Backend,
         random: &mut Random,
     ) -> Result<(Network, Weight)> {
-        let embedding = Embedding::dense(info, self.delays)?;
-        let (inputs, outputs) = (embedding.window_width(), embedding.frame_width());
-        let (width, latent) = self.sizes(inputs)?;
-        let carried = if self.identity_start { inputs } else { 0 };
+        let (width, latent) = self.sizes(&info.layout)?;
         let mut parameters = Parameters::new(backend);
-        let encoder =
-            dense::perceptron(&mut parameters, "encoder", [inputs, width, latent], carried, random)?;
-        let decoder =
-            dense::perceptron(&mut parameters, "decoder", [latent, width, outputs], carried, random)?;
-        let mut identity = |name| parameters.add(name, (latent, latent), |row, col| f64::from(row == col));
+        let (embedding, [encoder, decoder]) = if self.is_transformer(&info.layout) {
+            let embedding = Embedding::patched(info, self.delays, 1)?;
+            let shape = transformer::Shape {
+                width,
+                blocks: self.blocks,
+                latent,
+                identity_start: self.identity_start,
+            };
+            let halves = transformer::auto_encoder(&mut parameters, &embedding, &shape, random)?;
+            (embedding, halves)
+        } else {
+            let embedding = Embedding::dense(info, self.delays)?;
+            let (inputs, outputs) = (embedding.window_width(), embedding.frame_width());
+            let carried = if self.identity_start { inputs } else { 0 };
+            let mut half = |name, sizes| dense::perceptron(&mut parameters, name, sizes, carried, random);
+            (
+                embedding,
+                [half("encoder", [inputs, width, latent])?, half("decoder", [latent, width, outputs])?],
+            )
+        };
+        let mut identity = |name| {
+            let operator = parameters.add(name, (latent, latent), |row, col| f64::from(row == col));
+            operator.inspect(|&id| parameters.scale_rate(id, self.operator_rate))
+        };
         let invariant = identity("invariant")?;
         let backward = if self.tied_backward {
             Weight::Transposed(invariant)
@@ -164,6 +199,8 @@ impl Fit for Pfnn {
         settings::within("delays", self.delays, 1..=4096)?;
         settings::within("width", self.width.unwrap_or(1), 1..=16_384)?;
         settings::within("latent", self.latent.unwrap_or(1), 1..=4096)?;
+        self.blocks.iter().try_for_each(|&blocks| settings::within("blocks", blocks, 0..=32))?;
+        settings::positive("operator_rate", self.operator_rate)?;
         settings::positive("relaxation_c", self.relaxation_c)?;
         settings::positive("relaxation_epsilon", self.relaxation_epsilon)?;
         for (name, value) in [
@@ -186,8 +223,7 @@ impl Fit for Pfnn {
 
     fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {
         self.check()?;
-        let info = ModelInfo::of(&data.train).remembering(&data.train, self.delays);
-        info.check()?;
+        let info = ModelInfo::checked(&data.train, self.delays)?;
         let transient = self.transient.frames(&data.train, (self.relaxation_c, self.relaxation_epsilon));
         let (network, backward) =
             self.network(&info, transient, &context.backend, &mut context.seed.derive("weights").random())?;
@@ -197,13 +233,13 @@ impl Fit for Pfnn {
             embedding: network.embedding.clone(),
             horizon: 1,
             phases,
-            shifts: false,
+            shifts: self.is_transformer(&info.layout),
             overshoot: 0.0,
         };
         let mut trainer = Trainer::new(data, sampling, &context.backend)?;
         trainer.run(&mut self.objective(&network, backward)?, &self.training, self.noise, context)?;
 
-        let (width, latent) = self.sizes(network.embedding.window_width())?;
+        let (width, latent) = self.sizes(&info.layout)?;
         let recipe = Recipe::Published(Self { width: Some(width), latent: Some(latent), ..self.clone() });
         let model = Surrogate::new(recipe, info, network, Findings { transient, ..Findings::default() })?;
         Ok(Fitted { model: Box::new(model), history: trainer.into_history() })

@@ -1,4 +1,4 @@
-use pfnn_core::{Axis, Error, Layout, Result};
+use pfnn_core::{Error, Layout, Result};
 
 use crate::{ModelInfo, Sites};
 
@@ -33,22 +33,13 @@ impl Embedding {
                 layout.grid_shape()
             )));
         }
-        let sites = layout.grid.iter().map(|axis| Axis::new(axis.points / patch, axis.periodic)).collect();
-        let indices = |count: fn(usize, usize) -> usize, step: usize| {
-            layout.grid.iter().fold(vec![0], |outer, axis| {
-                let along = |index: usize| {
-                    (0..count(axis.points, patch)).map(move |i| index * axis.points + i * step)
-                };
-                outer.into_iter().flat_map(along).collect()
-            })
-        };
-        let (corners, offsets) =
-            (indices(|points, patch| points / patch, patch), indices(|_, patch| patch, 1));
-        let points = corners.iter().flat_map(|corner| offsets.iter().map(move |offset| corner + offset));
+        let fine = Sites::new(layout.grid.clone());
+        let sites = fine.coarsened(&vec![patch; layout.grid.len()]);
+        let points = fine.covered_by(&sites).unwrap_or_default().into_iter().map(|point| point as usize);
         let channels = layout.channels();
         let order =
             points.flat_map(|point| point * channels..(point + 1) * channels).map(|index| index as u32);
-        Self::new(info, delays, Sites::new(sites), order.collect())
+        Self::new(info, delays, sites, order.collect())
     }
 
     fn new(info: &ModelInfo, delays: usize, sites: Sites, order: Vec<u32>) -> Result<Self> {

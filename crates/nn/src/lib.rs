@@ -13,12 +13,15 @@ mod gradient_check;
 mod graph;
 mod host;
 mod kernel;
+mod layers;
 mod model;
 mod model_file;
 mod optimizer;
 mod parameters;
 mod plain;
 mod program;
+mod rollout;
+mod shapes;
 mod sites;
 mod training;
 
@@ -28,11 +31,15 @@ pub use candle_core;
 pub use embedding::Embedding;
 pub use fused::{Packed, Runner};
 pub use gradient_check::gradient_errors;
-pub use graph::{Activation, Graph, Linear, Node, Positions, Stencil, Weight};
-pub use model::{Context, Fit, Fitted, Model, ModelInfo, Progress, Watch, eigenvalues};
+pub use graph::{Graph, Node};
+pub use layers::{Activation, Linear, Positions, Stencil, Transform, Weight};
+pub use model::{
+    Context, Eigenvalues, Fit, Fitted, Model, ModelInfo, Progress, Watch, eigenvalues, restored_settings,
+};
 pub use model_file::{Array, ModelFile, Values};
 pub use optimizer::Method;
 pub use parameters::{ParameterId, Parameters};
 pub use program::{Frozen, Program};
+pub use rollout::{Ball, Constraints, Engine, Graphs};
 pub use sites::Sites;
 pub use training::{History, Objective, Schedule, Term, Trainer, Training};

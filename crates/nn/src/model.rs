@@ -1,6 +1,9 @@
 use candle_core::Tensor;
-use pfnn_core::{Dynamics, Error, Layout, Provenance, Result, Seed, Split, Trajectories};
-use serde::{Deserialize, Serialize};
+use pfnn_core::{
+    Dynamics, Error, Layout, Provenance, Result, Seed, Split, Trajectories,
+    settings::{self, Overrides},
+};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{Backend, History, ModelFile};
 
@@ -30,6 +33,12 @@ impl ModelInfo {
             deviation.iter().map(|&deviation| if deviation > 0.0 { deviation } else { 1.0 }).collect();
         let (layout, provenance) = (data.layout().clone(), data.provenance.clone());
         Self { layout, dt: data.dt, mean, scale, provenance, last_frames: Vec::new() }.remembering(data, 1)
+    }
+
+    /// [`Self::of`], [`Self::remembering`] and [`Self::check`].
+    pub fn checked(data: &Trajectories, history: usize) -> Result<Self> {
+        let info = Self::of(data).remembering(data, history);
+        info.check().map(|()| info)
     }
 
     /// Keeps the last `history` frames of the longest trajectory of `data`.
@@ -64,20 +73,24 @@ pub trait Model: Dynamics {
     /// Everything that is needed to load it again.
     fn to_file(&self) -> Result<ModelFile>;
 
-    /// The eigenvalues, as (real, imaginary), of each named linear operator in the model.
-    fn operator_eigenvalues(&self) -> Result<Vec<(&'static str, Vec<[f64; 2]>)>> {
+    /// The eigenvalues of each named linear operator in the model.
+    fn operator_eigenvalues(&self) -> Result<Vec<(&'static str, Eigenvalues)>> {
         Ok(Vec::new())
     }
 
-    /// The same model on a grid of another size with the same spacing, if its weights allow that.
+    /// The same model on a grid of another size, if its weights allow that. A local model keeps the spacing,
+    /// and a spectral one the domain.
     fn on_grid(&self, points: &[usize]) -> Result<Box<dyn Model>> {
         let trained = format!("the grid {:?} that the model was trained on", self.layout().grid_shape());
         Err(Error::shape("grid", trained, format!("{points:?}")))
     }
 }
 
-/// The eigenvalues of a square `matrix`, as (real, imaginary); none if the iteration fails.
-pub fn eigenvalues(matrix: nalgebra::DMatrix<f64>) -> Vec<[f64; 2]> {
+/// Complex numbers, as (real, imaginary).
+pub type Eigenvalues = Vec<[f64; 2]>;
+
+/// The eigenvalues of a square `matrix`; none if the iteration fails.
+pub fn eigenvalues(matrix: nalgebra::DMatrix<f64>) -> Eigenvalues {
     let limit = 100 * matrix.nrows();
     let schur = matrix.is_square().then(|| matrix.try_schur(1e-13, limit)).flatten();
     schur.map_or(Vec::new(), |schur| {
@@ -148,4 +161,22 @@ pub trait Fit: Send + Sync {
 
     /// Fits to `data.train`, choosing on `data.validation`.
     fn fit(&self, data: &Split, context: &Context) -> Result<Fitted>;
+}
+
+/// The settings that `file` was saved with, changed by `overrides`, which may name only the `changeable` ones.
+pub fn restored_settings<T>(file: &ModelFile, overrides: &Overrides, changeable: &[&str]) -> Result<T>
+where
+    T: Fit + Default + Serialize + DeserializeOwned,
+{
+    match overrides.keys().find(|name| !changeable.contains(&name.as_str())) {
+        Some(name) if changeable.is_empty() => Err(Error::Setting(format!(
+            "unknown setting `{name}`; a trained `{}` has none to change",
+            file.model
+        ))),
+        Some(name) => Err(settings::unknown("roll-out setting", name, changeable)),
+        None => {
+            let settings = settings::apply(settings::apply(T::default(), &file.settings)?, overrides)?;
+            settings.check().map(|()| settings)
+        }
+    }
 }

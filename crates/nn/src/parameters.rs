@@ -15,6 +15,8 @@ pub struct ParameterId(pub(crate) usize);
 pub struct Parameters {
     backend: Backend,
     named: Vec<(String, Var)>,
+    /// Each one's factor on the learning rate.
+    pub(crate) rates: Vec<f64>,
     /// Gradients left by fused operations. Candle's custom operations take at most three arguments, and
     /// it would copy each gradient twice, so they bypass its store and join it in [`Self::gradients`].
     fused: Arc<Mutex<Vec<(ParameterId, Tensor)>>>,
@@ -28,7 +30,7 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Parameters {
     /// None yet, on `backend`.
     pub fn new(backend: &Backend) -> Self {
-        Self { backend: backend.clone(), named: Vec::new(), fused: Arc::default() }
+        Self { backend: backend.clone(), named: Vec::new(), rates: Vec::new(), fused: Arc::default() }
     }
 
     /// Where the values live.
@@ -48,7 +50,13 @@ impl Parameters {
         let values = (0..count).map(|index| entry(index / cols, index % cols));
         let var = self.backend.tensor(values, (rows, cols)).and_then(|values| Var::from_tensor(&values));
         self.named.push((name.to_string(), var.or_device()?));
+        self.rates.push(1.0);
         Ok(ParameterId(self.named.len() - 1))
+    }
+
+    /// Makes `id` learn at `factor` times the learning rate.
+    pub fn scale_rate(&mut self, id: ParameterId, factor: f64) {
+        self.rates.get_mut(id.0).into_iter().for_each(|rate| *rate *= factor);
     }
 
     /// Names and variables, in the order in which they were added.

@@ -30,7 +30,7 @@ impl Sites {
     }
 
     /// For each site, the sites that `stencil` reads. Periodic axes wrap; others repeat their edge.
-    pub(crate) fn neighbours(&self, stencil: Stencil) -> Vec<u32> {
+    pub fn neighbours(&self, stencil: Stencil) -> Vec<u32> {
         let radius = stencil.radius as isize;
         let per_site = self.axes.iter().fold(vec![vec![0]], |outer: Vec<Vec<u32>>, axis| {
             let points = axis.points as isize;
@@ -48,6 +48,41 @@ impl Sites {
             outer.iter().flat_map(|taps| (0..points).map(|point| extend(taps, point))).collect()
         });
         per_site.concat()
+    }
+
+    /// For each site, its position along each axis, from 0 up to 1.
+    pub fn coordinates(&self) -> Vec<Vec<f64>> {
+        self.axes.iter().fold(vec![vec![]], |outer, axis| {
+            let along = |known: Vec<f64>| {
+                (0..axis.points).map(move |point| [&known[..], &[point as f64 / axis.points as f64]].concat())
+            };
+            outer.into_iter().flat_map(along).collect()
+        })
+    }
+
+    /// This grid with one site for every `factors` sites along its axes.
+    pub fn coarsened(&self, factors: &[usize]) -> Self {
+        let coarse = |(axis, factor): (&Axis, &usize)| Axis::new(axis.points / factor.max(&1), axis.periodic);
+        Self::new(self.axes.iter().zip(factors).map(coarse).collect())
+    }
+
+    /// For each site of `coarse`, the sites here that it covers; `None` unless it divides this grid.
+    pub(crate) fn covered_by(&self, coarse: &Self) -> Option<Vec<u32>> {
+        let pairs = || self.axes.iter().zip(&coarse.axes).map(|(fine, coarse)| (fine.points, coarse.points));
+        if self.axes.len() != coarse.axes.len() || pairs().any(|(fine, coarse)| !fine.is_multiple_of(coarse))
+        {
+            return None;
+        }
+        let per_site = pairs().fold(vec![vec![0]], |outer: Vec<Vec<usize>>, (fine, coarse)| {
+            let extend = |covered: &[usize], site: usize| {
+                let along = |index: usize| {
+                    index * fine + site * fine / coarse..index * fine + (site + 1) * fine / coarse
+                };
+                covered.iter().copied().flat_map(along).collect()
+            };
+            outer.iter().flat_map(|covered| (0..coarse).map(|site| extend(covered, site))).collect()
+        });
+        Some(per_site.concat().into_iter().map(|site| site as u32).collect())
     }
 
     /// For each site, its place in a tile of shape `period` that repeats over the grid.
@@ -69,6 +104,9 @@ mod tests {
     fn periodic_axes_wrap_and_others_repeat_their_edge() {
         let sites = Sites::new(vec![Axis::new(3, false), Axis::new(5, true)]);
         assert_eq!(sites.neighbours(Stencil { radius: 1, dilation: 2 })[..9], [3, 0, 2, 3, 0, 2, 13, 10, 12]);
+        let plane = Sites::new(vec![Axis::new(4, true), Axis::new(6, true)]);
+        assert_eq!(plane.covered_by(&plane.coarsened(&[2, 3])).unwrap()[6..13], [3, 4, 5, 9, 10, 11, 12]);
+        assert_eq!(plane.covered_by(&sites), None);
         assert_eq!(sites.places_in_tile(&[2, 1]), [0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 0, 0, 0, 0, 0]);
     }
 }

@@ -95,6 +95,13 @@ pub struct Term {
 }
 
 impl Term {
+    /// A term for each entry of the vector `values`, with its name and weight from `labels`.
+    pub fn each(values: &Tensor, labels: &[(&'static str, f64)]) -> candle_core::Result<Vec<Term>> {
+        let term =
+            |(index, &(name, weight)): (usize, _)| Ok(Term { name, weight, value: values.get(index)? });
+        labels.iter().enumerate().map(term).collect()
+    }
+
     /// The weighted sum of `terms`.
     pub fn total(terms: &[Term]) -> candle_core::Result<Tensor> {
         let mut weighted = terms.iter().map(|term| &term.value * term.weight);

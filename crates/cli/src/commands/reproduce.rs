@@ -11,7 +11,7 @@ use crate::{
 #[derive(clap::Args)]
 #[command(after_help = "Example: pfnn reproduce --systems lorenz63,ks --models pfnn-plus --seeds 3")]
 pub struct Reproduce {
-    /// smoke or standard
+    /// smoke, standard or paper
     #[arg(long, default_value = "standard")]
     profile: String,
     /// Only these systems
@@ -26,9 +26,15 @@ pub struct Reproduce {
     /// The first of those seeds
     #[arg(long, default_value_t = 0)]
     seed: u64,
-    /// ingredients, records or reencode
+    /// ablation, ingredients, records, reencode or search
     #[arg(long, value_name = "NAME")]
     study: Option<String>,
+    /// Take at most N training steps, with the full-size models on tiny data, to see that the cells run
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    max_steps: Option<u64>,
+    /// List the cells with their estimated time and disk space, and write nothing
+    #[arg(long)]
+    dry_run: bool,
     /// The folder to write, or to go on from [default: results/PROFILE, or results/PROFILE-STUDY]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -45,6 +51,8 @@ impl Reproduce {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
         let name =
             self.study.as_ref().map_or(self.profile.clone(), |study| format!("{}-{study}", self.profile));
+        // A trial must not replace the cells of a real run.
+        let name = if self.max_steps.is_some() { name + "-limited" } else { name };
         let folder = self.out.unwrap_or_else(|| Path::new("results").join(name));
         let request = Request {
             profile: self.profile,
@@ -54,9 +62,14 @@ impl Reproduce {
             models: self.models,
             seeds: (0..self.seeds).map(|index| self.seed.wrapping_add(index)).collect(),
             device: self.device.name,
+            max_steps: self.max_steps,
         };
         let registry = Registry::default();
         let matrix = Matrix::new(&registry, request)?;
+        if self.dry_run {
+            let estimates = matrix.estimate(&|label, event| console.show(label, event))?;
+            return console.result(&estimates, serde_json::to_value(&estimates)?);
+        }
         // Results from elsewhere are not ours to replace.
         if !folder.join("cells").is_dir() && folder.exists() {
             crate::options::check_output(&folder.join("results.h5"), self.force)?;

@@ -19,7 +19,7 @@ pub struct Train {
     /// The model file to write
     #[arg(long, value_name = "MODEL")]
     out: PathBuf,
-    /// pfnn-plus, pfnn, pfnn-latent or dmd
+    /// pfnn-plus, pfnn, pfnn-latent, lstm, koopman, dmd, edmd, fno, mno, esn or nvar
     #[arg(long, value_name = "NAME", default_value = "pfnn-plus")]
     model: String,
     /// Training steps

@@ -2,77 +2,22 @@
 
 mod long_term;
 mod protocol;
-
-use std::collections::BTreeMap;
+mod scores;
 
 use pfnn_core::{
     Dynamics, Error, Outcome, Result, Seed, Start, System, Trajectories, roll_out, roll_out_streamed,
 };
-use pfnn_io::{Array, hdf5::Group};
+use pfnn_io::Array;
 use pfnn_stats::{ForecastErrors, Scales, Spread, Starts, kaplan_yorke};
 
 use self::long_term::LongTerm;
-pub use self::protocol::Protocol;
+pub use self::{protocol::Protocol, scores::Scores};
 use crate::Exponents;
 
 /// A roll-out is bounded while it stays within this many times the data's largest magnitude.
 const BOUNDED_MAGNITUDES: f64 = 3.0;
 /// The values of a sample forecast that are kept for figures.
 const SAMPLE_VALUES: usize = 1 << 17;
-
-/// What was measured of one model.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Scores {
-    /// Numbers by the names of `docs/metrics.md`. NaN where one is undefined.
-    pub metrics: BTreeMap<String, f64>,
-    /// Curves, fields and samples.
-    pub curves: BTreeMap<String, Array>,
-}
-
-impl Scores {
-    /// A metric; NaN if it was not measured.
-    pub fn get(&self, name: &str) -> f64 {
-        self.metrics.get(name).copied().unwrap_or(f64::NAN)
-    }
-
-    pub(crate) fn set(&mut self, name: &str, value: f64) {
-        self.metrics.insert(name.into(), value);
-    }
-
-    pub(crate) fn draw(&mut self, name: &str, curve: impl Into<Array>) {
-        self.curves.insert(name.into(), curve.into());
-    }
-
-    /// The group `metrics`, with one value for each of `seeds`, and the group `curves` of the first.
-    pub fn to_group(seeds: &[&Scores]) -> Group {
-        let mut group = Group::default();
-        for name in seeds.iter().flat_map(|scores| scores.metrics.keys()) {
-            let values: Vec<_> = seeds.iter().map(|scores| scores.get(name)).collect();
-            group.group("metrics").datasets.insert(name.clone(), values.into());
-        }
-        for (name, curve) in seeds
-            .iter()
-            .take(1)
-            .flat_map(|scores| &scores.curves)
-            .filter(|(_, curve)| !curve.values.is_empty())
-        {
-            group.group("curves").datasets.insert(name.clone(), curve.clone().into());
-        }
-        group
-    }
-
-    /// The first seed's scores in a group written by [`Self::to_group`].
-    pub(crate) fn from_group(group: &Group) -> Self {
-        let datasets = |name: &str| group.groups.get(name).into_iter().flat_map(|group| &group.datasets);
-        Self {
-            metrics: datasets("metrics")
-                .filter_map(|(name, data)| Some((name.clone(), *data.array.values.first()?)))
-                .collect(),
-            curves: datasets("curves").map(|(name, data)| (name.clone(), data.array.clone())).collect(),
-        }
-    }
-}
 
 /// True trajectories, prepared for scoring.
 ///
@@ -83,6 +28,8 @@ pub struct Benchmark {
     /// Frames before the first forecast one: the same for all models, so that they start at the same places.
     history: usize,
     transient: usize,
+    /// Frames of the transient that `settled` and `first_half` begin with, as history for the first forecast.
+    lead_in: usize,
     initial: Trajectories,
     settled: Trajectories,
     first_half: Trajectories,
@@ -105,9 +52,18 @@ impl Benchmark {
         test.check_finite()?;
         let transient = protocol.transient.unwrap_or_else(|| pfnn_stats::settling_time(test));
         let settled = test.select(|_, len| transient..len);
+        let (scales, lead_in) = (Scales::of(&settled), transient.min(history.saturating_sub(1)));
+        let settled = if lead_in == 0 {
+            settled
+        } else {
+            test.select(|_, len| transient - lead_in..if len > transient { len } else { 0 })
+        };
         let half = |second: bool| match settled.count() {
-            1 => settled.select(|_, len| if second { len / 2..len } else { 0..len / 2 }),
-            count => settled.select(|index, len| 0..if (index >= count / 2) == second { len } else { 0 }),
+            1 => settled
+                .select(|_, len| if second { (len + lead_in) / 2..len } else { 0..(len + lead_in) / 2 }),
+            count => settled.select(|index, len| {
+                usize::from(second) * lead_in..if (index >= count / 2) == second { len } else { 0 }
+            }),
         };
         let first_half = half(false);
         if first_half.lengths().max().unwrap_or(0) <= history {
@@ -121,7 +77,8 @@ impl Benchmark {
             history,
             transient,
             initial: test.select(|_, _| 0..history + 10),
-            scales: Scales::of(&settled),
+            lead_in,
+            scales,
             magnitude: test.magnitude(),
             long_term: LongTerm::new(&half(true), protocol)?,
             truth: Scores::default(),
@@ -129,7 +86,7 @@ impl Benchmark {
             settled,
         };
         if let Some(solver) = solver {
-            benchmark.truth = benchmark.exponents(solver)?;
+            benchmark.truth = benchmark.exponents(solver, protocol)?;
         }
         Ok(benchmark)
     }
@@ -142,7 +99,7 @@ impl Benchmark {
     /// The noise floor of the long-term statistics, and the solver's exponents.
     pub fn floor(&self) -> Result<Scores> {
         let mut scores = self.truth.clone();
-        self.long_term.compare(&self.first_half, &mut scores)?;
+        self.long_term.compare(&self.first_half.select(|_, len| self.lead_in..len), &mut scores)?;
         scores.set("bounded_fraction", 1.0);
         scores.draw("sample_forecast", self.sample(self.forecast_starts()?.future(0)));
         Ok(scores)
@@ -150,16 +107,25 @@ impl Benchmark {
 
     /// Every metric.
     pub fn score(&self, dynamics: &dyn Dynamics) -> Result<Scores> {
-        let mut scores = self.exponents(dynamics)?;
+        self.score_by(dynamics, &self.protocol)
+    }
+
+    /// The metrics of [`Protocol::brief`].
+    pub fn score_briefly(&self, dynamics: &dyn Dynamics) -> Result<Scores> {
+        self.score_by(dynamics, &self.protocol.brief())
+    }
+
+    fn score_by(&self, dynamics: &dyn Dynamics, protocol: &Protocol) -> Result<Scores> {
+        let mut scores = self.exponents(dynamics, protocol)?;
         self.short_term(dynamics, &mut scores)?;
-        self.roll_outs(dynamics, &mut scores)?;
+        self.roll_outs(dynamics, protocol, &mut scores)?;
         Ok(scores)
     }
 
     fn forecast_starts(&self) -> Result<Starts<'_>> {
         let protocol = &self.protocol;
         // Beyond what the metrics need, leave room for the starts to spread.
-        let room = self.settled.lengths().max().unwrap_or(0) / 2;
+        let room = self.settled.lengths().max().unwrap_or(0).saturating_sub(self.lead_in) / 2;
         let lead = protocol.lead.min(room).max(protocol.lead.min(100)).max(protocol.horizon);
         Starts::spread(&self.settled, self.history, lead, protocol.starts)
     }
@@ -205,7 +171,8 @@ impl Benchmark {
             roll_out(dynamics, &mut first.lift(dynamics)?, starts.steps(), self.scales.divergence_limit())?;
         scores.draw("sample_forecast", self.sample(sample.frames.window(0, 0..starts.steps())));
 
-        let cold = Starts::spread(&self.initial, self.history, 10, self.initial.count())?;
+        let initial = self.initial.select(|_, _| 0..dynamics.history() + 10);
+        let cold = Starts::spread(&initial, dynamics.history(), 10, initial.count())?;
         scores.set(
             "cold_nrmse_10",
             ForecastErrors::measure(dynamics, &cold, Start::Cold, &self.scales)?.nrmse(10).mean,
@@ -213,8 +180,8 @@ impl Benchmark {
         Ok(())
     }
 
-    fn roll_outs(&self, dynamics: &dyn Dynamics, scores: &mut Scores) -> Result<()> {
-        let (protocol, bound) = (&self.protocol, BOUNDED_MAGNITUDES * self.magnitude);
+    fn roll_outs(&self, dynamics: &dyn Dynamics, protocol: &Protocol, scores: &mut Scores) -> Result<()> {
+        let bound = BOUNDED_MAGNITUDES * self.magnitude;
         let starts = |count: usize| {
             // With enough trajectories, each starts one roll-out at its beginning.
             let room = if self.first_half.count() >= count { usize::MAX } else { 1 };
@@ -253,8 +220,7 @@ impl Benchmark {
     }
 
     /// The leading exponent from many long orbits, and a costlier spectrum from a single one.
-    fn exponents(&self, dynamics: &dyn Dynamics) -> Result<Scores> {
-        let protocol = &self.protocol;
+    fn exponents(&self, dynamics: &dyn Dynamics, protocol: &Protocol) -> Result<Scores> {
         let measure = |count: usize, orbits: usize, steps: usize| {
             let interval = protocol.lyapunov_interval;
             let settings = Exponents {
@@ -264,9 +230,11 @@ impl Benchmark {
                 interval,
                 ..Exponents::default()
             };
-            match (count > 0 && steps > 0)
-                .then(|| settings.from_data(dynamics, &self.settled, Seed::default()))
-            {
+            let run = || {
+                let starts = Starts::spread(&self.settled, self.history, 1, orbits)?;
+                settings.measure(dynamics, &starts.lift(dynamics)?, Seed::default())
+            };
+            match (count > 0 && steps > 0).then(run) {
                 None | Some(Err(Error::Diverged(_))) => Ok(None),
                 Some(spectrum) => spectrum.map(Some),
             }

@@ -71,6 +71,50 @@ impl Protocol {
         }
     }
 
+    /// The same forecasts and statistics, without the endurance roll-outs and the spectrum, and with orbits
+    /// for `lyapunov_max` that are a quarter as long.
+    pub fn brief(&self) -> Self {
+        Self {
+            endurance_steps: 0,
+            spectrum_count: 0,
+            lyapunov_steps: self.lyapunov_steps.div_ceil(4),
+            ..*self
+        }
+    }
+
+    /// The least that still exercises every metric of a model.
+    pub(crate) fn minimal(&self) -> Self {
+        Self {
+            transient: Some(20),
+            starts: 2,
+            lead: 10,
+            rollouts: 2,
+            rollout_steps: 10,
+            endurance_steps: 0,
+            lyapunov_steps: 0,
+            spectrum_count: 0,
+            ..*self
+        }
+    }
+
+    /// About how many steps of one member the forecasts and roll-outs take, and how many the exponents.
+    pub(crate) fn steps(&self) -> [f64; 2] {
+        let total = |runs: &[(usize, usize)]| {
+            runs.iter().map(|&(members, steps)| members as f64 * steps as f64).sum()
+        };
+        [
+            total(&[
+                (self.starts, self.lead),
+                (self.rollouts, self.rollout_steps),
+                (self.endurance_rollouts, self.endurance_steps),
+            ]),
+            total(&[
+                (2 * self.lyapunov_orbits, self.lyapunov_steps),
+                (self.spectrum_count, self.spectrum_steps),
+            ]),
+        ]
+    }
+
     /// Fails for a setting that is out of range.
     pub fn check(&self) -> Result<()> {
         [

@@ -7,9 +7,9 @@ use std::{
 };
 
 use pfnn_baselines::Reference;
-use pfnn_core::{Error, Result, Seed, Split, Start, settings::Overrides};
+use pfnn_core::{Dynamics, Error, Result, Seed, Split, Start, Trajectories, settings::Overrides};
 use pfnn_io::{Array, hdf5::Group};
-use pfnn_nn::{Context, Model, ModelFile};
+use pfnn_nn::{Context, ModelFile};
 use serde_json::{Value, json};
 
 use super::{
@@ -57,7 +57,7 @@ impl Slot {
     /// The stored cell, if it was made with the same settings.
     pub fn load(&self) -> Option<Cell> {
         let group = Group::read(&self.path).ok().filter(|group| group.text("key") == Some(&self.key))?;
-        Some(Ok(Scores::from_group(&group)).into())
+        Some(Ok(Scores::from_group(&group).pop()?).into())
     }
 
     pub fn store(&self, scores: &Scores) -> Result<()> {
@@ -115,7 +115,7 @@ pub(super) fn reference(row: &str, (split, benchmark): &(Split, Benchmark)) -> R
 }
 
 /// The CPU time that the threads of the current pool have used.
-fn pool_seconds() -> f64 {
+pub(super) fn pool_seconds() -> f64 {
     rayon::broadcast(|_| {
         cpu_time::ThreadTime::try_now().map_or(f64::NAN, |time| time.as_duration().as_secs_f64())
     })
@@ -152,26 +152,25 @@ pub(super) fn train(plan: &TrainingPlan, split: &Split, context: &Context) -> Re
 pub(super) fn score(
     registry: &Registry,
     (file, costs): &(ModelFile, Scores),
-    rollout: &Overrides,
+    (plan, rollout): (&TrainingPlan, &Overrides),
     (split, benchmark): &(Split, Benchmark),
     context: &Context,
 ) -> Result<Scores> {
     let model = registry.load(file, rollout, &context.backend)?;
-    let mut scores = benchmark.score(&*model)?;
+    let mut scores = if plan.brief { benchmark.score_briefly(&*model)? } else { benchmark.score(&*model)? };
     scores.metrics.extend(costs.metrics.clone());
     scores.curves.extend(costs.curves.clone());
-    scores.set("step_microseconds", step_microseconds(&*model, split)?);
+    scores.set("step_microseconds", step_microseconds(&*model, &split.validation, 64)?);
     for (name, eigenvalues) in model.operator_eigenvalues()? {
         scores.draw(&format!("eigenvalues_{name}"), Array::from_rows(&eigenvalues));
     }
     Ok(scores)
 }
 
-/// The CPU time of one step of one member, in a roll-out from the end of each validation trajectory.
-fn step_microseconds(model: &dyn Model, split: &Split) -> Result<f64> {
-    const STEPS: usize = 64;
-    let mut states = model.lift(&split.validation.endings(model.history())?)?;
+/// The CPU time of one step of one member, in a roll-out from the end of each trajectory.
+pub(super) fn step_microseconds(dynamics: &dyn Dynamics, data: &Trajectories, steps: usize) -> Result<f64> {
+    let mut states = dynamics.lift(&data.endings(dynamics.history())?)?;
     let start = pool_seconds();
-    model.advance(&mut states, STEPS, None)?;
-    Ok((pool_seconds() - start) * 1e6 / (STEPS * states.members()) as f64)
+    dynamics.advance(&mut states, steps, None)?;
+    Ok((pool_seconds() - start) * 1e6 / (steps * states.members()) as f64)
 }

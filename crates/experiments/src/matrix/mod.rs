@@ -1,8 +1,10 @@
 //! Running systems × models × seeds.
 
 mod cell;
+mod estimate;
 mod plan;
 mod profile;
+mod published;
 mod results;
 mod table;
 
@@ -21,11 +23,16 @@ use pfnn_io::hdf5::{Attribute, Group};
 use pfnn_nn::{Backend, Context, Progress};
 use serde_json::{Value, json};
 
-pub use self::results::{Results, Row, Status};
 use self::{
     cell::{Cell, Slot, SystemData},
     plan::{REFERENCES, SystemPlan, TrainingPlan},
     profile::Profile,
+};
+pub use self::{
+    estimate::{Estimate, Estimates},
+    published::Published,
+    results::{Results, Row, Status},
+    table::{Table, significant},
 };
 use crate::Registry;
 
@@ -46,6 +53,8 @@ pub struct Request {
     pub seeds: Vec<u64>,
     /// The name of the device.
     pub device: String,
+    /// At most this many training steps, of the full-size models, on the least data and batches.
+    pub max_steps: Option<u64>,
 }
 
 impl Default for Request {
@@ -58,6 +67,7 @@ impl Default for Request {
             models: vec![],
             seeds: vec![0],
             device: "cpu".into(),
+            max_steps: None,
         }
     }
 }
@@ -126,7 +136,7 @@ impl<'a> Matrix<'a> {
         let systems = profile
             .systems
             .iter()
-            .map(|name| SystemPlan::new(registry, &profile, name))
+            .map(|name| SystemPlan::new(registry, &profile, name, request.max_steps))
             .collect::<Result<_>>()?;
         let trained = profile.models.iter().map(String::as_str).filter(|row| !REFERENCES.contains(row));
         let rows = trained.chain(REFERENCES).map(String::from).collect();
@@ -235,7 +245,7 @@ impl<'a> Matrix<'a> {
                 });
                 let weights = weights.as_ref().map_err(Error::clone)?;
                 report(Event::Stage("scoring"));
-                pool.install(|| cell::score(self.registry, weights, rollout, data, &context))
+                pool.install(|| cell::score(self.registry, weights, (plan, rollout), data, &context))
             };
             let (cell, how) = match slot.load() {
                 Some(cell) => (cell, " in an earlier run"),

@@ -1,5 +1,7 @@
 //! From a profile to checked jobs, before any work is done.
 
+use std::collections::BTreeMap;
+
 use pfnn_core::{
     Error, Result,
     settings::{self, Overrides},
@@ -28,6 +30,8 @@ pub(super) struct TrainingPlan {
     pub model: String,
     pub fit: Box<dyn Fit>,
     pub settings: Overrides,
+    /// Whether its rows are scored briefly.
+    pub brief: bool,
     pub rows: Vec<(String, Overrides)>,
 }
 
@@ -35,8 +39,32 @@ fn layered<'a>(layers: impl IntoIterator<Item = Option<&'a Overrides>>) -> Overr
     layers.into_iter().flatten().flat_map(Overrides::clone).collect()
 }
 
+/// Multiplies the named `settings`; a whole number stays one.
+fn scale(settings: &mut Overrides, factors: &BTreeMap<String, f64>) -> Result<()> {
+    for (name, factor) in factors {
+        let Some(Value::Number(number)) = settings.get(name) else {
+            return Err(Error::Setting(format!(
+                "`{name}` can be scaled only if it is a setting with a number"
+            )));
+        };
+        let scaled = factor * number.as_f64().unwrap_or_default();
+        settings[name] = if number.is_f64() { scaled.into() } else { (scaled.round() as u64).into() };
+    }
+    Ok(())
+}
+
+/// Lowers the whole-number settings that `limits` names, if the model has them.
+pub(super) fn cap(settings: &mut Overrides, limits: &[(&str, u64)]) {
+    for &(name, limit) in limits {
+        if settings.get(name).and_then(Value::as_u64).is_some_and(|value| value > limit) {
+            settings[name] = limit.into();
+        }
+    }
+}
+
 impl SystemPlan {
-    pub fn new(registry: &Registry, profile: &Profile, name: &str) -> Result<Self> {
+    /// With `max_steps`, the models keep their size while all else shrinks.
+    pub fn new(registry: &Registry, profile: &Profile, name: &str, max_steps: Option<u64>) -> Result<Self> {
         let section = profile.system.get(name).cloned().unwrap_or_default();
         let built = registry.system(section.kind.as_deref().unwrap_or(name), &section.parameters)?;
         let data =
@@ -54,16 +82,19 @@ impl SystemPlan {
         let protocol =
             settings::apply(protocol, &layered([Some(&profile.evaluation), Some(&section.evaluation)]))?;
         protocol.check()?;
+        let (data, protocol) =
+            if max_steps.is_some() { (data.minimal(), protocol.minimal()) } else { (data, protocol) };
         profile
             .model
             .keys()
+            .chain(&profile.brief)
             .chain(section.model.keys())
             .try_for_each(|model| registry.model(model).map(drop))?;
 
         let mut trainings: Vec<TrainingPlan> = Vec::new();
         for row in profile.models.iter().filter(|row| !REFERENCES.contains(&row.as_str())) {
             let plain = || RowSection { model: row.clone(), ..RowSection::default() };
-            let RowSection { mut model, settings, mut rollout } =
+            let RowSection { mut model, settings, scale: factors, mut rollout } =
                 profile.row.get(row).cloned().unwrap_or_else(plain);
             if let Some((base, variant)) = registry.model(&model)?.variant_of() {
                 if profile.model.contains_key(&model) || section.model.contains_key(&model) {
@@ -74,12 +105,20 @@ impl SystemPlan {
                 (model, rollout) = (base.clone(), layered([Some(variant), Some(&rollout)]));
             }
             let overrides = layered([profile.model.get(&model), section.model.get(&model), Some(&settings)]);
-            let (fit, settings) = registry.model(&model)?.configure(&overrides)?;
+            let (_, mut settings) = registry.model(&model)?.configure(&overrides)?;
+            scale(&mut settings, &factors)?;
+            max_steps.inspect(|&steps| cap(&mut settings, &[("steps", steps), ("batch", 4)]));
+            let (fit, settings) = registry.model(&model)?.configure(&settings)?;
+            let brief = profile.brief.contains(&model);
             match trainings.iter_mut().find(|known| known.model == model && known.settings == settings) {
                 Some(known) => known.rows.push((row.clone(), rollout)),
-                None => {
-                    trainings.push(TrainingPlan { model, fit, settings, rows: vec![(row.clone(), rollout)] })
-                }
+                None => trainings.push(TrainingPlan {
+                    model,
+                    fit,
+                    settings,
+                    brief,
+                    rows: vec![(row.clone(), rollout)],
+                }),
             }
         }
         let delays = trainings.iter().filter_map(|training| training.settings.get("delays")?.as_u64());
@@ -95,13 +134,19 @@ impl SystemPlan {
 
     /// All that a cell of this system depends on, apart from its model and seed.
     pub fn settings(&self) -> Value {
-        json!({ "system": self.built.provenance, "data": self.data, "evaluation": self.protocol, "history": self.history })
+        // History that the transient can supply moves no forecast.
+        let history = self.history.saturating_sub(self.protocol.transient.unwrap_or(0)).max(1);
+        json!({ "system": self.built.provenance, "data": self.data, "evaluation": self.protocol, "history": history })
     }
 }
 
 impl TrainingPlan {
     /// The same for the model of a row with these `rollout` settings.
     pub fn settings(&self, rollout: &Overrides) -> Value {
-        json!({ "model": self.model, "settings": self.settings, "rollout": rollout })
+        let mut all = json!({ "model": self.model, "settings": self.settings, "rollout": rollout });
+        if self.brief {
+            all["brief"] = true.into();
+        }
+        all
     }
 }

@@ -9,11 +9,14 @@ use pfnn_core::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-const PROFILES: [(&str, &str); 2] = [
+const PROFILES: [(&str, &str); 3] = [
+    ("paper", include_str!("../../data/profiles/paper.toml")),
     ("smoke", include_str!("../../data/profiles/smoke.toml")),
     ("standard", include_str!("../../data/profiles/standard.toml")),
 ];
-const STUDIES: [(&str, &str); 3] = [
+const STUDIES: [(&str, &str); 5] = [
+    ("ablation", include_str!("../../data/studies/ablation.toml")),
+    ("search", include_str!("../../data/studies/search.toml")),
     ("ingredients", include_str!("../../data/studies/ingredients.toml")),
     ("records", include_str!("../../data/studies/records.toml")),
     ("reencode", include_str!("../../data/studies/reencode.toml")),
@@ -24,6 +27,8 @@ const STUDIES: [(&str, &str); 3] = [
 pub(super) struct Profile {
     pub systems: Vec<String>,
     pub models: Vec<String>,
+    /// Registered models that are scored by [`Protocol::brief`](crate::Protocol::brief).
+    pub brief: Vec<String>,
     pub data: Overrides,
     pub evaluation: Overrides,
     pub model: BTreeMap<String, Overrides>,
@@ -50,6 +55,8 @@ pub(super) struct RowSection {
     pub model: String,
     /// Changes to its settings for training.
     pub settings: Overrides,
+    /// Factors on its settings, applied last.
+    pub scale: BTreeMap<String, f64>,
     /// Changes after training. Rows that differ only in these share their weights.
     pub rollout: Overrides,
 }
@@ -68,6 +75,13 @@ pub(super) struct DataSizes {
 impl Default for DataSizes {
     fn default() -> Self {
         Self { train: 100, validation: 10, frames: 1000, test: 100, test_frames: 1200, seed: 0 }
+    }
+}
+
+impl DataSizes {
+    /// The least that every model can be trained and scored on.
+    pub fn minimal(&self) -> Self {
+        Self { train: 2, validation: 1, frames: 80, test: 2, test_frames: 80, seed: self.seed }
     }
 }
 

@@ -1,5 +1,6 @@
-use std::fmt;
+use std::{fmt, path::Path};
 
+use pfnn_core::{Error, Result};
 use pfnn_io::hdf5::{Attribute, Group};
 use pfnn_stats::Spread;
 use serde_json::{Value, json};
@@ -77,13 +78,50 @@ impl Results {
         let mut root = Group::default();
         root.set("format_version", Attribute::Integer(FORMAT_VERSION));
         root.set("version", env!("CARGO_PKG_VERSION"));
-        for row in &self.rows {
+        for (position, row) in (0..).zip(&self.rows) {
             let mut group = Scores::to_group(&row.seeds.iter().collect::<Vec<_>>());
             group.set("status", &*row.status.to_string());
+            group.set("position", Attribute::Integer(position));
             group.set("reason", &*row.reason);
             root.group(&row.system).groups.insert(row.model.clone(), group);
         }
         root
+    }
+
+    /// Reads a `results.h5`.
+    pub fn read(path: &Path) -> Result<Self> {
+        let (root, mut rows) = (Group::read(path)?, Vec::new());
+        pfnn_io::hdf5::check_version(&root.attributes, FORMAT_VERSION)
+            .map_err(|error| Error::file(path, error))?;
+        for (system, (model, group)) in
+            root.groups.iter().flat_map(|(name, system)| std::iter::repeat(name).zip(&system.groups))
+        {
+            let is_named = |status: &Status| group.text("status") == Some(&status.to_string());
+            let status = [Status::Done, Status::NotApplicable, Status::Failed].into_iter().find(is_named);
+            let (Some(status), Some(&Attribute::Integer(position))) =
+                (status, group.attributes.get("position"))
+            else {
+                return Err(Error::file(path, format!("{system}/{model} is no row of results")));
+            };
+            let (reason, seeds) =
+                (group.text("reason").unwrap_or_default().into(), Scores::from_group(group));
+            rows.push((
+                position,
+                Row { system: system.clone(), model: model.clone(), status, reason, seeds },
+            ));
+        }
+        rows.sort_by_key(|&(position, _)| position);
+        Ok(Self { rows: rows.into_iter().map(|(_, row)| row).collect() })
+    }
+
+    /// The rows of each system in turn.
+    pub fn by_system(&self) -> impl Iterator<Item = &[Row]> {
+        self.rows.chunk_by(|a, b| a.system == b.system)
+    }
+
+    /// The row of `model` on `system`.
+    pub fn row(&self, system: &str, model: &str) -> Option<&Row> {
+        self.rows.iter().find(|row| row.system == system && row.model == model)
     }
 
     /// `{system: {model: {status, reason, metrics: {name: [one value a seed]}}}}`, with null for what is not finite.

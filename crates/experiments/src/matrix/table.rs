@@ -2,30 +2,28 @@
 
 use std::fmt;
 
-use super::{Results, Row, Status};
+use super::{Published, Results, Row, Status};
 
-/// The metrics that a table may show. It leaves out those that no row has a number for.
-const COLUMNS: [&str; 16] = [
-    "nrmse_10",
-    "nrmse_100",
-    "cold_nrmse_10",
-    "rmse_std",
-    "valid_time",
-    "valid_steps",
-    "kld",
-    "mmd",
-    "tke_error",
-    "bounded_fraction",
-    "guard_rate",
-    "lyapunov_max",
-    "kaplan_yorke",
-    "parameters",
-    "train_cpu_seconds",
-    "step_microseconds",
+/// The metrics of a system's two tables. Each leaves out those that no row has a number for.
+const TABLES: [&[&str]; 2] = [
+    &[
+        "nrmse_10",
+        "nrmse_100",
+        "cold_nrmse_10",
+        "rmse_std",
+        "valid_time",
+        "valid_steps",
+        "parameters",
+        "train_cpu_seconds",
+        "step_microseconds",
+    ],
+    &["kld", "mmd", "tke_error", "bounded_fraction", "guard_rate", "lyapunov_max", "kaplan_yorke"],
 ];
+/// The model that the others are measured against.
+const OURS: &str = "pfnn-plus";
 
 /// `value` to `digits` significant digits.
-fn significant(value: f64, digits: i32) -> String {
+pub fn significant(value: f64, digits: i32) -> String {
     match value.abs() {
         size if !size.is_finite() || size == 0.0 || (value.fract() == 0.0 && size < 1e9) => value.to_string(),
         size if (1e-4..1e5).contains(&size) => {
@@ -35,48 +33,95 @@ fn significant(value: f64, digits: i32) -> String {
     }
 }
 
-fn entry(row: &Row, name: &str) -> String {
-    let spread = row.metric(name);
-    if !row.seeds.iter().any(|scores| scores.metrics.contains_key(name)) {
-        "-".into()
-    } else if spread.deviation > 1e-9 * spread.mean.abs() {
-        format!("{} ±{}", significant(spread.mean, 3), significant(spread.deviation, 1))
-    } else {
-        significant((spread.mean as f32).into(), 3)
+impl Row {
+    /// A metric as a table shows it: with its deviation over the seeds, or `-` if it was not measured.
+    pub fn entry(&self, name: &str) -> String {
+        let spread = self.metric(name);
+        if !self.seeds.iter().any(|scores| scores.metrics.contains_key(name)) {
+            "-".into()
+        } else if spread.deviation > 1e-9 * spread.mean.abs() {
+            format!("{} ±{}", significant(spread.mean, 3), significant(spread.deviation, 1))
+        } else {
+            significant((spread.mean as f32).into(), 3)
+        }
+    }
+
+    /// [`Self::entry`], and in brackets the paper's figure if it has one.
+    pub fn entry_and_published(&self, name: &str) -> String {
+        let published = Published::figure(&self.system, &self.model, name);
+        self.entry(name) + &published.map_or(String::new(), |figure| format!(" [{figure}]"))
     }
 }
 
-/// Writes `lines` of cells in aligned columns, as Markdown.
-fn aligned(formatter: &mut fmt::Formatter, mut lines: Vec<Vec<String>>) -> fmt::Result {
-    let widths: Vec<_> = (0..lines[0].len())
-        .map(|column| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0))
-        .collect();
-    lines.insert(1, widths.iter().map(|&width| "-".repeat(width)).collect());
-    for line in lines {
-        let cells: Vec<_> = line.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}")).collect();
-        writeln!(formatter, "| {} |", cells.join(" | "))?;
+/// Lines of cells, of which the first is the heading. `Display` aligns them as Markdown.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Table(pub Vec<Vec<String>>);
+
+impl Table {
+    /// A table with this `heading` and no other line yet.
+    pub fn new(heading: impl IntoIterator<Item = impl ToString>) -> Self {
+        Self(vec![heading.into_iter().map(|cell| cell.to_string()).collect()])
     }
-    Ok(())
+
+    /// Adds a line with this `label` and these `cells`.
+    pub fn push(&mut self, label: impl ToString, cells: impl IntoIterator<Item = String>) {
+        self.0.push(std::iter::once(label.to_string()).chain(cells).collect());
+    }
+}
+
+impl fmt::Display for Table {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let Some((heading, body)) = self.0.split_first() else { return Ok(()) };
+        let width = |column| {
+            self.0
+                .iter()
+                .filter_map(|line| line.get(column))
+                .map(|cell: &String| cell.chars().count())
+                .fold(1, usize::max)
+        };
+        let widths: Vec<_> = (0..heading.len()).map(width).collect();
+        let rule = widths.iter().map(|&width| "-".repeat(width)).collect();
+        for line in [heading, &rule].into_iter().chain(body) {
+            let cells: Vec<_> =
+                line.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}")).collect();
+            writeln!(formatter, "| {} |", cells.join(" | "))?;
+        }
+        Ok(())
+    }
+}
+
+/// A sentence for each forecast metric in which some of one system's `rows` beat our model.
+fn defeats(rows: &[Row]) -> impl Iterator<Item = String> {
+    let ours = rows.iter().find(|row| row.model == OURS);
+    [("nrmse_10", -1.0), ("valid_time", 1.0)].into_iter().filter_map(move |(name, sign)| {
+        let mark = sign * ours?.metric(name).mean;
+        let rivals = rows.iter().filter(|row| sign * row.metric(name).mean > mark);
+        let winners: Vec<_> = rivals.map(|row| format!("`{}`", row.model)).collect();
+        (!winners.is_empty()).then(|| format!("Better than `{OURS}` in `{name}`: {}.", winners.join(", ")))
+    })
 }
 
 impl fmt::Display for Results {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        for rows in self.rows.chunk_by(|a, b| a.system == b.system) {
+        for rows in self.by_system() {
             let has = |name: &str| rows.iter().any(|row| !row.metric(name).mean.is_nan());
-            let columns: Vec<_> = COLUMNS
-                .into_iter()
-                .filter(|&name| has(name) && !(name == "valid_steps" && has("valid_time")))
-                .collect();
-            let line = |first: &str, cell: &dyn Fn(&Row) -> String| {
-                std::iter::once(first.into()).chain(rows.iter().map(cell)).collect()
-            };
-            let mut lines = vec![line(&rows[0].system, &|row| row.model.clone())];
-            lines.extend(columns.iter().map(|name| line(name, &|row| entry(row, name))));
-            aligned(formatter, lines)?;
-            for row in rows.iter().filter(|row| row.status != Status::Done) {
-                writeln!(formatter, "{}: {}: {}", row.model, row.status, row.reason)?;
+            for names in TABLES {
+                let shown = names
+                    .iter()
+                    .copied()
+                    .filter(|&name| has(name) && !(name == "valid_steps" && has("valid_time")));
+                let mut table = Table::new(std::iter::once(&*rows[0].system).chain(shown.clone()));
+                for row in rows.iter().filter(|row| shown.clone().any(|name| row.entry(name) != "-")) {
+                    table.push(&row.model, shown.clone().map(|name| row.entry_and_published(name)));
+                }
+                writeln!(formatter, "{table}")?;
             }
-            writeln!(formatter)?;
+            let unfinished = rows.iter().filter(|row| row.status != Status::Done);
+            let notes = unfinished.map(|row| format!("`{}`, {}: {}.", row.model, row.status, row.reason));
+            notes.chain(defeats(rows)).try_for_each(|note| writeln!(formatter, "{note}\n"))?;
+        }
+        if self.rows.iter().any(|row| Published::figure(&row.system, &row.model, "nrmse_10").is_some()) {
+            writeln!(formatter, "{}", Published::CAVEAT)?;
         }
         Ok(())
     }

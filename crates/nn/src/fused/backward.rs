@@ -1,12 +1,15 @@
-use pfnn_core::simd::{add_scaled, dot, vectorized};
+use pfnn_core::simd::{add_scaled, vectorized};
 
 use super::{
-    forward::{Tape, neighbourhoods, saturating_factor},
+    attention,
+    forward::{Tape, neighbourhoods},
+    rows::{self, Scaling},
+    spatial,
     weights::{LayerGradient, Weights},
 };
 use crate::{
-    Activation, Linear, Node,
-    graph::{Op, SATURATION},
+    Activation, Node,
+    graph::Op,
     kernel::{Matrix, Onto, View, product},
     program::{Detail, Plan},
 };
@@ -15,11 +18,12 @@ use crate::{
 #[derive(Default)]
 pub(super) struct Gradients {
     pub layers: Vec<LayerGradient>,
-    /// One for each operation; empty unless it adds positions.
-    pub positions: Vec<Matrix>,
+    /// For each operation, the gradient of its [`Op::table`] or nothing.
+    pub tables: Vec<Matrix>,
     pub gathered: Matrix,
     nodes: NodeGradients,
     current: Matrix,
+    of_attention: [Matrix; 3],
 }
 
 /// The gradients of one chunk's nodes, cleared only when one is first added to.
@@ -27,13 +31,13 @@ pub(super) struct Gradients {
 struct NodeGradients {
     matrices: Vec<Matrix>,
     written: Vec<bool>,
-    rows: usize,
+    samples: usize,
 }
 
 impl NodeGradients {
     fn sum(&mut self, node: Node) -> &mut Matrix {
         if !std::mem::replace(&mut self.written[node.index], true) {
-            self.matrices[node.index].reset(self.rows, node.width());
+            self.matrices[node.index].reset(self.samples * node.sites, node.width());
         }
         &mut self.matrices[node.index]
     }
@@ -49,10 +53,10 @@ impl Gradients {
     pub fn clear(&mut self, plan: &Plan, weights: &Weights) {
         self.layers.resize_with(plan.weights.len(), LayerGradient::default);
         self.layers.iter_mut().for_each(|layer| layer.written = false);
-        self.positions.resize_with(plan.details.len(), Matrix::default);
-        self.positions
+        self.tables.resize_with(plan.details.len(), Matrix::default);
+        self.tables
             .iter_mut()
-            .zip(&weights.positions)
+            .zip(&weights.tables)
             .for_each(|(sum, table)| sum.reset(table.rows(), table.cols()));
         self.nodes.matrices.resize_with(plan.details.len(), Matrix::default);
     }
@@ -60,7 +64,7 @@ impl Gradients {
     /// Adds one chunk's gradient of Σ `factors[i]` · ½‖aᵢ - bᵢ‖² over the graph's losses.
     pub fn backward(&mut self, plan: &Plan, weights: &Weights, tape: &Tape, factors: &[f32]) {
         let tracked = |node: Node| plan.details[node.index].tracked;
-        self.nodes.rows = tape.values[0].rows();
+        self.nodes.samples = tape.samples(plan);
         self.nodes.written = vec![false; plan.details.len()];
         for (&(a, b), &factor) in plan.graph.losses.iter().zip(factors) {
             for (node, other) in [(a, b), (b, a)].into_iter().filter(|&(node, _)| tracked(node)) {
@@ -83,33 +87,54 @@ impl Gradients {
     fn propagate(&mut self, plan: &Plan, weights: &Weights, tape: &Tape, op: &Op, node: Node) {
         let detail = &plan.details[node.index];
         let tracked = |node: &Node| plan.details[node.index].tracked;
+        let (table, value) = (&weights.tables[node.index], |x: Node| &tape.values[x.index]);
         match *op {
-            Op::Input(_) => {}
+            Op::Input(_) | Op::Constant(_) => {}
             Op::Linear(x, layer) => {
-                self.through_activation(layer, &tape.slopes[node.index]);
-                self.to_weights(plan, detail, &tape.values[x.index]);
+                self.through_activation(layer.activation, &tape.slopes[node.index]);
+                self.add_to_weights(detail, value(x), x.sites);
                 if tracked(&x) {
-                    self.to_layer_input(plan, detail, weights, x);
+                    self.add_to_layer_input(detail, weights, x);
                 }
             }
-            Op::Saturate(x) => {
-                let rows = tape.values[x.index].each_row().zip(tape.values[node.index].each_row());
-                let sums = self.nodes.sum(x).each_row_mut().zip(self.current.each_row());
-                vectorized(
-                    #[inline(always)]
-                    || {
-                        for ((sum, gradient), (input, output)) in sums.zip(rows) {
-                            let scale = saturating_factor(input);
-                            add_scaled(sum, scale, gradient);
-                            let limit = input.len() as f32 * SATURATION.powi(2) as f32;
-                            add_scaled(sum, -scale * dot(gradient, output) / limit, output);
-                        }
-                    },
+            Op::Depthwise(x, ..) => {
+                let sums = [self.nodes.sum(x), &mut self.tables[node.index]];
+                spatial::depthwise_backward(sums, &self.current, value(x), table, &detail.table);
+            }
+            Op::Grouped(x, _, run) => {
+                spatial::grouped_backward(&mut self.tables[node.index], &self.current, value(x), run);
+                spatial::add_grouped(
+                    self.nodes.sum(x),
+                    &self.current,
+                    &weights.transposed_tables[node.index],
+                    run,
                 );
             }
+            Op::Transform(x, ref transform) => {
+                let (matrix, blocks) =
+                    (detail.on_host.view().transposed(), self.nodes.samples * transform.outer);
+                spatial::add_transform(self.nodes.sum(x), &self.current, matrix, blocks);
+            }
+            Op::Attention(operands, _) => {
+                let sums = (&mut self.of_attention, self.tables[node.index].row_mut(0));
+                attention::backward(sums, &self.current, operands.map(value), table.row(0), node.sites);
+                for (x, gradient) in operands.into_iter().zip(&self.of_attention) {
+                    self.nodes.sum(x).add_scaled(1.0, gradient);
+                }
+            }
+            Op::Activate(x, _) => self.nodes.sum(x).add_product(&self.current, &tape.slopes[node.index]),
+            Op::Saturate(x) => {
+                rows::backward(self.nodes.sum(x), &self.current, (value(x), value(node)), Scaling::Saturating)
+            }
+            Op::Normalize(x) => rows::backward(
+                self.nodes.sum(x),
+                &self.current,
+                (value(x), value(node)),
+                Scaling::Normalizing,
+            ),
             Op::Positions(x, _) => {
                 for (row, &place) in self.current.each_row().zip(detail.table.iter().cycle()) {
-                    add_scaled(self.positions[node.index].row_mut(place as usize), 1.0, row);
+                    add_scaled(self.tables[node.index].row_mut(place as usize), 1.0, row);
                 }
                 self.nodes.sum(x).add_scaled(1.0, &self.current);
             }
@@ -126,15 +151,20 @@ impl Gradients {
             }
             Op::Concat(a, b) => {
                 for (x, start) in [(a, 0), (b, a.width())].into_iter().filter(|(x, _)| tracked(x)) {
-                    add_columns(self.nodes.sum(x), &self.current, start);
+                    add_columns((self.nodes.sum(x), 0), (&self.current, start));
                 }
             }
-            Op::Leading(x) => add_columns(self.nodes.sum(x), &self.current, 0),
+            Op::Columns(x, start) => add_columns((self.nodes.sum(x), start), (&self.current, 0)),
+            Op::Coarsen(x) => spatial::scatter(self.nodes.sum(x), &self.current, &detail.table, x.sites),
+            Op::Refine(x) => {
+                spatial::gather(&mut self.gathered, &self.current, &detail.table, node.sites, x.sites);
+                self.nodes.sum(x).add_scaled(1.0, &self.gathered);
+            }
         }
     }
 
-    fn through_activation(&mut self, layer: Linear, slopes: &Matrix) {
-        if layer.activation != Activation::Identity {
+    fn through_activation(&mut self, activation: Activation, slopes: &Matrix) {
+        if activation != Activation::Identity {
             let pairs = self.current.padded_mut().iter_mut().zip(slopes.padded());
             vectorized(
                 #[inline(always)]
@@ -143,8 +173,8 @@ impl Gradients {
         }
     }
 
-    fn to_weights(&mut self, plan: &Plan, detail: &Detail, x: &Matrix) {
-        let x = neighbourhoods(x, &detail.table, plan.graph.sites.count(), &mut self.gathered);
+    fn add_to_weights(&mut self, detail: &Detail, x: &Matrix, sites: usize) {
+        let x = neighbourhoods(x, &detail.table, sites, &mut self.gathered);
         let sum = &mut self.layers[detail.weight];
         let onto = if std::mem::replace(&mut sum.written, true) { Onto::Target } else { Onto::Zero };
         product(&mut sum.matrix, onto, x.view().transposed(), &self.current);
@@ -152,35 +182,20 @@ impl Gradients {
         product(&mut sum.bias, onto, ones, &self.current);
     }
 
-    fn to_layer_input(&mut self, plan: &Plan, detail: &Detail, weights: &Weights, x: Node) {
+    fn add_to_layer_input(&mut self, detail: &Detail, weights: &Weights, x: Node) {
         let transposed = &weights.layers[detail.weight].transposed;
         if detail.table.is_empty() {
             let (target, onto) = self.nodes.product_target(x);
             return product(target, onto, self.current.view(), transposed);
         }
         product(&mut self.gathered, Onto::Zero, self.current.view(), transposed);
-        let (sites, sum) = (plan.graph.sites.count(), self.nodes.sum(x));
-        let (stride, mut rows) = (sum.stride(), self.gathered.each_row());
-        vectorized(
-            #[inline(always)]
-            || {
-                for sample in sum.padded_mut().chunks_exact_mut(sites * stride) {
-                    for (neighbours, row) in
-                        detail.table.chunks_exact(detail.table.len() / sites).zip(&mut rows)
-                    {
-                        for (part, &site) in row.chunks_exact(x.width()).zip(neighbours) {
-                            add_scaled(&mut sample[site as usize * stride..], 1.0, part);
-                        }
-                    }
-                }
-            },
-        );
+        spatial::scatter(self.nodes.sum(x), &self.gathered, &detail.table, x.sites);
     }
 }
 
-/// Adds the columns of `source` from `start` on to those of `target`, as far as both reach.
-fn add_columns(target: &mut Matrix, source: &Matrix, start: usize) {
+/// Adds the columns of a source to those of a target, each from its start on, as far as both reach.
+fn add_columns((target, onto): (&mut Matrix, usize), (source, from): (&Matrix, usize)) {
     for (target, source) in target.each_row_mut().zip(source.each_row()) {
-        add_scaled(target, 1.0, &source[start..]);
+        add_scaled(&mut target[onto..], 1.0, &source[from..]);
     }
 }

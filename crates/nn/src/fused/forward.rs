@@ -1,9 +1,14 @@
-use pfnn_core::simd::{add_scaled, dot, vectorized};
+use pfnn_core::simd::add_scaled;
 
-use super::weights::Weights;
+use super::{
+    attention,
+    rows::{self, Scaling},
+    spatial,
+    weights::Weights,
+};
 use crate::{
     Activation,
-    graph::{Op, SATURATION},
+    graph::Op,
     kernel::{Matrix, Onto, activate, product, product_in_parts, row_product},
     program::Plan,
 };
@@ -27,14 +32,29 @@ impl Tape {
         Self { values: blank.clone(), slopes: blank, threads: 1 }
     }
 
+    /// The number of samples in the inputs.
+    pub fn samples(&self, plan: &Plan) -> usize {
+        let first = plan.graph.inputs[0];
+        self.values[first.index].rows() / first.sites
+    }
+
     /// Computes every node from the inputs, which must be in place. `gathered` is scratch space.
     pub fn forward(&mut self, plan: &Plan, weights: &Weights, gathered: &mut Matrix) {
-        let sites = plan.graph.sites.count();
+        let samples = self.samples(plan);
         for ((op, node), detail) in plan.graph.ops.iter().zip(&plan.details) {
             let (known, rest) = self.values.split_at_mut(node.index);
-            let value = &mut rest[0];
+            let (value, table) = (&mut rest[0], &weights.tables[node.index]);
+            let (sites, shape) = (node.sites, (samples * node.sites, node.width()));
             match *op {
                 Op::Input(_) => {}
+                Op::Constant(_) => {
+                    value.reshape(shape.0, shape.1);
+                    let fixed = detail.on_host.padded();
+                    value
+                        .padded_mut()
+                        .chunks_exact_mut(fixed.len())
+                        .for_each(|part| part.copy_from_slice(fixed));
+                }
                 Op::Linear(x, layer) => {
                     let packed = &weights.layers[detail.weight];
                     let x = neighbourhoods(&known[x.index], &detail.table, sites, gathered);
@@ -43,35 +63,42 @@ impl Tape {
                     let parts = self.threads.min(work / PART_WORK).max(1);
                     match &packed.by_rows {
                         Some(matrix) if x.rows() == 1 => row_product(value, bias, x.row(0), matrix, parts),
-                        _ if parts > 1 && !detail.tracked => {
+                        _ if parts > 1 && !detail.tracked && layer.activation != Activation::Sigmoid => {
                             let finish = |part: &mut [f32]| activate(layer.activation, part, None);
                             product_in_parts(value, bias, x.view(), &packed.matrix, parts, finish);
                             continue;
                         }
                         _ => product(value, bias.map_or(Onto::Zero, Onto::Bias), x.view(), &packed.matrix),
                     }
-                    let slopes = (detail.tracked && layer.activation != Activation::Identity).then(|| {
-                        self.slopes[node.index].reshape(value.rows(), value.cols());
-                        self.slopes[node.index].padded_mut()
-                    });
-                    activate(layer.activation, value.padded_mut(), slopes);
+                    finish(value, layer.activation, detail.tracked.then_some(&mut self.slopes[node.index]));
                 }
-                Op::Saturate(x) => {
-                    value.clone_values(&known[x.index]);
-                    vectorized(
-                        #[inline(always)]
-                        || {
-                            for row in value.each_row_mut() {
-                                let scale = saturating_factor(row);
-                                row.iter_mut().for_each(|entry| *entry *= scale);
-                            }
-                        },
+                Op::Depthwise(x, ..) => spatial::depthwise(value, &known[x.index], table, &detail.table),
+                Op::Grouped(x, _, run) => {
+                    value.reset(shape.0, shape.1);
+                    spatial::add_grouped(value, &known[x.index], table, run);
+                }
+                Op::Transform(x, ref transform) => {
+                    value.reset(shape.0, shape.1);
+                    spatial::add_transform(
+                        value,
+                        &known[x.index],
+                        detail.on_host.view(),
+                        samples * transform.outer,
                     );
                 }
+                Op::Attention(operands, _) => {
+                    attention::forward(value, operands.map(|x| &known[x.index]), table.row(0), sites)
+                }
+                Op::Activate(x, activation) => {
+                    value.clone_values(&known[x.index]);
+                    finish(value, activation, detail.tracked.then_some(&mut self.slopes[node.index]));
+                }
+                Op::Saturate(x) => rows::scale(value, &known[x.index], Scaling::Saturating),
+                Op::Normalize(x) => rows::scale(value, &known[x.index], Scaling::Normalizing),
                 Op::Positions(x, _) => {
                     value.clone_values(&known[x.index]);
                     for (row, &place) in value.each_row_mut().zip(detail.table.iter().cycle()) {
-                        add_scaled(row, 1.0, weights.positions[node.index].row(place as usize));
+                        add_scaled(row, 1.0, table.row(place as usize));
                     }
                 }
                 Op::Add(a, b) => {
@@ -87,15 +114,28 @@ impl Tape {
                     value.set_columns(0, known[a.index].view());
                     value.set_columns(a.width(), known[b.index].view());
                 }
-                Op::Leading(x) => value.copy_from(known[x.index].view().columns(0, node.width())),
+                Op::Columns(x, start) => value.copy_from(known[x.index].view().columns(start, node.width())),
+                Op::Coarsen(x) => spatial::gather(value, &known[x.index], &detail.table, x.sites, sites),
+                Op::Refine(x) => {
+                    value.reset(shape.0, shape.1);
+                    spatial::scatter(value, &known[x.index], &detail.table, sites);
+                }
             }
         }
     }
 }
 
-#[inline(always)]
-pub(super) fn saturating_factor(row: &[f32]) -> f32 {
-    (1.0 + dot(row, row) / (row.len() as f32 * SATURATION.powi(2) as f32)).sqrt().recip()
+/// Applies `activation` to `value`, and keeps its derivative in `slopes` if given.
+fn finish(value: &mut Matrix, activation: Activation, slopes: Option<&mut Matrix>) {
+    let slopes = slopes.filter(|_| activation != Activation::Identity).map(|slopes| {
+        slopes.reshape(value.rows(), value.cols());
+        slopes.padded_mut()
+    });
+    activate(activation, value.padded_mut(), slopes);
+    // The only activation that does not keep zero.
+    if activation == Activation::Sigmoid {
+        value.clear_padding();
+    }
 }
 
 /// `x` with each row replaced by the rows that `table` lists for its site; `x` itself without a table.
@@ -108,27 +148,6 @@ pub(super) fn neighbourhoods<'a>(
     if table.is_empty() {
         return x;
     }
-    let (taps, width, stride) = (table.len() / sites, x.cols(), x.stride());
-    gathered.reshape(x.rows(), taps * width);
-    let mut rows = gathered.each_row_mut();
-    vectorized(
-        #[inline(always)]
-        || {
-            for sample in x.padded().chunks_exact(sites * stride) {
-                for (neighbours, row) in table.chunks_exact(taps).zip(&mut rows) {
-                    if width == 1 {
-                        row.iter_mut()
-                            .zip(neighbours)
-                            .for_each(|(entry, &site)| *entry = sample[site as usize * stride]);
-                        continue;
-                    }
-                    for (part, &site) in row.chunks_exact_mut(width).zip(neighbours) {
-                        part.copy_from_slice(&sample[site as usize * stride..][..width]);
-                    }
-                }
-            }
-        },
-    );
-    drop(rows);
+    spatial::gather(gathered, x, table, sites, sites);
     gathered
 }

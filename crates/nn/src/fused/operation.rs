@@ -10,9 +10,9 @@ use super::{
     backward::Gradients,
     chunk_samples,
     forward::Tape,
-    weights::{Weights, append_sum, deposit},
+    weights::{Layer, Weights, append_sum, deposit},
 };
-use crate::{Program, graph::Op, host, kernel::View, parameters::lock, program::Plan};
+use crate::{Program, host, kernel::View, parameters::lock, program::Plan};
 
 /// All buffers of one forward and backward pass.
 #[derive(Default)]
@@ -58,16 +58,16 @@ impl Shard {
         inputs: &[Tensor],
         samples: Range<usize>,
     ) -> Result<Vec<f64>> {
-        let sites = plan.graph.sites.count();
-        let chunks = samples.len().div_ceil(chunk_samples(sites));
+        let chunks = samples.len().div_ceil(chunk_samples(plan.graph.most_sites()));
         self.tapes.resize_with(chunks, || Tape::new(plan));
         let mut sums = vec![0.0; plan.graph.losses.len()];
         for (index, tape) in self.tapes.iter_mut().enumerate() {
             let chunk = part(&samples, index, chunks);
             for (node, input) in plan.graph.inputs.iter().zip(inputs) {
                 host::read(input, |values| {
-                    let values = &values[chunk.start * sites * node.width()..];
-                    tape.values[node.index].copy_from(View::dense(values, chunk.len() * sites, node.width()));
+                    let (values, rows) =
+                        (&values[chunk.start * node.sample_len()..], chunk.len() * node.sites);
+                    tape.values[node.index].copy_from(View::dense(values, rows, node.width()));
                 })?;
             }
             tape.forward(plan, weights, &mut self.gradients.gathered);
@@ -86,8 +86,7 @@ impl Shard {
 impl MeanSquares {
     /// The number of entries that each loss averages over.
     fn entries(&self) -> impl Iterator<Item = f64> {
-        let graph = &self.program.0.graph;
-        graph.losses.iter().map(|(a, _)| (self.samples * graph.sites.count() * a.width()) as f64)
+        self.program.0.graph.losses.iter().map(|(a, _)| (self.samples * a.sample_len()) as f64)
     }
 }
 
@@ -102,7 +101,7 @@ impl CustomOp1 for MeanSquares {
         let plan = &*self.program.0;
         let Workspace { weights, shards } = &mut *lock(&self.workspace);
         weights.refresh(plan, true)?;
-        let most = (self.samples * plan.graph.sites.count() / LEAST_ROWS).clamp(1, self.samples);
+        let most = (self.samples * plan.graph.most_sites() / LEAST_ROWS).clamp(1, self.samples);
         let count = rayon::current_num_threads().min(most);
         shards.resize_with(count, Shard::default);
         let forward = |(index, shard): (usize, &mut Shard)| {
@@ -126,19 +125,21 @@ impl CustomOp1 for MeanSquares {
             // The last chunk is the one still in the cache.
             tapes.iter().rev().for_each(|tape| gradients.backward(plan, weights, tape, &factors));
         });
-        weights.layers.par_iter().zip(&plan.weights).enumerate().try_for_each(
-            |(index, (layer, &(weight, _)))| {
-                let parts: Vec<_> = shards.iter().map(|shard| &shard.gradients.layers[index]).collect();
-                layer.deposit(&plan.parameters, weight, &parts)
-            },
-        )?;
+        let of_layer = |(index, (layer, &(weight, _))): (usize, (&Layer, _))| {
+            let parts: Vec<_> = shards.iter().map(|shard| &shard.gradients.layers[index]).collect();
+            layer.gradients(weight, &parts)
+        };
+        let layers = weights.layers.par_iter().zip(&plan.weights).enumerate().map(of_layer);
+        let mut sums: Vec<_> = layers.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
         for (op, node) in plan.graph.ops.iter().filter(|(_, node)| plan.details[node.index].tracked) {
-            if let Op::Positions(_, positions) = op {
-                let mut sum = Vec::new();
-                append_sum(&mut sum, shards.iter().map(|shard| &shard.gradients.positions[node.index]));
-                deposit(&plan.parameters, positions.table, sum)?;
+            if let Some(id) = op.table() {
+                let mut sum = Vec::with_capacity(weights.tables[node.index].padded().len());
+                append_sum(&mut sum, shards.iter().map(|shard| &shard.gradients.tables[node.index]));
+                sums.push((id, sum));
             }
         }
+        // In a fixed order, so that the parts of a shared parameter always round alike.
+        sums.into_iter().try_for_each(|(id, sum)| deposit(&plan.parameters, id, sum))?;
         Ok(None)
     }
 }

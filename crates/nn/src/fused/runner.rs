@@ -25,7 +25,7 @@ impl Packed {
     pub fn group_size(&self, members: usize) -> usize {
         let threads = rayon::current_num_threads();
         let groups =
-            members.div_ceil(chunk_samples(self.program.0.graph.sites.count())).next_multiple_of(threads);
+            members.div_ceil(chunk_samples(self.program.0.graph.most_sites())).next_multiple_of(threads);
         members.div_ceil(groups.max(1))
     }
 

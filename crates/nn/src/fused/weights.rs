@@ -18,8 +18,10 @@ const CACHED_VALUES: usize = 8192;
 pub(super) struct Weights {
     /// One for each of the plan's weights.
     pub layers: Vec<Layer>,
-    /// One for each operation; empty unless it adds positions.
-    pub positions: Vec<Matrix>,
+    /// For each operation, its [`Op::table`] or nothing.
+    pub tables: Vec<Matrix>,
+    /// For the backward pass of a grouped product, its matrices transposed.
+    pub transposed_tables: Vec<Matrix>,
 }
 
 #[derive(Default)]
@@ -49,12 +51,14 @@ impl Weights {
         self.layers.par_iter_mut().zip(&plan.weights).try_for_each(|(layer, &(weight, shape))| {
             layer.refresh(&plan.parameters, weight, shape, for_backward)
         })?;
-        self.positions.resize_with(plan.details.len(), Matrix::default);
-        for ((op, node), table) in plan.graph.ops.iter().zip(&mut self.positions) {
-            if let Op::Positions(_, positions) = op {
-                let var = plan.parameters.var(positions.table)?;
-                let rows = var.dim(0)?;
-                host::read(var, |values| table.copy_from(View::dense(values, rows, node.width())))?;
+        self.tables.resize_with(plan.details.len(), Matrix::default);
+        self.transposed_tables.resize_with(plan.details.len(), Matrix::default);
+        for (op, node) in &plan.graph.ops {
+            let Some(var) = op.table().map(|id| plan.parameters.var(id)).transpose()? else { continue };
+            let (table, (rows, cols)) = (&mut self.tables[node.index], var.dims2()?);
+            host::read(var, |values| table.copy_from(View::dense(values, rows, cols)))?;
+            if let (Op::Grouped(x, ..), true) = (op, for_backward) {
+                super::spatial::transpose_groups(&mut self.transposed_tables[node.index], table, x.width());
             }
         }
         Ok(())
@@ -99,30 +103,31 @@ impl Layer {
         }
     }
 
-    /// Sums the shards' gradients and hands them to the parameters behind `weight`.
-    pub fn deposit(&self, parameters: &Parameters, weight: Weight, shards: &[&LayerGradient]) -> Result<()> {
-        let Some(first) = shards.first().filter(|first| first.written) else { return Ok(()) };
+    /// The gradients of the parameters behind `weight`, summed over the shards.
+    pub fn gradients(
+        &self,
+        weight: Weight,
+        shards: &[&LayerGradient],
+    ) -> Result<Vec<(ParameterId, Vec<f32>)>> {
+        let Some(first) = shards.first().filter(|first| first.written) else { return Ok(Vec::new()) };
         let (rows, cols) = (first.matrix.rows(), first.matrix.cols());
         let mut sum = Vec::with_capacity((rows + 1) * cols);
         append_sum(&mut sum, shards.iter().map(|shard| &shard.matrix));
-        match (weight, &self.cayley) {
+        Ok(match (weight, &self.cayley) {
             (Weight::Affine(id), _) => {
                 append_sum(&mut sum, shards.iter().map(|shard| &shard.bias));
-                deposit(parameters, id, sum)
+                vec![(id, sum)]
             }
-            (Weight::Matrix(id), _) => deposit(parameters, id, sum),
-            (Weight::Transposed(id), _) => deposit(
-                parameters,
-                id,
-                Matrix::from_view(View::dense(&sum, rows, cols).transposed()).to_vec(),
-            ),
+            (Weight::Matrix(id), _) => vec![(id, sum)],
+            (Weight::Transposed(id), _) => {
+                vec![(id, Matrix::from_view(View::dense(&sum, rows, cols).transposed()).to_vec())]
+            }
             (Weight::Cayley { rotation, damping }, Some(cayley)) => {
                 let (of_rotation, of_damping) = cayley.backward(&sum);
-                deposit(parameters, rotation, of_rotation)?;
-                damping.zip(of_damping).map_or(Ok(()), |(id, gradient)| deposit(parameters, id, gradient))
+                [(rotation, of_rotation)].into_iter().chain(damping.zip(of_damping)).collect()
             }
             (Weight::Cayley { .. }, None) => candle_core::bail!("backward pass before the forward pass"),
-        }
+        })
     }
 }
 

@@ -35,6 +35,20 @@ impl WithSimd for Activate<'_> {
                     (value, mul_add::<S>(value, 1.0 - gate, gate))
                 },
             ),
+            Activation::Sigmoid => self.each(
+                #[inline(always)]
+                |x| {
+                    let gate = sigmoid::<S>(x);
+                    (gate, gate * (1.0 - gate))
+                },
+            ),
+            Activation::Tanh => self.each(
+                #[inline(always)]
+                |x| {
+                    let value = 2.0 * sigmoid::<S>(2.0 * x) - 1.0;
+                    (value, 1.0 - value * value)
+                },
+            ),
         }
     }
 }
@@ -95,7 +109,7 @@ mod tests {
             assert!((f64::from(value) - x * gate).abs() < 2e-7 * x.abs().max(1.0), "{x}");
             assert!((f64::from(slope) - gate * (1.0 + x * (1.0 - gate))).abs() < 2e-6, "{x}");
         }
-        for activation in [Activation::Relu, Activation::Silu] {
+        for activation in [Activation::Relu, Activation::Silu, Activation::Sigmoid, Activation::Tanh] {
             let mut values = [f32::NAN];
             activate(activation, &mut values, None);
             assert!(values[0].is_nan());

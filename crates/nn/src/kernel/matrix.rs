@@ -2,7 +2,7 @@ use bytemuck::{Pod, Zeroable};
 use pfnn_core::simd::{add_scaled, vectorized};
 
 /// Values in the widest vector, and in a cache line.
-pub(super) const LINE: usize = 16;
+pub(crate) const LINE: usize = 16;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
@@ -42,6 +42,11 @@ impl<'a> View<'a> {
             col_stride: self.row_stride,
             ..self
         }
+    }
+
+    /// Writes the entries into rows `stride` apart.
+    pub fn copy_to(self, target: &mut [f32], stride: usize) {
+        copy(self, target, stride);
     }
 
     pub fn columns(self, start: usize, cols: usize) -> Self {
@@ -168,6 +173,28 @@ impl Matrix {
         }
     }
 
+    /// `count` rows from `start` on.
+    #[inline]
+    pub fn block(&self, start: usize, count: usize) -> Block<'_> {
+        let values = &self.padded()[start * self.stride..][..count * self.stride];
+        Block { values, rows: count, cols: self.cols, stride: self.stride }
+    }
+
+    /// The padded values of those rows.
+    #[inline]
+    pub fn block_mut(&mut self, start: usize, count: usize) -> &mut [f32] {
+        let stride = self.stride;
+        &mut self.padded_mut()[start * stride..][..count * stride]
+    }
+
+    /// Zeroes the padding, after work on [`Self::padded_mut`] that does not keep zeros.
+    pub fn clear_padding(&mut self) {
+        let (cols, stride) = (self.cols, self.stride);
+        if cols < stride {
+            self.padded_mut().chunks_exact_mut(stride).for_each(|row| row[cols..].fill(0.0));
+        }
+    }
+
     /// Writes the entries, row-major, without padding.
     pub fn copy_to(&self, target: &mut [f32]) {
         assert_eq!(target.len(), self.rows * self.cols, "size of the output");
@@ -179,6 +206,36 @@ impl Matrix {
         let mut values = Vec::with_capacity(self.rows * self.cols);
         self.each_row().for_each(|row| values.extend_from_slice(row));
         values
+    }
+}
+
+/// Whole padded rows of a [`Matrix`].
+#[derive(Clone, Copy)]
+pub(crate) struct Block<'a> {
+    values: &'a [f32],
+    rows: usize,
+    cols: usize,
+    stride: usize,
+}
+
+impl<'a> Block<'a> {
+    #[inline]
+    pub fn view(self) -> View<'a> {
+        View { values: self.values, rows: self.rows, cols: self.cols, row_stride: self.stride, col_stride: 1 }
+    }
+
+    /// The same values as `rows` longer rows, which keep the padding between their parts.
+    #[inline]
+    pub fn folded(self, rows: usize) -> Self {
+        let stride = self.rows / rows * self.stride;
+        Self { values: self.values, rows, cols: stride, stride }
+    }
+}
+
+impl<'a> From<Block<'a>> for PanelView<'a> {
+    #[inline]
+    fn from(Block { values, rows, cols, stride }: Block<'a>) -> Self {
+        Self { values, rows, cols, row_stride: stride, panel_stride: LINE }
     }
 }
 

@@ -6,6 +6,6 @@ mod product;
 mod row;
 
 pub(crate) use activation::activate;
-pub(crate) use matrix::{Matrix, Panels, View};
-pub(crate) use product::{Onto, product, product_in_parts};
+pub(crate) use matrix::{LINE, Matrix, Panels, View};
+pub(crate) use product::{Onto, add_product, product, product_in_parts};
 pub(crate) use row::row_product;

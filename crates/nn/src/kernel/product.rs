@@ -28,6 +28,21 @@ pub(crate) fn product<'a>(target: &mut Matrix, onto: Onto, left: View, right: im
     dispatch(Product::new(target, onto, left, right.into()));
 }
 
+/// `target += left · right`, where `target` holds a padded row for each row of `left`.
+#[inline]
+pub(crate) fn add_product<'a>(target: &mut [f32], left: View, right: impl Into<PanelView<'a>>) {
+    let (target_stride, right) = (target.len() / left.rows, right.into());
+    check_factors(left, right);
+    assert!(target_stride >= right.cols.next_multiple_of(LINE));
+    dispatch(Product { target, target_stride, onto: Onto::Target, left, right });
+}
+
+#[inline]
+fn check_factors(left: View, right: PanelView) {
+    assert!(left.cols == right.rows && left.rows > 0 && left.cols > 0);
+    assert!((left.rows - 1) * left.row_stride + (left.cols - 1) * left.col_stride < left.values.len());
+}
+
 /// [`product`] onto a `bias` or zero, with the rows cut into `parts` that run in parallel. `finish` then
 /// receives each part, with its padding.
 pub(crate) fn product_in_parts(
@@ -68,8 +83,7 @@ struct Product<'a> {
 impl<'a> Product<'a> {
     #[inline]
     fn new(target: &'a mut Matrix, onto: Onto<'a>, left: View<'a>, right: PanelView<'a>) -> Self {
-        assert!(left.cols == right.rows && left.rows > 0 && left.cols > 0);
-        assert!((left.rows - 1) * left.row_stride + (left.cols - 1) * left.col_stride < left.values.len());
+        check_factors(left, right);
         match onto {
             Onto::Target => assert_eq!((target.rows(), target.cols()), (left.rows, right.cols)),
             Onto::Bias(bias) => assert_eq!((bias.rows(), bias.cols()), (1, right.cols)),
@@ -141,8 +155,8 @@ impl WithSimd for Product<'_> {
                         panel_stride: right.panel_stride,
                         depth,
                     };
-                    // SAFETY: `Product::new` checked that `left` has these rows and terms and gave the
-                    // target as many rows. Target, bias and `right` are padded to whole lines, which cover
+                    // SAFETY: every maker of a `Product` checks that `left` has these rows and terms, and
+                    // the target as many rows. Target, bias and `right` are padded to whole lines, which cover
                     // `cols`. Strips narrow only at the right edge and by powers of two until the last, so
                     // each begins a panel or lies within one.
                     col += S::F32_LANES

@@ -29,40 +29,42 @@ pub(crate) struct Optimizer {
 
 struct Slot {
     var: Var,
+    /// Its factor on the learning rate.
+    rate: f64,
     moments: Moments,
     preconditioner: Option<Preconditioner>,
 }
 
 impl Optimizer {
     pub fn new(parameters: &Parameters, training: &Training) -> Result<Self> {
-        let slot = |(_, var): &(String, Var)| {
+        let slot = |((_, var), &rate): (&(String, Var), &f64)| {
             let (betas, preconditioner) = match training.optimizer {
                 Method::Adam => ((0.9, 0.999), None),
                 Method::Soap => {
                     ((0.95, 0.99), Preconditioner::new(var, training.soap_max_side, training.soap_refresh)?)
                 }
             };
-            Ok(Slot { var: var.clone(), moments: Moments::new(var, betas)?, preconditioner })
+            Ok(Slot { var: var.clone(), rate, moments: Moments::new(var, betas)?, preconditioner })
         };
         Ok(Self {
-            slots: parameters.named().iter().map(slot).collect::<Result<_>>()?,
+            slots: parameters.named().iter().zip(&parameters.rates).map(slot).collect::<Result<_>>()?,
             weight_decay: training.weight_decay,
         })
     }
 
     /// Updates the parameters that have a gradient. The others, and their moments, rest.
     pub fn step(&mut self, gradients: Vec<Option<Tensor>>, rate: f64) -> Result<()> {
-        let keep = 1.0 - rate * self.weight_decay;
-        let update =
-            |(slot, gradient): (&mut Slot, Option<Tensor>)| match (gradient, &mut slot.preconditioner) {
-                (None, _) => Ok(()),
-                (Some(gradient), None) => {
-                    slot.moments.descend(&slot.var, &gradient.contiguous()?, keep, rate)
+        let update = |(slot, gradient): (&mut Slot, Option<Tensor>)| {
+            let Some(gradient) = gradient else { return Ok(()) };
+            let (gradient, rate) = (gradient.contiguous()?, rate * slot.rate);
+            let keep = 1.0 - rate * self.weight_decay;
+            match &mut slot.preconditioner {
+                None => slot.moments.descend(&slot.var, &gradient, keep, rate),
+                Some(preconditioner) => {
+                    preconditioner.descend(&slot.var, &gradient, &mut slot.moments, keep, rate)
                 }
-                (Some(gradient), Some(preconditioner)) => {
-                    preconditioner.descend(&slot.var, &gradient.contiguous()?, &mut slot.moments, keep, rate)
-                }
-            };
+            }
+        };
         if self.slots.iter().all(|slot| slot.var.device().is_cpu()) {
             self.slots.par_iter_mut().zip(gradients).with_max_len(1).try_for_each(update)
         } else {
@@ -78,13 +80,15 @@ mod tests {
     use super::*;
     use crate::Backend;
 
-    /// Minimises ‖AXB - C‖² for ill-conditioned, dense A and B, and returns the last loss and X.
-    fn descend(backend: &Backend, training: &Training, steps: usize) -> (f64, Vec<f64>) {
+    /// Minimises ‖AXB - C‖², and returns the last loss and X. A and B are dense, ill-conditioned matrices
+    /// plus `shift` times the identity.
+    fn descend(backend: &Backend, training: &Training, steps: usize, shift: f64) -> (f64, Vec<f64>) {
         let mut random = Seed(3).random();
         let mut draw = |n: usize, m: usize| backend.tensor(random.normals(n * m), (n, m)).unwrap();
         let mut skewed = |n: usize| {
             let scales = backend.tensor((0..n).map(|i| 0.6f64.powi(i as i32) / n as f64), (1, n)).unwrap();
-            draw(n, n).broadcast_mul(&scales).unwrap().matmul(&draw(n, n)).unwrap()
+            let diagonal = backend.tensor((0..n * n).map(|i| shift * f64::from(i % (n + 1) == 0)), (n, n));
+            (draw(n, n).broadcast_mul(&scales).unwrap().matmul(&draw(n, n)).unwrap() + diagonal).unwrap()
         };
         let (a, b) = (skewed(7), skewed(5));
         let c = a.matmul(&draw(7, 5)).unwrap().matmul(&b).unwrap();
@@ -106,7 +110,7 @@ mod tests {
 
     #[test]
     fn adams_first_step_is_the_rate() {
-        let (_, x) = descend(&Backend::cpu(), &with(Method::Adam, 0), 1);
+        let (_, x) = descend(&Backend::cpu(), &with(Method::Adam, 0), 1, 0.0);
         assert!(x.iter().all(|value| (value.abs() - 0.05).abs() < 1e-5), "{x:?}");
     }
 
@@ -116,8 +120,9 @@ mod tests {
             [(with(Method::Adam, 0), 30), (with(Method::Soap, 8), 30), (with(Method::Soap, 5), 30)]
         {
             let training = Training { weight_decay: 0.1, ..training };
+            // Well conditioned, since SOAP scales up directions in which a gradient is only rounding.
             let [(_, fused), (_, plain)] =
-                [Backend::cpu(), Backend::reference()].map(|b| descend(&b, &training, steps));
+                [Backend::cpu(), Backend::reference()].map(|b| descend(&b, &training, steps, 2.0));
             assert!(fused.iter().zip(&plain).all(|(a, b)| (a - b).abs() < 0.01), "{fused:?} {plain:?}");
         }
     }
@@ -125,7 +130,7 @@ mod tests {
     #[test]
     fn soap_gains_from_each_preconditioned_side() {
         let [diagonal, one_sided, two_sided] =
-            [0, 5, 8].map(|side| descend(&Backend::cpu(), &with(Method::Soap, side), 400).0);
+            [0, 5, 8].map(|side| descend(&Backend::cpu(), &with(Method::Soap, side), 400, 0.0).0);
         assert!(
             two_sided < 0.5 * one_sided && one_sided < 0.5 * diagonal,
             "{diagonal} {one_sided} {two_sided}"

@@ -1,33 +1,33 @@
 //! Roll-outs on the CPU, from packed weights, with the members split across threads.
 
 use pfnn_core::Group;
-use pfnn_nn::{Embedding, Packed};
 use rayon::prelude::*;
 
-use super::{Programs, Step};
-use crate::{
-    constraints::{Constraints, OnHost},
-    network::Network,
-};
+use super::{Constraints, Programs, Step, constraints::OnHost};
+use crate::{Embedding, Packed};
 
 pub(super) struct HostEngine {
     embedding: Embedding,
     programs: Programs<Packed>,
     constraints: OnHost,
-    /// The latent values in a state.
-    latent_len: usize,
+    /// The values of a state's memory.
+    memory_len: usize,
     /// Whether a window is simply a frame in grid order.
     window_is_frame: bool,
 }
 
 impl HostEngine {
-    pub fn new(network: &Network, programs: Programs<Packed>, constraints: &Constraints) -> Self {
-        let embedding = network.embedding.clone();
+    pub fn new(
+        embedding: &Embedding,
+        programs: Programs<Packed>,
+        memory_len: usize,
+        constraints: &Constraints,
+    ) -> Self {
         Self {
             constraints: OnHost::new(constraints, embedding.layout()),
-            latent_len: programs.encode.as_ref().map_or(0, |_| embedding.sites().count() * network.latent),
+            memory_len,
             window_is_frame: embedding.delays() == 1 && embedding.order().is_sorted(),
-            embedding,
+            embedding: embedding.clone(),
             programs,
         }
     }
@@ -36,13 +36,13 @@ impl HostEngine {
         self.programs.steps[0].group_size(members)
     }
 
-    /// The latent vectors of `windows`; none if the state has no latent part.
+    /// The memories of `windows`, if states have one.
     pub fn encode(&self, windows: &[f64]) -> Vec<f64> {
         let Some(encode) = &self.programs.encode else { return Vec::new() };
-        let (mut runner, mut latent) = (encode.runner(1), vec![0.0; self.latent_len]);
+        let (mut runner, mut memory) = (encode.runner(1), vec![0.0; self.memory_len]);
         let encode = |window: &[f64]| {
-            runner.run(&[&single(window).collect::<Vec<_>>()], &mut [&mut latent]);
-            latent.iter().map(|&value| f64::from(value)).collect::<Vec<_>>()
+            runner.run(&[&single(window).collect::<Vec<_>>()], &mut [&mut memory]);
+            memory.iter().map(|&value| f64::from(value)).collect::<Vec<_>>()
         };
         windows.chunks_exact(self.embedding.window_len()).flat_map(encode).collect()
     }
@@ -66,12 +66,12 @@ impl HostEngine {
         threads: usize,
     ) -> usize {
         let (window_len, frame_len) = (self.embedding.window_len(), self.embedding.order().len());
-        let (state_len, steps) = (window_len + self.latent_len, schedule.len());
+        let (state_len, steps) = (window_len + self.memory_len, schedule.len());
         let mut windows: Vec<_> =
             states.chunks_exact(state_len).flat_map(|state| single(&state[..window_len])).collect();
-        let mut latents: Vec<_> =
+        let mut memories: Vec<_> =
             states.chunks_exact(state_len).flat_map(|state| single(&state[window_len..])).collect();
-        let mut next_latents = latents.clone();
+        let mut next_memories = memories.clone();
         let mut frames = vec![0.0; states.len() / state_len * frame_len];
         let mut spare = [frames.clone(), frames.clone()];
         let mut encoder = self.programs.encode.as_ref().map(|packed| packed.runner(threads));
@@ -81,12 +81,12 @@ impl HostEngine {
         for (index, step) in schedule.enumerate() {
             if let Some(encoder) = &mut encoder {
                 if step.reencode {
-                    encoder.run(&[&windows], &mut [&mut latents]);
+                    encoder.run(&[&windows], &mut [&mut memories]);
                 }
-                steppers[step.operator].run(&[&latents], &mut [&mut frames, &mut next_latents]);
-                std::mem::swap(&mut latents, &mut next_latents);
+                steppers[step.program].run(&[&windows, &memories], &mut [&mut frames, &mut next_memories]);
+                std::mem::swap(&mut memories, &mut next_memories);
             } else {
-                steppers[step.operator].run(&[&windows], &mut [&mut frames]);
+                steppers[step.program].run(&[&windows], &mut [&mut frames]);
             }
             let newest = if self.window_is_frame {
                 guarded += constraints.apply(&windows, &mut frames, frame_len);
@@ -110,7 +110,7 @@ impl HostEngine {
         for (member, state) in states.chunks_exact_mut(state_len).enumerate() {
             let values = windows[member * window_len..][..window_len]
                 .iter()
-                .chain(&latents[member * self.latent_len..]);
+                .chain(&memories[member * self.memory_len..]);
             state.iter_mut().zip(values).for_each(|(target, &value)| *target = value.into());
         }
         guarded

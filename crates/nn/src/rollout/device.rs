@@ -2,18 +2,14 @@
 
 use candle_core::{Result, Tensor};
 use pfnn_core::Group;
-use pfnn_nn::{Backend, Embedding, Frozen};
 
-use super::{Programs, Step};
-use crate::{
-    constraints::{Constraints, OnDevice},
-    network::Network,
-};
+use super::{Constraints, Programs, Step, constraints::OnDevice};
+use crate::{Backend, Embedding, Frozen};
 
 pub(super) struct DeviceEngine {
     backend: Backend,
     embedding: Embedding,
-    latent: usize,
+    memory_width: Option<usize>,
     programs: Programs<Frozen>,
     constraints: OnDevice,
     /// The indices that take a frame from grid order to site order, and back.
@@ -22,15 +18,21 @@ pub(super) struct DeviceEngine {
 }
 
 impl DeviceEngine {
-    pub fn new(network: &Network, programs: Programs<Frozen>, constraints: &Constraints) -> Result<Self> {
-        let (backend, embedding) = (network.parameters.backend().clone(), network.embedding.clone());
+    pub fn new(
+        embedding: &Embedding,
+        backend: &Backend,
+        programs: Programs<Frozen>,
+        memory_width: Option<usize>,
+        constraints: &Constraints,
+    ) -> Result<Self> {
+        let (backend, embedding) = (backend.clone(), embedding.clone());
         let mut inverse: Vec<_> = (0..embedding.order().len() as u32).collect();
         inverse.sort_by_key(|&place| embedding.order()[place as usize]);
         Ok(Self {
             constraints: OnDevice::new(constraints, embedding.layout(), &backend)?,
             to_sites: Tensor::new(embedding.order(), backend.device())?,
             to_grid: Tensor::new(inverse, backend.device())?,
-            latent: network.latent,
+            memory_width,
             backend,
             embedding,
             programs,
@@ -42,7 +44,7 @@ impl DeviceEngine {
         self.backend.tensor(values, shape)
     }
 
-    /// The latent vectors of `windows`; none if the state has no latent part.
+    /// The memories of `windows`, if states have one.
     pub fn encode(&self, windows: &[f64]) -> Result<Vec<f64>> {
         let Some(encode) = &self.programs.encode else { return Ok(Vec::new()) };
         Backend::values(&encode.run(&[self.rows(windows.to_vec(), self.embedding.window_width())?])?[0])
@@ -61,12 +63,8 @@ impl DeviceEngine {
             states.chunks_exact(state_len).flat_map(|state| &state[range.clone()]).copied().collect()
         };
         let mut windows = self.rows(part(0..window_len), self.embedding.window_width())?;
-        let mut latents = self
-            .programs
-            .encode
-            .as_ref()
-            .map(|_| self.rows(part(window_len..state_len), self.latent))
-            .transpose()?;
+        let mut memories =
+            self.memory_width.map(|width| self.rows(part(window_len..state_len), width)).transpose()?;
         let on_grid = |rows: &Tensor| {
             let frames = rows.narrow(1, 0, width)?.contiguous()?.reshape((members, ()))?;
             frames.index_select(&self.to_grid, 1)?.reshape((members, layout.sites(), layout.channels()))
@@ -74,11 +72,11 @@ impl DeviceEngine {
         let (mut kept, mut guarded) = (Vec::new(), self.backend.tensor([0.0], ())?);
         for step in schedule {
             if let (Some(encode), true) = (&self.programs.encode, step.reencode) {
-                latents = encode.run(std::slice::from_ref(&windows))?.pop();
+                memories = encode.run(std::slice::from_ref(&windows))?.pop();
             }
-            let outputs =
-                self.programs.steps[step.operator].run(&[latents.unwrap_or_else(|| windows.clone())])?;
-            latents = outputs.get(1).cloned();
+            let inputs: Vec<_> = std::iter::once(windows.clone()).chain(memories).collect();
+            let outputs = self.programs.steps[step.program].run(&inputs)?;
+            memories = outputs.get(1).cloned();
             let (frames, altered) = self.constraints.apply(&on_grid(&windows)?, on_grid(&outputs[0])?)?;
             guarded = altered.map_or(Ok(guarded.clone()), |altered| altered + &guarded)?;
             let newest = frames.flatten_from(1)?.index_select(&self.to_sites, 1)?.reshape(((), width))?;
@@ -91,7 +89,7 @@ impl DeviceEngine {
         if let Some(output) = output.filter(|_| !kept.is_empty()) {
             self.embedding.restore(&Backend::values(&Tensor::stack(&kept, 1)?)?, output);
         }
-        let parts = [Some(windows), latents]
+        let parts = [Some(windows), memories]
             .into_iter()
             .flatten()
             .map(|rows| rows.contiguous()?.reshape((members, ())));

@@ -1,0 +1,177 @@
+//! What the baseline networks share: their training, and the trained model.
+
+mod fno;
+#[cfg(test)]
+mod gradient_tests;
+mod lstm;
+mod mno;
+mod spectral;
+
+use pfnn_core::{
+    Error, Random, Result, Seed, Split, Trajectories,
+    settings::{self, Overrides},
+};
+use pfnn_nn::{
+    Backend, Batch, Constraints, Context, Embedding, Engine, Fit, Fitted, Graph, Graphs, Model, ModelFile,
+    ModelInfo, Objective, Parameters, Phase, Program, Sampling, Term, Trainer, Training, candle_core,
+    restored_settings,
+};
+use serde::{Serialize, de::DeserializeOwned};
+
+pub use self::{fno::Fno, lstm::Lstm, mno::Mno};
+
+/// A network's weights and its roll-out.
+struct Blueprint {
+    parameters: Parameters,
+    embedding: Embedding,
+    graphs: Graphs,
+}
+
+/// What a network is trained on: a pair of windows of `embedding`, one step apart.
+struct Task {
+    objective: Box<dyn Objective>,
+    embedding: Embedding,
+    /// What its roll-outs will obey.
+    constraints: Constraints,
+}
+
+/// The settings of a kind of network.
+trait Architecture: Fit + Clone + Default + Serialize + DeserializeOwned {
+    const NAME: &'static str;
+    /// Whether its weights mean the same on a finer or coarser grid over the same domain.
+    const ANY_RESOLUTION: bool;
+    type Layers;
+
+    /// These settings with every size chosen for `data`.
+    fn resolved(&self, data: &Trajectories) -> Self;
+
+    /// The frames in a state, the training loop's settings and the input noise.
+    fn common(&self) -> (usize, &Training, f64);
+
+    /// The untrained network.
+    fn build(
+        &self,
+        info: &ModelInfo,
+        backend: &Backend,
+        random: &mut Random,
+    ) -> Result<(Self::Layers, Blueprint)>;
+
+    fn task(&self, built: &(Self::Layers, Blueprint), info: &ModelInfo, data: &Trajectories) -> Result<Task>;
+}
+
+fn check_common(architecture: &impl Architecture) -> Result<()> {
+    let (delays, training, noise) = architecture.common();
+    settings::within("delays", delays, 1..=4096)?;
+    settings::within("noise", noise, 0.0..=10.0)?;
+    Training { batch: training.batch.max(1), ..training.clone() }.check()
+}
+
+fn fit<A: Architecture>(architecture: &A, data: &Split, context: &Context) -> Result<Fitted> {
+    architecture.check()?;
+    let architecture = architecture.resolved(&data.train);
+    let (delays, training, noise) = architecture.common();
+    let info = ModelInfo::checked(&data.train, delays)?;
+    let built = architecture.build(&info, &context.backend, &mut context.seed.derive("weights").random())?;
+    let Task { mut objective, embedding, constraints } = architecture.task(&built, &info, &data.train)?;
+    let phases = vec![Phase { frames: 0..usize::MAX, share: 1.0, favour_early: false }];
+    let shifts = embedding.sites().axes().is_empty();
+    let mut trainer = Trainer::new(
+        data,
+        Sampling { embedding, horizon: 1, phases, shifts, overshoot: 0.0 },
+        &context.backend,
+    )?;
+    trainer.run(&mut *objective, training, noise, context)?;
+    let model = Network::new(&architecture, info, built.1, constraints)?;
+    Ok(Fitted { model: Box::new(model), history: trainer.into_history() })
+}
+
+/// The mean of the roots of a graph's losses.
+struct MeanError(Program, Parameters);
+
+impl MeanError {
+    fn task(loss: Graph, parameters: &Parameters, embedding: Embedding) -> Result<Task> {
+        let objective = Box::new(Self(Program::new(loss, parameters)?, parameters.clone()));
+        Ok(Task { objective, embedding, constraints: Constraints::default() })
+    }
+}
+
+impl Objective for MeanError {
+    fn parameters(&self) -> &Parameters {
+        &self.1
+    }
+
+    fn terms(&mut self, batch: &Batch, _: &mut Random) -> candle_core::Result<Vec<Term>> {
+        let value = self.0.root_mean_squares(&batch.windows)?.mean_all()?;
+        Ok(vec![Term { name: "prediction", weight: 1.0, value }])
+    }
+}
+
+type Load = fn(&ModelFile, &Overrides, &Backend) -> Result<Network>;
+
+/// A trained [`Lstm`], [`Fno`] or [`Mno`].
+pub struct Network {
+    /// The file without the weights.
+    header: ModelFile,
+    parameters: Parameters,
+    engine: Engine,
+    /// How to build it again, if it runs at any resolution.
+    reload: Option<Load>,
+}
+
+impl Network {
+    fn new<A: Architecture>(
+        architecture: &A,
+        info: ModelInfo,
+        blueprint: Blueprint,
+        constraints: Constraints,
+    ) -> Result<Self> {
+        let Blueprint { parameters, embedding, graphs } = blueprint;
+        let engine = Engine::new(&info, &embedding, &parameters, &graphs, &constraints)?;
+        let mut header = ModelFile::new(A::NAME, &info, architecture);
+        header.findings = settings::to_overrides(&constraints);
+        Ok(Self { header, parameters, engine, reload: A::ANY_RESOLUTION.then_some(Self::load::<A>) })
+    }
+
+    fn load<A: Architecture>(file: &ModelFile, overrides: &Overrides, backend: &Backend) -> Result<Self> {
+        let architecture: A = restored_settings(file, overrides, &[])?;
+        let (_, blueprint) = architecture.build(&file.info, backend, &mut Seed::default().random())?;
+        blueprint.parameters.load(file)?;
+        Self::new(&architecture, file.info.clone(), blueprint, file.findings_as()?)
+    }
+}
+
+pfnn_nn::dynamics_by_engine!(Network);
+
+impl Model for Network {
+    fn info(&self) -> &ModelInfo {
+        &self.header.info
+    }
+
+    fn parameter_count(&self) -> usize {
+        self.parameters.count()
+    }
+
+    fn to_file(&self) -> Result<ModelFile> {
+        let mut file = self.header.clone();
+        self.parameters.save(&mut file).map(|()| file)
+    }
+
+    fn on_grid(&self, points: &[usize]) -> Result<Box<dyn Model>> {
+        let mut file = self.to_file()?;
+        let trained = file.info.layout.grid_shape();
+        let unfit = || Error::shape("grid", format!("{trained:?} as in training"), format!("{points:?}"));
+        let reload = self.reload.filter(|_| points.len() == trained.len()).ok_or_else(unfit)?;
+        for (axis, &points) in file.info.layout.grid.iter_mut().zip(points) {
+            if let Some(period) = axis.symmetry.as_mut().filter(|period| **period > 1) {
+                let scaled = period.saturating_mul(points);
+                *period = Some(scaled / axis.points)
+                    .filter(|&period| period > 1 && scaled.is_multiple_of(axis.points))
+                    .ok_or_else(unfit)?;
+            }
+            axis.points = points;
+        }
+        (file.info.provenance, file.info.last_frames) = (None, Vec::new());
+        file.info.check()?;
+        Ok(Box::new(reload(&file, &Overrides::new(), self.parameters.backend())?))
+    }
+}

@@ -1,0 +1,102 @@
+//! Fitting a read-out by the normal equations.
+
+use pfnn_core::{Error, Result, Seed, Trajectories, settings};
+use pfnn_nn::{Fitted, History, ModelFile};
+
+use super::{Design, Matrix, Regression, Target, store};
+
+/// The most features of any regression. Their Gram matrix takes 512 MiB.
+pub(super) const MOST_FEATURES: usize = 8192;
+/// The rows that are added to the Gram matrix at a time.
+const BLOCK_ROWS: usize = 512;
+
+/// The settings that every regression has.
+pub(super) struct Fitting {
+    pub ridge: f64,
+    pub noise: f64,
+    pub samples: usize,
+    pub transient: Option<usize>,
+}
+
+impl Fitting {
+    pub fn check(&self) -> Result<()> {
+        settings::within("ridge", self.ridge, 0.0..=1e6)?;
+        settings::within("noise", self.noise, 0.0..=10.0)?;
+        settings::within("samples", self.samples, 1..=1_000_000_000)
+    }
+
+    /// Up to `count` stretches of `frames` frames, evenly spread over the settled part of `data`.
+    pub fn spans<'a>(&self, data: &'a Trajectories, frames: usize, count: usize) -> Result<Vec<&'a [f64]>> {
+        let transient = self.transient.unwrap_or_else(|| pfnn_stats::settling_time(data));
+        let settled =
+            data.lengths().enumerate().map(|(index, len)| data.window(index, transient.min(len / 2)..len));
+        let all: Vec<_> = settled
+            .flat_map(|values| values.windows(frames * data.frame_len()).step_by(data.frame_len()))
+            .collect();
+        if all.is_empty() {
+            return Err(Error::Data(format!(
+                "too little training data: a sample needs {frames} consecutive frames after the transient of {transient}"
+            )));
+        }
+        let count = count.min(all.len());
+        Ok((0..count).map(|index| all[index * all.len() / count]).collect())
+    }
+
+    /// Adds the read-out of `design` to `file`, and returns the model.
+    pub fn fit(
+        &self,
+        mut file: ModelFile,
+        design: Design,
+        data: &Trajectories,
+        seed: Seed,
+    ) -> Result<Fitted> {
+        let Design { neighbourhood, features, target, warm_up } = &design;
+        let (embedding, mut random) = (&neighbourhood.embedding, seed.derive("noise").random());
+        let (width, count) = (embedding.frame_width(), features.count());
+        // A warmed memory serves for several steps, as far as the data is long enough.
+        let room = (data.lengths().max().unwrap_or(0) / 2).saturating_sub(design.history());
+        let steps = (4 * warm_up).min(room).max(1);
+        let wanted =
+            self.samples.div_ceil(embedding.sites().count()).min(data.total_frames()).div_ceil(steps);
+        let spans = self.spans(data, design.history() + steps, wanted)?;
+
+        let (mut gram, mut cross) = (Matrix::zeros(count, count), Matrix::zeros(count, design.outputs()));
+        for spans in spans.chunks(neighbourhood.members_in(BLOCK_ROWS)) {
+            let mut memory = design.warmed(spans)?;
+            for time in *warm_up..warm_up + steps {
+                let (mut now, next) =
+                    (neighbourhood.windows(spans, time)?, neighbourhood.windows(spans, time + 1)?);
+                now.iter_mut().for_each(|value| *value += self.noise * random.normal());
+                let found = features.compute(&neighbourhood.inputs(&now), &mut memory);
+                let mut targets = Matrix::from_fn(found.nrows(), design.outputs(), |row, col| {
+                    let place = row * embedding.window_width() + col;
+                    match target {
+                        Target::Change => next[place] - now[place],
+                        _ if col < width => next[place],
+                        _ => 0.0,
+                    }
+                });
+                if *target != Target::Change {
+                    targets
+                        .columns_mut(width, count)
+                        .copy_from(&features.compute(&neighbourhood.inputs(&next), &mut memory));
+                }
+                let transposed = found.transpose();
+                gram.gemm(1.0, &transposed, &found, 1.0);
+                cross.gemm(1.0, &transposed, &targets, 1.0);
+            }
+        }
+        // Relative to each feature's own size, so that the ridge depends neither on that nor on the samples.
+        let diagonal =
+            gram.diagonal().map(|square| if square > 0.0 { square * (1.0 + self.ridge) } else { 1.0 });
+        gram.set_diagonal(&diagonal);
+        let singular = || {
+            Error::Data(format!(
+                "the least-squares problem is singular; raise `ridge` (now {:e})",
+                self.ridge
+            ))
+        };
+        store(&mut file, "readout", &gram.cholesky().ok_or_else(singular)?.solve(&cross));
+        Ok(Fitted { model: Box::new(Regression::load(file, design)?), history: History::default() })
+    }
+}

@@ -1,0 +1,168 @@
+//! What a run would cost, extrapolated from a few timed steps of each cell.
+
+use std::{fmt, sync::Mutex, time::Instant};
+
+use pfnn_core::{Error, Result, Seed, Split, settings::Overrides};
+use pfnn_nn::{Context, candle_core::Tensor};
+use serde::Serialize;
+
+use super::{
+    Event, Matrix, Table,
+    cell::step_microseconds,
+    plan::{REFERENCES, SystemPlan, TrainingPlan, cap},
+    significant,
+};
+
+/// Training steps that are timed, after a first that allocates.
+const TIMED_STEPS: u64 = 8;
+/// The largest batch that is timed holds about this many values.
+const TIMED_VALUES: usize = 1 << 14;
+/// The curves of a row, which stand in its cell and again in `results.h5`.
+const CURVE_BYTES: f64 = 1.2e6;
+
+/// The cost of the rows that share one training, over all seeds.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Estimate {
+    /// The system's name.
+    pub system: String,
+    /// The rows' names. The reference rows bear the simulation.
+    pub rows: Vec<String>,
+    /// Seconds of one core; 0 where the model does not apply.
+    pub seconds: f64,
+    /// Bytes on disk.
+    pub bytes: f64,
+}
+
+/// The costs of a whole run. `Display` prints them as a table.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Estimates {
+    /// By system.
+    pub cells: Vec<Estimate>,
+    /// The cells that would run side by side.
+    pub threads: usize,
+}
+
+impl Matrix<'_> {
+    /// Estimates, to within a factor of about two, what [`Self::run`] would cost in an empty folder.
+    pub fn estimate(&self, report: &(dyn Fn(&str, Event) + Sync)) -> Result<Estimates> {
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(1)
+            .build()
+            .map_err(|error| Error::Device(error.to_string()))?;
+        let mut cells = Vec::new();
+        for system in &self.systems {
+            report(&system.name, Event::Stage("timing"));
+            cells.extend(pool.install(|| self.estimate_system(system))?);
+            report(&system.name, Event::Finished("timed".into()));
+        }
+        Ok(Estimates {
+            cells,
+            threads: if self.backend.device().is_cpu() { rayon::current_num_threads() } else { 1 },
+        })
+    }
+
+    fn estimate_system(&self, system: &SystemPlan) -> Result<Vec<Estimate>> {
+        let (sizes, seeds) = (&system.data, self.request.seeds.len() as f64);
+        let sample = system.built.simulate(8, sizes.minimal().frames, Seed::default())?;
+        let (split, mut cells) = (Split::new(&sample, 0.5)?, Vec::new());
+        for plan in &system.trainings {
+            let (seconds, bytes) = match self.estimate_training(system, plan, &split) {
+                Err(Error::Unsuitable(_)) => (0.0, 0.0),
+                cost => cost?,
+            };
+            let rows = plan.rows.iter().map(|(row, _)| row.clone()).collect();
+            cells.push(Estimate {
+                system: system.name.clone(),
+                rows,
+                seconds: seeds * seconds,
+                bytes: seeds * bytes,
+            });
+        }
+        let frames = (sizes.train + sizes.validation) * sizes.frames + sizes.test * sizes.test_frames;
+        let steps = frames as f64 + system.protocol.steps()[1];
+        cells.push(Estimate {
+            system: system.name.clone(),
+            rows: REFERENCES.map(String::from).into(),
+            seconds: steps * 1e-6 * step_microseconds(&*system.built.system, &sample, 8)?,
+            bytes: REFERENCES.len() as f64 * CURVE_BYTES,
+        });
+        Ok(cells)
+    }
+
+    /// Seconds and bytes for one seed. A fit in closed form counts as long as it takes on `split`.
+    fn estimate_training(
+        &self,
+        system: &SystemPlan,
+        plan: &TrainingPlan,
+        split: &Split,
+    ) -> Result<(f64, f64)> {
+        let mut settings = plan.settings.clone();
+        let batch = (TIMED_VALUES / split.train.frame_len()).max(2) as u64;
+        cap(&mut settings, &[("steps", TIMED_STEPS + 1), ("batch", batch)]);
+        // An automatic noise would be chosen by long roll-outs.
+        settings.get_mut("noise").into_iter().for_each(|noise| *noise = 0.0.into());
+        let ratio = |name: &str| {
+            let [full, timed] = [&plan.settings, &settings]
+                .map(|settings| settings.get(name).and_then(|value| value.as_f64()));
+            full.zip(timed).map_or(1.0, |(full, timed)| full.max(1.0) / timed.max(1.0))
+        };
+        let (start, times) = (Instant::now(), Mutex::new(Vec::new()));
+        let watch = |_: &Tensor, _: &[Option<Tensor>]| {
+            times.lock().into_iter().for_each(|mut times| times.push(Instant::now()))
+        };
+        let context =
+            Context { backend: self.backend.clone(), watch: Some(&watch), ..Context::quiet(Seed::default()) };
+        let file = self
+            .registry
+            .model(&plan.model)?
+            .configure(&settings)?
+            .0
+            .fit(split, &context)?
+            .model
+            .to_file()?;
+        let times = times.into_inner().unwrap_or_default();
+        let mut steps: Vec<_> = times.windows(2).map(|pair| (pair[1] - pair[0]).as_secs_f64()).collect();
+        steps.sort_by(f64::total_cmp);
+        let mut seconds = match steps.get(steps.len() / 2) {
+            Some(median) => median * times.len() as f64 * ratio("steps") * ratio("batch"),
+            None => start.elapsed().as_secs_f64(),
+        };
+        let protocol = if plan.brief { system.protocol.brief() } else { system.protocol.clone() };
+        let step = |rollout: &Overrides| {
+            step_microseconds(&*self.registry.load(&file, rollout, &self.backend)?, &split.validation, 8)
+        };
+        for (_, rollout) in &plan.rows {
+            seconds += protocol.steps().iter().sum::<f64>() * 1e-6 * step(rollout)?;
+        }
+        Ok((seconds, file.to_bytes()?.len() as f64 + plan.rows.len() as f64 * CURVE_BYTES))
+    }
+}
+
+impl fmt::Display for Estimates {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let mut table = Table::new(["system", "rows", "CPU minutes", "MB"]);
+        for cell in &self.cells {
+            let [minutes, megabytes] =
+                [cell.seconds / 60.0, cell.bytes / 1e6].map(|value| significant(value, 2));
+            table.push(
+                &cell.system,
+                [
+                    cell.rows.join(", "),
+                    if cell.seconds > 0.0 { minutes } else { "not applicable".into() },
+                    megabytes,
+                ],
+            );
+        }
+        let (seconds, bytes) =
+            self.cells.iter().fold((0.0, 0.0), |sums, cell| (sums.0 + cell.seconds, sums.1 + cell.bytes));
+        let minutes = significant(seconds / 60.0 / self.threads as f64, 2);
+        write!(
+            formatter,
+            "{table}\nAbout {minutes} minutes with {} cells at a time, and {:.0} MB.",
+            self.threads,
+            bytes / 1e6
+        )
+    }
+}

@@ -1,0 +1,234 @@
+//! Rolling out any network: from packed weights on the CPU, by Candle operations elsewhere.
+
+mod constraints;
+mod device;
+mod host;
+
+use pfnn_core::{Dynamics, Error, Layout, Precision, Result, Start, States};
+
+pub use self::constraints::{Ball, Constraints};
+use self::{device::DeviceEngine, host::HostEngine};
+use crate::{Embedding, Graph, ModelInfo, Node, OrDevice, Parameters, Program};
+
+/// What a network does in a roll-out.
+///
+/// A state is a window of frames and perhaps a *memory*, such as a latent vector or a recurrent cell.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Graphs {
+    /// From the window to the next frame; or from the window and the memory to the frame and the memory.
+    pub step: Graph,
+    /// What replaces `step` after a [`Start::Cold`], and for how many steps.
+    pub cold: Option<(Graph, usize)>,
+    /// From the window to the memory, if there is one.
+    pub encode: Option<Graph>,
+    /// The memory is made afresh every this many steps; 0 is never.
+    pub reencode_every: usize,
+}
+
+impl Graphs {
+    /// A network that only takes this `step`.
+    pub fn new(step: Graph) -> Self {
+        Self { step, cold: None, encode: None, reencode_every: 0 }
+    }
+
+    /// Whether a roll-out that does so `every` few steps encodes afresh before `step`, counted from 0.
+    pub fn reencodes(every: usize, step: usize) -> bool {
+        step > 0 && step.is_multiple_of(every)
+    }
+
+    fn steps(&self) -> impl Iterator<Item = &Graph> {
+        std::iter::once(&self.step).chain(self.cold.iter().map(|(graph, _)| graph))
+    }
+
+    /// The memory, if the graphs' inputs and outputs fit each other and `embedding`.
+    fn memory(&self, embedding: &Embedding) -> Result<Option<Node>> {
+        let shapes = |nodes: &[Node]| nodes.iter().map(|node| (node.sites, node.width())).collect::<Vec<_>>();
+        let memory = self.encode.as_ref().and_then(|encode| encode.outputs.first().copied());
+        let first = |width| [vec![(embedding.sites().count(), width)], shapes(memory.as_slice())].concat();
+        let (inputs, outputs) = (first(embedding.window_width()), first(embedding.frame_width()));
+        let steps = |graph: &Graph| shapes(&graph.inputs) == inputs && shapes(&graph.outputs) == outputs;
+        let encodes = |graph: &Graph| shapes(&graph.inputs) == inputs[..1] && graph.outputs.len() == 1;
+        if self.steps().all(steps) && self.encode.iter().all(encodes) {
+            return Ok(memory);
+        }
+        Err(Error::shape("roll-out graphs", format!("steps from {inputs:?} to {outputs:?}"), "others"))
+    }
+
+    fn compile<P>(&self, parameters: &Parameters, fix: fn(&Program) -> Result<P>) -> Result<Programs<P>> {
+        let compile = |graph: &Graph| fix(&Program::new(graph.clone(), parameters)?);
+        Ok(Programs {
+            encode: self.encode.as_ref().map(compile).transpose()?,
+            steps: self.steps().map(compile).collect::<Result<_>>()?,
+        })
+    }
+}
+
+/// [`Graphs`] with fixed weights.
+struct Programs<P> {
+    encode: Option<P>,
+    /// The usual step, then the cold one.
+    steps: Vec<P>,
+}
+
+/// What one step of a roll-out does.
+#[derive(Clone, Copy)]
+struct Step {
+    reencode: bool,
+    program: usize,
+}
+
+enum Executor {
+    Host(Box<HostEngine>),
+    Device(Box<DeviceEngine>),
+}
+
+/// A network as [`Dynamics`], with the weights that it had when this was made.
+pub struct Engine {
+    embedding: Embedding,
+    dt: Option<f64>,
+    precision: Precision,
+    memory_len: usize,
+    cold_steps: usize,
+    reencode_every: usize,
+    executor: Executor,
+}
+
+impl Engine {
+    /// Runs `graphs` where `parameters` live, and applies `constraints` to every frame.
+    pub fn new(
+        info: &ModelInfo,
+        embedding: &Embedding,
+        parameters: &Parameters,
+        graphs: &Graphs,
+        constraints: &Constraints,
+    ) -> Result<Self> {
+        constraints.check(embedding.layout())?;
+        let (backend, memory) = (parameters.backend(), graphs.memory(embedding)?);
+        let memory_len = memory.map_or(0, Node::sample_len);
+        let executor = if backend.is_fused() {
+            let programs = graphs.compile(parameters, Program::pack)?;
+            Executor::Host(HostEngine::new(embedding, programs, memory_len, constraints).into())
+        } else {
+            let (programs, width) = (graphs.compile(parameters, Program::freeze)?, memory.map(Node::width));
+            Executor::Device(
+                DeviceEngine::new(embedding, backend, programs, width, constraints).or_device()?.into(),
+            )
+        };
+        Ok(Self {
+            embedding: embedding.clone(),
+            dt: info.dt,
+            precision: backend.precision(),
+            memory_len,
+            cold_steps: graphs.cold.as_ref().map_or(0, |&(_, steps)| steps),
+            reencode_every: graphs.reencode_every,
+            executor,
+        })
+    }
+}
+
+impl Dynamics for Engine {
+    fn layout(&self) -> &Layout {
+        self.embedding.layout()
+    }
+
+    fn dt(&self) -> Option<f64> {
+        self.dt
+    }
+
+    fn state_len(&self) -> usize {
+        self.embedding.window_len() + self.memory_len
+    }
+
+    fn history(&self) -> usize {
+        self.embedding.delays()
+    }
+
+    fn precision(&self) -> Precision {
+        self.precision
+    }
+
+    fn lift(&self, history: &[f64]) -> Result<States> {
+        let windows = self.embedding.windows(history)?;
+        if self.memory_len == 0 {
+            return States::new(windows, self.state_len());
+        }
+        let memories = match &self.executor {
+            Executor::Host(engine) => engine.encode(&windows),
+            Executor::Device(engine) => engine.encode(&windows).or_device()?,
+        };
+        let parts =
+            windows.chunks_exact(self.embedding.window_len()).zip(memories.chunks_exact(self.memory_len));
+        States::new(parts.flat_map(|(window, memory)| [window, memory].concat()).collect(), self.state_len())
+    }
+
+    fn advance(&self, states: &mut States, steps: usize, frames: Option<&mut [f64]>) -> Result<()> {
+        let cold_until = if states.start == Start::Cold { self.cold_steps } else { 0 };
+        let schedule = (states.steps..states.steps.saturating_add(steps)).map(move |step| Step {
+            reencode: Graphs::reencodes(self.reencode_every, step),
+            program: usize::from(step < cold_until),
+        });
+        states.guarded += match &self.executor {
+            Executor::Host(engine) => {
+                let group = engine.group_size(states.members());
+                engine.advance(states.begin_advance(self, steps, frames, group)?, schedule)
+            }
+            Executor::Device(engine) => {
+                let groups = states.begin_advance(self, steps, frames, usize::MAX)?;
+                let advance = |group| engine.advance(group, self.state_len(), schedule.clone()).or_device();
+                groups.into_iter().map(advance).sum::<Result<usize>>()?
+            }
+        };
+        Ok(())
+    }
+
+    fn observe(&self, states: &States) -> Result<Vec<f64>> {
+        states.check(self.state_len())?;
+        Ok(self.embedding.observe(states))
+    }
+}
+
+/// Implements [`Dynamics`] for a type by its field `engine`, an [`Engine`].
+#[macro_export]
+macro_rules! dynamics_by_engine {
+    ($model:ty) => {
+        impl ::pfnn_core::Dynamics for $model {
+            fn layout(&self) -> &::pfnn_core::Layout {
+                self.engine.layout()
+            }
+
+            fn dt(&self) -> Option<f64> {
+                self.engine.dt()
+            }
+
+            fn state_len(&self) -> usize {
+                self.engine.state_len()
+            }
+
+            fn history(&self) -> usize {
+                self.engine.history()
+            }
+
+            fn precision(&self) -> ::pfnn_core::Precision {
+                self.engine.precision()
+            }
+
+            fn lift(&self, history: &[f64]) -> ::pfnn_core::Result<::pfnn_core::States> {
+                self.engine.lift(history)
+            }
+
+            fn advance(
+                &self,
+                states: &mut ::pfnn_core::States,
+                steps: usize,
+                frames: Option<&mut [f64]>,
+            ) -> ::pfnn_core::Result<()> {
+                self.engine.advance(states, steps, frames)
+            }
+
+            fn observe(&self, states: &::pfnn_core::States) -> ::pfnn_core::Result<Vec<f64>> {
+                self.engine.observe(states)
+            }
+        }
+    };
+}
