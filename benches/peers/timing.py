@@ -8,6 +8,8 @@ DENSE_SIZES = [(3, 30), (40, 160), (128, 512)]
 DENSE_BATCH = 256
 RADIUS, WIDTH, LATENT, KS_POINTS, PLUS_BATCH = 10, 96, 32, 128, 8
 RECONSTRUCTION_WEIGHT = 0.1
+# Training steps that are timed together, as ours are between two looks at the loss.
+TRAINING_STEPS = 20
 # As in xtask/src/bench.rs.
 TURN_SECONDS = 0.3
 

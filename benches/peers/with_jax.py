@@ -37,14 +37,16 @@ def network(name, weights, loss, make_step, x, y, states, steps):
     update = jax.jit(update, donate_argnums=(0, 1))
 
     def train():
-        held[:] = jax.block_until_ready(update(*held, x, y))
+        for _ in range(TRAINING_STEPS):
+            held[:] = update(*held, x, y)
+        jax.block_until_ready(held)
 
     @jax.jit
     def roll(weights, start):
         step = make_step(weights)
         return jax.lax.scan(lambda state, _: (step(state),) * 2, start, length=steps)[1]
 
-    yield f"train/{name}", 1, train
+    yield f"train/{name}", TRAINING_STEPS, train
     for batch in (1, 100):
         yield f"rollout/{name}/batch-{batch}", steps, lambda start=states[:batch]: roll(weights, start).block_until_ready()
 

@@ -1,8 +1,15 @@
-"""The networks in eager PyTorch, f32, with its fused Adam."""
+"""The networks in eager PyTorch, f32, with its fused Adam. `--device cuda` prints their times on a GPU."""
+
+import argparse
 
 import torch
 from timing import *
 from torch import nn
+
+parser = argparse.ArgumentParser()
+parser.add_argument("--device")
+DEVICE = parser.parse_args().device
+torch.set_default_device(DEVICE)
 
 
 def perceptron(widths, activation):
@@ -14,17 +21,21 @@ def workloads(name, parameters, loss, make_step, states, steps):
     adam = torch.optim.Adam(parameters, 1e-6, fused=True)
 
     def train():
-        adam.zero_grad()
-        loss().backward()
-        adam.step()
+        for _ in range(TRAINING_STEPS):
+            adam.zero_grad()
+            value = loss()
+            value.backward()
+            adam.step()
+        value.item()
 
     @torch.inference_mode()
     def roll(batch):
         step, frames = make_step(), [states[:batch]]
         for _ in range(steps):
             frames.append(step(frames[-1]))
+        frames[-1].cpu()
 
-    yield f"train/{name}", 1, train
+    yield f"train/{name}", TRAINING_STEPS, train
     for batch in (1, 100):
         yield f"rollout/{name}/batch-{batch}", steps, lambda batch=batch: roll(batch)
 
@@ -74,4 +85,10 @@ def plus():
     return workloads("plus-ks", [*phi.parameters(), *psi.parameters(), rotation], loss, make_step, states, 40)
 
 
-serve(work for group in [*(dense(*sizes) for sizes in DENSE_SIZES), plus()] for work in group)
+everything = [work for group in [*(dense(*sizes) for sizes in DENSE_SIZES), plus()] for work in group]
+if DEVICE is None:
+    serve(everything)
+else:
+    for name, units, run in everything:
+        run()
+        print(f"| {name} | {1e6 * fastest(run) / units:.1f} µs |")

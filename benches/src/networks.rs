@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use pfnn_baselines::Dmd;
+use pfnn_baselines::{Dmd, Edmd, Esn, Fno, Koopman, Lstm, Mno, Nvar};
 use pfnn_core::{Axis, Layout, Result, Seed, Split, Start, Trajectories};
 use pfnn_model::{Pfnn, PfnnPlus, Transient};
 use pfnn_nn::{Context, Fit, Method, Progress, Training};
@@ -23,7 +23,7 @@ fn noise(layout: Layout) -> Result<Split> {
     let frames = |count: usize| {
         Trajectories::new(layout.clone(), vec![Seed(0).random().normals(count * layout.frame_len())], None)
     };
-    Ok(Split { train: frames(1000)?, validation: frames(2)?, validation_start: Start::Warm })
+    Ok(Split { train: frames(1000)?, validation: frames(9)?, validation_start: Start::Warm })
 }
 
 fn vector(size: usize) -> Layout {
@@ -34,11 +34,17 @@ fn line(points: usize) -> Layout {
     Layout::unnamed(vec![Axis::new(points, true)], 1)
 }
 
+fn plane() -> Layout {
+    Layout::unnamed(vec![Axis::new(64, true); 2], 1)
+}
+
 /// The dense PFNN with the two loss terms that the peers have, and Adam.
 fn dense((size, latent): (usize, usize), steps: usize) -> Pfnn {
     Pfnn {
         width: Some(10 * size),
         latent: Some(latent),
+        // The kernel for a single state skips zeros, of which an identity start has more than a trained network.
+        identity_start: false,
         transient: Transient::Frames(0),
         backward_weight: 0.0,
         consistency_weight: 0.0,
@@ -90,7 +96,7 @@ fn rollout(
         move || {
             let data = noise(layout.clone())?;
             let model = fit.fit(&data, &Context::quiet(Seed(0)))?.model;
-            let start = model.lift(data.train.window(0, 0..batch))?;
+            let start = model.lift(&data.train.window(0, 0..batch).repeat(model.history()))?;
             let mut frames = vec![0.0; batch * steps * layout.frame_len()];
             timed(steps, move || model.advance(&mut start.clone(), steps, Some(&mut frames)))
         },
@@ -135,12 +141,41 @@ pub fn rollouts() -> Vec<Workload> {
         plus_on("plus-ks", KS_POINTS, 1000),
         plus_on("plus-1280", 10 * KS_POINTS, 100),
     ]);
+    workloads.extend(other_rollouts());
     workloads
 }
 
+/// The other models, at their default sizes.
+fn other_rollouts() -> Vec<Workload> {
+    let (once, ks, few) =
+        (Training { steps: 1, batch: 2, ..Training::default() }, || line(KS_POINTS), (8, 4));
+    let (fno, plus) = (
+        Fno { training: once.clone(), ..Fno::default() },
+        PfnnPlus { noise: Some(0.0), training: once.clone(), ..PfnnPlus::default() },
+    );
+    vec![
+        rollout("plus-3", plus.clone(), vector(3), (100, 1000), None),
+        rollout("plus-plane", plus, plane(), few, None),
+        rollout("transformer-plane", Pfnn { training: once.clone(), ..Pfnn::default() }, plane(), few, None),
+        rollout("lstm-128", Lstm { training: once.clone(), ..Lstm::default() }, ks(), (100, 40), None),
+        rollout("koopman-128", Koopman { training: once, ..Koopman::default() }, ks(), (100, 40), None),
+        rollout("edmd-128", Edmd::default(), ks(), (100, 40), None),
+        rollout("fno-ks", fno.clone(), ks(), (100, 40), None),
+        rollout("fno-plane", fno.clone(), plane(), few, None),
+        rollout("mno-ks", Mno { operator: fno, ..Mno::default() }, ks(), (100, 40), None),
+        rollout("esn-ks", Esn { samples: 5000, ..Esn::default() }, ks(), (100, 4), None),
+        rollout("nvar-ks", Nvar { samples: 5000, ..Nvar::default() }, ks(), (100, 40), None),
+    ]
+}
+
 /// The time of a step within the real training loop, taken between its last two reports.
-fn training(name: &str, fit: impl Fit + Clone + 'static, layout: Layout, multiply_adds: f64) -> Workload {
-    Workload::new(format!("train/{name}"), Some(2.0 * multiply_adds), move || {
+fn training(
+    name: &str,
+    fit: impl Fit + Clone + 'static,
+    layout: Layout,
+    multiply_adds: Option<f64>,
+) -> Workload {
+    Workload::new(format!("train/{name}"), multiply_adds.map(|work| 2.0 * work), move || {
         let (data, fit) = (noise(layout.clone())?, fit.clone());
         Ok(Box::new(move || {
             let reports = Mutex::new(Vec::new());
@@ -167,13 +202,25 @@ pub fn training_steps() -> Vec<Workload> {
             &format!("dense-{}", sizes.0),
             dense(sizes, STEPS),
             vector(sizes.0),
-            256.0 * 3.0 * (3.0 * coder + operator),
+            Some(256.0 * 3.0 * (3.0 * coder + operator)),
         )
     }));
     let (encoder, operator, decoder) = plus_work();
     let work = (8 * KS_POINTS) as f64 * (3.0 * encoder + 3.0 * operator + 6.0 * decoder);
     for (name, optimizer) in [("plus-ks", Method::Adam), ("plus-ks-soap", Method::Soap)] {
-        workloads.push(training(name, plus(optimizer, STEPS), line(KS_POINTS), work));
+        workloads.push(training(name, plus(optimizer, STEPS), line(KS_POINTS), Some(work)));
     }
+    let briefly = |training: Training| Training { steps: STEPS, ..training };
+    let (plus, fno, lstm) = (PfnnPlus::default(), Fno::default(), Lstm::default());
+    workloads.extend([
+        training(
+            "plus-plane",
+            PfnnPlus { noise: Some(0.0), training: briefly(plus.training), ..plus },
+            plane(),
+            None,
+        ),
+        training("fno-ks", Fno { training: briefly(fno.training), ..fno }, line(KS_POINTS), None),
+        training("lstm-128", Lstm { training: briefly(lstm.training), ..lstm }, line(KS_POINTS), None),
+    ]);
     workloads
 }

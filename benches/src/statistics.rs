@@ -9,7 +9,9 @@ use crate::{Workload, timed};
 
 const DIMENSION: usize = 128;
 
-fn statistic(name: &str, count: usize, compare: fn(&[&[f64]], &[&[f64]]) -> Result<f64>) -> Workload {
+type Compare = fn(&[&[f64]], &[&[f64]]) -> Result<f64>;
+
+fn statistic(name: &str, count: usize, compare: Compare) -> Workload {
     Workload::new(format!("statistic/{name}/{count}x{DIMENSION}"), None, move || {
         let samples = [0, 1].map(|seed| Seed(seed).random().normals(count * DIMENSION));
         timed(1, move || {

@@ -40,26 +40,34 @@ impl CompareDevices {
     fn train(&self, registry: &Registry, model: &str, data: &Split, backend: &Backend) -> Result<Trace> {
         let kind = registry.model(model)?;
         let (_, known) = kind.configure(&Overrides::new())?;
-        let wanted = json!({ "steps": self.steps, "noise": 0.01, "transient": 5, "learning_rate": 1e-4, "soap_refresh": 4 });
+        let mut wanted = json!({ "steps": self.steps, "noise": 0.01, "transient": 5, "learning_rate": 1e-4, "soap_refresh": 4 });
+        if data.train.layout().grid.len() == 2 {
+            (wanted["batch"], wanted["probes"]) = (2.into(), 16.into());
+        }
         let overrides =
             wanted.as_object().into_iter().flatten().filter(|(name, _)| known.contains_key(*name));
         let (fit, _) =
             kind.configure(&overrides.map(|(name, value)| (name.clone(), value.clone())).collect())?;
 
-        let seen = Mutex::new((Vec::new(), Vec::new()));
+        let (seen, times) = (Mutex::new((Vec::new(), Vec::new())), Mutex::new(Vec::new()));
         let values = |tensor: &Tensor| Backend::values(tensor).unwrap_or(vec![f64::NAN]);
         let watch = |loss: &Tensor, gradients: &[Option<Tensor>]| {
+            times.lock().into_iter().for_each(|mut times| times.push(Instant::now()));
             if let Some(mut seen) = seen.lock().ok().filter(|seen| seen.0.len() < COMPARED_STEPS) {
                 seen.0.extend(values(loss));
                 seen.1.extend(gradients.iter().map(|gradient| gradient.as_ref().map_or(Vec::new(), values)));
             }
         };
-        let start = Instant::now();
         let fitted = fit.fit(
             data,
             &Context { backend: backend.clone(), watch: Some(&watch), ..Context::quiet(Seed(0)) },
         )?;
-        let step_seconds = start.elapsed().as_secs_f64() / self.steps as f64;
+        // Over the second half, which leaves out the set-up.
+        let times = times.into_inner().unwrap_or_default();
+        let step_seconds = match &times[times.len() / 2..] {
+            later @ [first, .., last] => (*last - *first).as_secs_f64() / (later.len() - 1) as f64,
+            _ => f64::NAN,
+        };
         let (losses, gradients) = seen.into_inner().unwrap_or_default();
         Ok(Trace { losses, gradients, file: fitted.model.to_file()?, step_seconds })
     }

@@ -4,8 +4,9 @@ mod bench;
 mod devices;
 mod gpu;
 mod peer;
+mod results;
 
-use std::process::ExitCode;
+use std::{path::Path, process::ExitCode};
 
 use clap::Parser;
 
@@ -23,8 +24,13 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         flags: Vec<String>,
     },
+    Results(results::WriteResults),
     Bench(bench::Bench),
     CompareDevices(devices::CompareDevices),
+}
+
+fn repository() -> &'static Path {
+    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
 }
 
 fn main() -> anyhow::Result<ExitCode> {
@@ -37,6 +43,7 @@ fn main() -> anyhow::Result<ExitCode> {
             let words = ["pfnn", "reproduce"].into_iter().chain(flags.iter().map(String::as_str));
             Ok(pfnn_cli::Cli::parse_from(words).run())
         }
+        Task::Results(results) => results.run().map(|()| ExitCode::SUCCESS),
         Task::Bench(bench) => bench.run().map(|()| ExitCode::SUCCESS),
         Task::CompareDevices(comparison) => comparison.run().map(|()| ExitCode::SUCCESS),
     }

@@ -8,6 +8,8 @@ use std::{
 
 use anyhow::{Context, ensure};
 
+use crate::repository;
+
 /// Each peer's script, and its name.
 const SCRIPTS: [(&str, &str); 4] = [
     ("with_jax.py", "JAX"),
@@ -15,10 +17,6 @@ const SCRIPTS: [(&str, &str); 4] = [
     ("with_torch.py", "PyTorch"),
     ("with_scipy.py", "SciPy"),
 ];
-
-fn repository() -> &'static Path {
-    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
-}
 
 /// The Python of a virtual environment under `target/` that has the peers' packages.
 pub fn environment() -> anyhow::Result<PathBuf> {

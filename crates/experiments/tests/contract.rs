@@ -1,7 +1,9 @@
 //! What every registered system and model must do, and the runner with a user's own system.
 
 use pfnn_core::{Dynamics, Layout, Seed, Split, Start, settings::Overrides};
-use pfnn_experiments::{Event, Matrix, Registry, Request, Status, SystemKind};
+use pfnn_experiments::{
+    Event, Matrix, Published, Registry, Request, Results, Row, Scores, Status, SystemKind,
+};
 use pfnn_io::hdf5::Group;
 use pfnn_nn::{Backend, Context, ModelFile};
 use pfnn_systems::{Lanes, Ode, Timing};
@@ -132,6 +134,9 @@ fn the_runner_takes_a_users_system_reuses_only_matching_cells_and_records_failur
     );
     assert_eq!((trained, run("").1, run("system.oscillator.parameters.frequency = 2").1), (2, 0, 2));
 
+    let read = Results::read(&folder.path().join("results.h5")).unwrap();
+    assert!(read.rows.iter().map(|row| (&*row.model, row.status)).eq(statuses));
+    assert_eq!(read.rows[0].seeds.len(), 2);
     let mut file = Group::read(&folder.path().join("results.h5")).unwrap();
     assert_eq!(file.group("oscillator").group("pfnn").text("status"), Some("failed"));
     assert_eq!(file.group("oscillator").group("dmd").group("metrics").datasets["kld"].array.shape, [2]);
@@ -140,11 +145,45 @@ fn the_runner_takes_a_users_system_reuses_only_matching_cells_and_records_failur
 #[test]
 fn every_profile_and_study_is_valid() {
     let registry = Registry::default();
+    assert_eq!(Matrix::new(&registry, Request { profile: "paper".into(), ..Request::default() }).err(), None);
     for profile in ["smoke", "standard"] {
-        for study in [None, Some("ingredients"), Some("records"), Some("reencode")] {
+        for study in
+            [None, Some("ingredients"), Some("records"), Some("reencode"), Some("ablation"), Some("search")]
+        {
             let request =
                 Request { profile: profile.into(), study: study.map(Into::into), ..Request::default() };
             assert_eq!(Matrix::new(&registry, request).err(), None);
         }
+    }
+}
+
+#[test]
+fn a_models_warm_up_does_not_move_the_others_forecasts() {
+    let persistence = |model: &str| {
+        let request = Request {
+            profile: "smoke".into(),
+            systems: vec!["lorenz63".into()],
+            models: vec![model.into()],
+            ..Request::default()
+        };
+        let folder = tempfile::tempdir().unwrap();
+        let results =
+            Matrix::new(&Registry::default(), request).unwrap().run(folder.path(), &|_, _| {}).unwrap();
+        ["persistence", "truth"]
+            .map(|row| format!("{:?}", results.row("lorenz63", row).unwrap().seeds[0].metrics))
+    };
+    assert_eq!(persistence("dmd"), persistence("esn"));
+}
+
+#[test]
+fn the_table_shows_the_published_figure_and_says_who_beats_ours() {
+    let row = |model: &str, error: f64| {
+        let mut scores = Scores::default();
+        scores.metrics.insert("nrmse_10".into(), error);
+        Row::done("ks", model, scores)
+    };
+    let text = Results { rows: vec![row("pfnn-plus", 0.5), row("fno", 0.25), row("mno", 0.75)] }.to_string();
+    for expected in ["0.250 [0.53]", "Better than `pfnn-plus` in `nrmse_10`: `fno`.", Published::CAVEAT] {
+        assert!(text.contains(expected), "{text}");
     }
 }

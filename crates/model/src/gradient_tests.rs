@@ -100,6 +100,45 @@ fn published_with_the_printed_loss() {
     check_published(printed, [&invariant, &["reconstruction", "latent prediction", "contraction"]]);
 }
 
+fn plane() -> ModelInfo {
+    info(vec![Axis::new(8, false), Axis::new(16, true)], 2)
+}
+
+#[test]
+fn published_as_a_transformer() {
+    let settings = Pfnn {
+        width: Some(4),
+        blocks: [1, 1, 1],
+        latent: Some(10),
+        identity_start: false,
+        projector_every: 1,
+        ..Pfnn::default()
+    };
+    let terms: [&[_]; 2] = [
+        &["reconstruction", "prediction", "backward", "consistency"],
+        &["reconstruction", "prediction", "contraction"],
+    ];
+    check(1, terms, |backend| {
+        let (network, backward) = settings.network(&plane(), 5, backend, &mut Seed(3).random()).unwrap();
+        let objective = settings.objective(&network, backward).unwrap();
+        (network, objective)
+    });
+}
+
+#[test]
+fn the_transformer_starts_as_the_identity_on_what_its_latent_vector_can_hold() {
+    let settings = Pfnn { width: Some(16), latent: Some(16), ..Pfnn::default() };
+    let (network, backward) = settings.network(&plane(), 0, &Backend::cpu(), &mut Seed(3).random()).unwrap();
+    // Each variable is constant on each 8 × 8 patch.
+    let value = |index: i32| f64::from(index % 2 + index / 2 % 16 / 8);
+    let windows = vec![Backend::cpu().tensor((0..256).map(value), (128, 2)).unwrap(); 2];
+    let terms = settings
+        .objective(&network, backward)
+        .unwrap()
+        .terms(&Batch { phase: INVARIANT, windows }, &mut Seed(0).random());
+    assert!(Backend::values(&Term::total(&terms.unwrap()).unwrap()).unwrap()[0] < 1e-4);
+}
+
 #[test]
 fn the_penalties_have_their_defining_values() {
     for probes in [0, 4000] {

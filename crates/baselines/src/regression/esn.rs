@@ -142,8 +142,7 @@ impl Esn {
     }
 
     fn neighbourhood(&self, info: &ModelInfo) -> Result<Neighbourhood> {
-        let on_a_plane =
-            "`esn` is for vectors and lines: a plane would need a large reservoir for each of its patches";
+        let on_a_plane = "a plane would need a large reservoir for each of its patches";
         let neighbourhood = Neighbourhood::local(info, 1, (self.patch, self.radius), on_a_plane)?;
         settings::within(
             "the inputs and units of a reservoir",

@@ -26,7 +26,7 @@ impl Neighbourhood {
     ) -> Result<Self> {
         let layout: &Layout = &info.layout;
         if layout.grid.len() > 1 {
-            return Err(Error::Unsuitable(on_a_plane.into()));
+            return Err(Error::Unsuitable(format!("the model is for vectors and lines; {on_a_plane}")));
         }
         if !layout.is_periodic() {
             return Self::dense(info, delays);

@@ -56,7 +56,7 @@ impl Nvar {
 
     /// The design, and its degree.
     fn design(&self, info: &ModelInfo) -> Result<(Design, usize)> {
-        let on_a_plane = "`nvar` is for vectors and lines: a neighbourhood on a plane has too many monomials";
+        let on_a_plane = "a neighbourhood on a plane has too many monomials";
         let neighbourhood = Neighbourhood::local(info, self.delays, (1, self.radius), on_a_plane)?;
         let inputs = neighbourhood.width();
         let usual = (2..=7).rfind(|&degree| Monomials::number(inputs, degree) <= USUAL_FEATURES);

@@ -101,6 +101,17 @@ fn defeats(rows: &[Row]) -> impl Iterator<Item = String> {
     })
 }
 
+impl Results {
+    /// Sentences on those of one system's `rows` that are not done, and on those that beat `pfnn-plus`.
+    pub fn notes(rows: &[Row]) -> Vec<String> {
+        let unfinished = rows.iter().filter(|row| row.status != Status::Done);
+        unfinished
+            .map(|row| format!("`{}`, {}: {}.", row.model, row.status, row.reason))
+            .chain(defeats(rows))
+            .collect()
+    }
+}
+
 impl fmt::Display for Results {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         for rows in self.by_system() {
@@ -114,11 +125,11 @@ impl fmt::Display for Results {
                 for row in rows.iter().filter(|row| shown.clone().any(|name| row.entry(name) != "-")) {
                     table.push(&row.model, shown.clone().map(|name| row.entry_and_published(name)));
                 }
-                writeln!(formatter, "{table}")?;
+                if table.0.len() > 1 {
+                    writeln!(formatter, "{table}")?;
+                }
             }
-            let unfinished = rows.iter().filter(|row| row.status != Status::Done);
-            let notes = unfinished.map(|row| format!("`{}`, {}: {}.", row.model, row.status, row.reason));
-            notes.chain(defeats(rows)).try_for_each(|note| writeln!(formatter, "{note}\n"))?;
+            Self::notes(rows).iter().try_for_each(|note| writeln!(formatter, "{note}\n"))?;
         }
         if self.rows.iter().any(|row| Published::figure(&row.system, &row.model, "nrmse_10").is_some()) {
             writeln!(formatter, "{}", Published::CAVEAT)?;

@@ -1,0 +1,123 @@
+//! The paper's claims, each with a fixed rule for its verdict.
+
+use pfnn_experiments::{Published, Results, Row, significant};
+
+use super::tables::{lowest, moduli};
+
+/// An eigenvalue is on the unit circle within this distance, and an operator's are if this share is.
+const ON_CIRCLE: (f64, f64) = (0.05, 0.9);
+/// The factor by which an error must differ for one seed to show a trend.
+const CLEAR: f64 = 1.1;
+
+fn line(claim: &str, verdict: &str, evidence: String) -> String {
+    format!("- **{claim}: {verdict}.** {evidence}.\n")
+}
+
+fn verdict(held: bool) -> &'static str {
+    if held { "held" } else { "did not hold" }
+}
+
+/// Holds if `pfnn` leads the paper's five models on most systems.
+fn leads(results: &Results, claim: &str, metric: fn(&[Row]) -> &'static str) -> String {
+    let winner = |rows: &[Row]| {
+        let best = lowest(rows.iter().filter(|row| Published::MODELS.contains(&&*row.model)), metric(rows));
+        (best.map_or("none".into(), |row| row.model.clone()), rows[0].system.clone())
+    };
+    let winners: Vec<_> = results.by_system().map(winner).collect();
+    let wins = winners.iter().filter(|(model, _)| model == "pfnn").count();
+    let listed: Vec<_> = winners.iter().map(|(model, system)| format!("`{model}` on {system}")).collect();
+    let evidence = format!(
+        "Of the paper's five models, `pfnn` is best on {wins} of {} systems. The best are {}",
+        winners.len(),
+        listed.join(", ")
+    );
+    line(claim, verdict(2 * wins > winners.len()), evidence)
+}
+
+pub fn comparisons(results: &Results) -> String {
+    let long_term = |rows: &[Row]| {
+        if rows.iter().any(|row| row.metric("tke_error").mean.is_finite()) { "tke_error" } else { "kld" }
+    };
+    let on_circle = |row: &Row| {
+        let moduli = moduli(row);
+        moduli.iter().filter(|size| (*size - 1.0).abs() <= ON_CIRCLE.0).count() as f64 / moduli.len() as f64
+    };
+    let shares: Vec<_> = results
+        .rows
+        .iter()
+        .filter(|row| row.model == "pfnn")
+        .map(|row| (on_circle(row), &row.system))
+        .collect();
+    let listed: Vec<_> =
+        shares.iter().map(|(share, system)| format!("{:.0}% on {system}", 100.0 * share)).collect();
+    let evidence = format!(
+        "The share within {} of it, which should be {:.0}% everywhere, is {}",
+        ON_CIRCLE.0,
+        100.0 * ON_CIRCLE.1,
+        listed.join(", ")
+    );
+    let circle = !shares.is_empty() && shares.iter().all(|&(share, _)| share >= ON_CIRCLE.1);
+    leads(results, "PFNN forecasts best in the short term", |_| "nrmse_10")
+        + &leads(results, "PFNN keeps the long-term statistics best", long_term)
+        + &line("The eigenvalues of G_m lie on the unit circle", verdict(circle), evidence)
+}
+
+/// Holds if the best of the `favoured` rows is clearly better than the best of the others with this `prefix`.
+fn trend(results: &Results, claim: &str, prefix: &str, favoured: &[&str]) -> String {
+    let best = |inside: bool| {
+        let chosen = |row: &&Row| {
+            row.model.strip_prefix(prefix).is_some_and(|value| favoured.contains(&value) == inside)
+        };
+        lowest(results.rows.iter().filter(chosen), "nrmse_100")
+            .map_or(f64::INFINITY, |row| row.metric("nrmse_100").mean)
+    };
+    let (inside, outside) = (best(true), best(false));
+    let found = if CLEAR * inside < outside || CLEAR * outside < inside {
+        verdict(inside < outside)
+    } else {
+        "no clear effect"
+    };
+    line(
+        claim,
+        found,
+        format!(
+            "The lowest `nrmse_100` is {} there and {} elsewhere",
+            significant(inside, 3),
+            significant(outside, 3)
+        ),
+    )
+}
+
+pub fn trends(results: &Results) -> String {
+    trend(results, "γ₂ is best between 0.1 and 0.5", "gamma-", &["0_1", "0_3", "0_5"])
+        + &trend(results, "L is best at 256 or 512", "latent-", &["256", "512"])
+        + &trend(results, "c must be at least 5", "c-", &["5", "7", "9"])
+}
+
+#[cfg(test)]
+mod tests {
+    use pfnn_experiments::Scores;
+
+    use super::*;
+
+    fn results(metric: &str, values: &[(&str, f64)]) -> Results {
+        let row = |&(model, value): &(&str, f64)| {
+            let mut scores = Scores::default();
+            scores.metrics.insert(metric.into(), value);
+            Row::done("ks", model, scores)
+        };
+        Results { rows: values.iter().map(row).collect() }
+    }
+
+    #[test]
+    fn verdicts_follow_the_figures() {
+        for (error, expected) in [(1.0, ": held"), (2.1, ": no clear"), (f64::INFINITY, ": did not")] {
+            let rows = results("nrmse_100", &[("c-1", 2.0), ("c-3", f64::NAN), ("c-7", error)]);
+            assert!(trend(&rows, "c", "c-", &["7"]).contains(expected));
+        }
+        for (divergence, expected) in [(0.1, ": held"), (0.3, ": did not"), (f64::NAN, ": did not")] {
+            let rows = results("kld", &[("pfnn-plus", 0.0), ("pfnn", divergence), ("fno", 0.2)]);
+            assert!(leads(&rows, "kld", |_| "kld").contains(expected));
+        }
+    }
+}

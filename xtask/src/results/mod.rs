@@ -1,0 +1,84 @@
+//! Writing the figures of the documentation from the results of `reproduce`.
+
+mod claims;
+mod tables;
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use pfnn_experiments::Results;
+
+use self::tables::{by_metric, by_row, headline};
+
+/// Rewrite the tables and verdicts in docs/results.md and the README from results.h5 files
+#[derive(clap::Args)]
+pub struct WriteResults {
+    /// The folder that holds standard/, standard-seeds/ and standard-STUDY/; those that are missing are skipped
+    #[arg(long, value_name = "DIR", default_value = "results")]
+    from: PathBuf,
+}
+
+/// A block's name, the folder that it is made from, and how.
+type Block = (&'static str, &'static str, fn(&Results) -> String);
+
+const BLOCKS: [Block; 11] = [
+    ("headline", "standard", headline),
+    ("matrix", "standard", tables::matrix),
+    ("claims", "standard", claims::comparisons),
+    ("trends", "standard-ablation", claims::trends),
+    ("ablation", "standard-ablation", tables::ablation),
+    ("seeds", "standard-seeds", tables::seeds),
+    ("ingredients", "standard-ingredients", |results| {
+        by_row(results, &["nrmse_10", "cold_nrmse_10", "bounded_fraction"])
+    }),
+    ("reencode", "standard-reencode", |results| {
+        by_row(results, &["nrmse_10", "valid_time", "step_microseconds"])
+    }),
+    ("records", "standard-records", |results| {
+        by_metric(results, &["valid_time", "valid_capped", "bounded_fraction", "train_cpu_seconds"])
+    }),
+    ("search", "standard-search", |results| by_row(results, &["nrmse_10"])),
+    ("notes", "standard", tables::notes),
+];
+
+/// `text` with `body` between the markers of the block `name`, if it has them.
+fn fill(text: &str, name: &str, body: &str) -> Option<String> {
+    let (opening, closing) = (format!("<!-- {name} -->\n"), "<!-- end -->");
+    let (before, rest) = text.split_once(&opening)?;
+    Some(format!("{before}{opening}\n{}\n\n{closing}{}", body.trim_end(), rest.split_once(closing)?.1))
+}
+
+impl WriteResults {
+    pub fn run(self) -> anyhow::Result<()> {
+        let mut bodies = Vec::new();
+        for (name, folder, write) in BLOCKS {
+            let path = self.from.join(folder).join("results.h5");
+            if path.exists() {
+                bodies.push((name, write(&Results::read(&path)?)));
+            } else {
+                eprintln!("`{name}` stays as it is: there is no {}", path.display());
+            }
+        }
+        anyhow::ensure!(
+            !bodies.is_empty(),
+            "{} holds no results; run `cargo xtask reproduce` first",
+            self.from.display()
+        );
+        for page in ["docs/results.md", "README.md"].map(|page| crate::repository().join(page)) {
+            let text = std::fs::read_to_string(&page).with_context(|| page.display().to_string())?;
+            let text = bodies.iter().fold(text, |text, (name, body)| fill(&text, name, body).unwrap_or(text));
+            std::fs::write(&page, text).with_context(|| page.display().to_string())?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_the_named_block_changes() {
+        let page = "a\n<!-- x -->\nold\n<!-- end -->\nb\n<!-- y -->\nkept\n<!-- end -->\n";
+        assert_eq!(super::fill(page, "x", "new\n").unwrap(), page.replace("old", "\nnew\n"));
+        assert_eq!(super::fill(page, "z", "new"), None);
+    }
+}
