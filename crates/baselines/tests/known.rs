@@ -65,7 +65,16 @@ fn orbits(map: impl Fn([f64; 2]) -> [f64; 2], frames: usize) -> Trajectories {
 #[test]
 fn edmd_finds_the_koopman_eigenvalues_of_a_map_with_a_finite_closure() {
     let data = orbits(|[x, y]| [0.9 * x, 0.5 * y + 0.31 * x * x], 12);
-    let model = fit(&Edmd { relift: false, ridge: 0.0, transient: Some(0), ..Edmd::default() }, &data);
+    let model = fit(
+        &Edmd {
+            dictionary: Dictionary::Polynomial,
+            relift: false,
+            ridge: 0.0,
+            transient: Some(0),
+            ..Edmd::default()
+        },
+        &data,
+    );
     let found = &model.operator_eigenvalues().unwrap()[0].1;
     for expected in [1.0, 0.9, 0.5, 0.81] {
         assert!(found.iter().any(|[re, im]| (re - expected).hypot(*im) < 1e-8), "{found:?}");
@@ -95,7 +104,7 @@ fn the_regressions_forecast_lorenz_63_for_many_lyapunov_times() {
     let cases: [(&dyn Fit, f64); 3] = [
         (&Nvar { degree: Some(8), ridge: 1e-13, transient: Some(100), ..Nvar::default() }, 12.0),
         (&Esn { width: 300, transient: Some(100), ..Esn::default() }, 6.0),
-        (&Edmd { dictionary: Dictionary::Fourier, transient: Some(100), ..Edmd::default() }, 6.0),
+        (&Edmd { transient: Some(100), ..Edmd::default() }, 6.0),
     ];
     for (settings, least) in cases {
         let valid = errors(&*fit(settings, &train), &test, 500).valid_steps();

@@ -65,7 +65,7 @@ impl Default for Edmd {
         Self {
             delays: 1,
             rank: 256,
-            dictionary: Dictionary::Polynomial,
+            dictionary: Dictionary::Fourier,
             features: 256,
             degree: 2,
             bandwidth: 1.0,
