@@ -12,7 +12,8 @@ pfnn, scratch = sys.argv[1], Path(sys.argv[2])
 data, model = scratch / "ring.npy", scratch / "dmd.safetensors"
 RANK, TRAINING = 12, 9
 subprocess.run([pfnn, "simulate", "lorenz96-20", "--trajectories", "10", "--steps", "300", "--out", data], check=True)
-subprocess.run([pfnn, "train", data, "--model", "dmd", "--set", f"rank={RANK}", "--out", model], check=True)
+settings = ["--set", f"rank={RANK}", "--set", "transient=0"]
+subprocess.run([pfnn, "train", data, "--model", "dmd", *settings, "--out", model], check=True)
 
 arrays = load_file(model)
 ours = np.linalg.eigvals(arrays["projection"] @ arrays["modes"])

@@ -3,11 +3,16 @@ use pfnn_core::{
     Dynamics, Error, Layout, Result, Split, States,
     settings::{self, Overrides},
 };
-use pfnn_nn::{Array, Context, Embedding, Fit, Fitted, History, Model, ModelFile, ModelInfo, Values};
+use pfnn_nn::{Context, Embedding, Fit, Fitted, History, Model, ModelFile, ModelInfo};
 use pfnn_stats::PrincipalComponents;
 use serde::{Deserialize, Serialize};
 
-/// Pairs of windows are thinned evenly to about this many values; more does not change the fit.
+use crate::{
+    arrays::{store, stored},
+    spans::settled_spans,
+};
+
+/// Pairs of windows are thinned evenly to about this many values, but to no fewer than ten for each component.
 const ENOUGH_VALUES: usize = 1 << 24;
 
 /// Exact dynamic mode decomposition with rank truncation: the least-squares affine map from the leading
@@ -18,11 +23,13 @@ pub struct Dmd {
     pub rank: usize,
     /// Frames in a window.
     pub delays: usize,
+    /// Frames left out at the start of each trajectory. By default, until the statistics stop drifting.
+    pub transient: Option<usize>,
 }
 
 impl Default for Dmd {
     fn default() -> Self {
-        Self { rank: 256, delays: 1 }
+        Self { rank: 256, delays: 1, transient: None }
     }
 }
 
@@ -48,12 +55,11 @@ impl Fit for Dmd {
         let info = ModelInfo::checked(data, self.delays)?;
         let embedding = Embedding::dense(&info, self.delays)?;
         let (frame_len, len) = (data.frame_len(), embedding.window_len());
-        let thinning = (data.total_frames() * len).div_ceil(ENOUGH_VALUES).max(1);
         let spans =
-            data.series().iter().flat_map(|values| values.windows(len + frame_len).step_by(frame_len));
+            settled_spans(data, self.transient, self.delays + 1, (ENOUGH_VALUES / len).max(10 * self.rank))?;
         let pair =
             |span: &[f64]| Ok((embedding.windows(&span[..len])?, embedding.windows(&span[frame_len..])?));
-        let pairs = spans.step_by(thinning).map(pair).collect::<Result<Vec<_>>>()?;
+        let pairs = spans.into_iter().map(pair).collect::<Result<Vec<_>>>()?;
 
         let components =
             PrincipalComponents::fit(&pairs.iter().map(|(now, _)| &now[..]).collect::<Vec<_>>(), self.rank)?;
@@ -89,14 +95,11 @@ impl DmdModel {
     pub fn load(file: &ModelFile, overrides: &Overrides) -> Result<Self> {
         let settings: Dmd = pfnn_nn::restored_settings(file, overrides, &[])?;
         let embedding = Embedding::dense(&file.info, settings.delays)?;
-        let matrix = |name, rows, cols| {
-            Ok::<_, Error>(DMatrix::from_row_slice(rows, cols, &file.array(name, &[rows, cols])?))
-        };
         let (len, rank) = (embedding.window_len(), settings.rank);
         Ok(Self {
-            projection: matrix("projection", rank, len)?,
-            modes: matrix("modes", len, rank)?,
-            offset: file.array("offset", &[len])?.into(),
+            projection: stored(file, "projection", rank, len)?,
+            modes: stored(file, "modes", len, rank)?,
+            offset: file.array("offset", &[1, len])?.into(),
             settings,
             info: file.info.clone(),
             embedding,
@@ -161,14 +164,9 @@ impl Model for DmdModel {
 
     fn to_file(&self) -> Result<ModelFile> {
         let mut file = ModelFile::new("dmd", &self.info, &self.settings);
-        let mut add = |name: &str, shape: &[usize], values: &[f64]| {
-            file.arrays
-                .insert(name.into(), Array { shape: shape.into(), values: Values::Double(values.into()) });
-        };
-        let (len, rank) = self.modes.shape();
-        add("projection", &[rank, len], self.projection.transpose().as_slice());
-        add("modes", &[len, rank], self.modes.transpose().as_slice());
-        add("offset", &[len], self.offset.as_slice());
+        store(&mut file, "projection", &self.projection);
+        store(&mut file, "modes", &self.modes);
+        store(&mut file, "offset", &DMatrix::from_row_slice(1, self.offset.len(), self.offset.as_slice()));
         Ok(file)
     }
 
@@ -195,8 +193,10 @@ mod tests {
     fn a_linear_systems_eigenvalues_and_future_are_recovered() {
         let series = vec![orbit([1.0, 2.0, 3.0]), orbit([-2.0, 0.5, -1.0]), orbit([0.0, 1.0, 9.0])];
         let data = Trajectories::new(Layout::unnamed(vec![], 3), series, None).unwrap();
-        let model =
-            Dmd::default().fit(&Split::new(&data, 0.3).unwrap(), &Context::quiet(Seed(0))).unwrap().model;
+        let model = Dmd { transient: Some(0), ..Dmd::default() }
+            .fit(&Split::new(&data, 0.3).unwrap(), &Context::quiet(Seed(0)))
+            .unwrap()
+            .model;
         let found = &model.operator_eigenvalues().unwrap()[0].1;
         for [re, im] in [[0.9, 0.3], [0.9, -0.3], [0.7, 0.0]] {
             assert!(found.iter().any(|value| (value[0] - re).hypot(value[1] - im) < 1e-8), "{found:?}");

@@ -18,6 +18,8 @@ pub struct Koopman {
     pub blocks: [usize; 3],
     /// The size of the latent vector.
     pub latent: Option<usize>,
+    /// Whether the auto-encoder starts as the identity.
+    pub identity_start: bool,
     /// The weight of D(z) against x, beside 1 for D(Gz) against x'.
     pub reconstruction_weight: f64,
     /// The weight of Gz against z'.
@@ -43,6 +45,7 @@ impl Default for Koopman {
             blocks,
             latent,
             reconstruction_weight,
+            identity_start: true,
             latent_weight: 0.1,
             operator_rate,
             noise: 0.0,

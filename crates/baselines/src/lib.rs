@@ -9,11 +9,13 @@
 //!
 //! Any model should beat the two [`Reference`] forecasts.
 
+mod arrays;
 mod dmd;
 mod koopman;
 mod network;
 mod reference;
 mod regression;
+mod spans;
 
 pub use dmd::{Dmd, DmdModel};
 pub use koopman::Koopman;

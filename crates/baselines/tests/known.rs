@@ -7,7 +7,7 @@ use pfnn_core::{
     Axis, Dynamics, Error, Layout, Seed, Split, Start, System, Trajectories, roll_out, settings::Overrides,
     simulate,
 };
-use pfnn_nn::{Backend, Context, Fit, Model, Training};
+use pfnn_nn::{Backend, Constraints, Context, Fit, Model, Training};
 use pfnn_stats::{ForecastErrors, Scales, Starts};
 use pfnn_systems::{Lorenz63, Lorenz96};
 
@@ -204,6 +204,29 @@ fn an_mno_returns_from_ten_times_the_attractors_radius() {
             assert!((1..20).contains(&states.guarded), "{}", states.guarded);
         }
     }
+}
+
+#[test]
+fn the_dissipativity_term_teaches_an_mno_to_halve_the_shell() {
+    let data = lorenz(20, 400, 0);
+    let error = |dissipativity_weight| {
+        let model = fit(&Mno { dissipativity_weight, operator: small_fno(1500), ..Mno::default() }, &data);
+        let (info, ball) =
+            (model.info(), model.to_file().unwrap().findings_as::<Constraints>().unwrap().ball.unwrap());
+        // Along one axis, where the root mean square is four fifths of the guard's radius.
+        let size = 0.8 * f64::from(ball.radius) * 3f64.sqrt();
+        let error = |axis: usize| {
+            let at = |size: f64| {
+                (0..3)
+                    .map(|index| info.mean[index] + f64::from(index == axis) * size * info.scale[index])
+                    .collect::<Vec<_>>()
+            };
+            distance(&forecast(&*model, &at(size), 1), &at(size / 2.0)) / distance(&at(size), &at(size / 2.0))
+        };
+        (0..3).map(error).fold(0.0, f64::max)
+    };
+    let (with, without) = (error(0.1), error(0.0));
+    assert!(with < 0.25 && without > 0.75, "{with} {without}");
 }
 
 #[test]

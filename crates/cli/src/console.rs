@@ -103,6 +103,7 @@ impl Console {
                 bars.remove(label);
                 self.note(format!("{label}: {how}"));
             }
+            _ => {}
         }
     }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use pfnn_core::{Error, Result, settings::Overrides};
+use pfnn_core::{Error, Result, Trajectories, settings::Overrides};
 use pfnn_experiments::{Registry, read_model_file};
 use pfnn_io::{Loaded, ReadOptions, Role};
 use pfnn_nn::{Backend, Model, ModelFile};
@@ -170,4 +170,21 @@ pub fn check_output(path: &Path, force: bool) -> Result<()> {
         _ => return Ok(()),
     };
     Err(Error::Setting(format!("{}: {fault}", path.display())))
+}
+
+/// [`pfnn_experiments::conform`], with a note if the model moves to another grid.
+pub fn conform_aloud(
+    model: Box<dyn Model>,
+    data: Trajectories,
+    console: &Console,
+) -> pfnn_core::Result<(Box<dyn Model>, Trajectories)> {
+    let trained = model.layout().grid_shape();
+    let (model, data) = pfnn_experiments::conform(model, data)?;
+    let moved = model.layout().grid_shape();
+    if moved != trained {
+        console.note(format!(
+            "the model moves from the grid {trained:?} to {moved:?}; pfnn-plus takes that as the same spacing, fno and mno as the same domain"
+        ));
+    }
+    Ok((model, data))
 }

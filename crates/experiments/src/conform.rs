@@ -38,8 +38,12 @@ pub fn conform(model: Box<dyn Model>, data: Trajectories) -> Result<(Box<dyn Mod
     };
 
     let mut layout = model.layout().clone();
-    for (trained, given) in layout.grid.iter().zip(&given.grid) {
-        check_equal("grid spacing", trained.spacing(), given.spacing())?;
+    for ((moved, trained), given) in layout.grid.iter().zip(&trained.grid).zip(&given.grid) {
+        if moved.length == trained.length {
+            check_equal("domain length", trained.length, given.length)?;
+        } else {
+            check_equal("grid spacing", trained.spacing(), given.spacing())?;
+        }
     }
     if given.is_named() && given.channels() == layout.channels() {
         if trained.is_named() && layout.channels() > 1 && given.variables != trained.variables {

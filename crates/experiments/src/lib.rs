@@ -16,7 +16,8 @@ pub use evaluation::{Benchmark, Protocol, Scores};
 pub use exponents::Exponents;
 pub use forecast::forecast;
 pub use matrix::{
-    Estimate, Estimates, Event, Matrix, Published, Request, Results, Row, Status, Table, significant,
+    Estimate, Estimates, Event, Matrix, Published, REFERENCES, Request, Results, Row, Status, Table,
+    significant,
 };
 pub use registry::{BuiltSystem, ModelKind, Registry, SystemKind};
 pub use saved::{read_model_file, write_model_file};

@@ -73,7 +73,7 @@ pub struct Pfnn {
     pub reencode_every: usize,
     /// Whether roll-outs replace G_m by the nearest orthogonal matrix.
     pub orthogonalize: bool,
-    /// The training loop's settings.
+    /// The training loop's settings. Here a `batch` of 0 stands for 128, or for 4 in the transformer.
     #[serde(flatten)]
     pub training: Training,
 }
@@ -104,7 +104,7 @@ impl Default for Pfnn {
             noise: 0.0,
             reencode_every: 1,
             orthogonalize: false,
-            training: Training { steps: 20_000, batch: 128, ..Training::default() },
+            training: Training { steps: 20_000, batch: 0, ..Training::default() },
         }
     }
 }
@@ -218,7 +218,7 @@ impl Fit for Pfnn {
         settings::positive("prediction_weight + latent_weight", self.prediction_weight + self.latent_weight)?;
         settings::within("probes", self.probes, 0..=4096)?;
         settings::within("projector_every", self.projector_every, 1..=1_000_000)?;
-        self.training.check()
+        Training { batch: self.training.batch.max(1), ..self.training.clone() }.check()
     }
 
     fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {
@@ -237,10 +237,17 @@ impl Fit for Pfnn {
             overshoot: 0.0,
         };
         let mut trainer = Trainer::new(data, sampling, &context.backend)?;
-        trainer.run(&mut self.objective(&network, backward)?, &self.training, self.noise, context)?;
+        let batch = match self.training.batch {
+            0 if self.is_transformer(&info.layout) => 4,
+            0 => 128,
+            batch => batch,
+        };
+        let training = Training { batch, ..self.training.clone() };
+        trainer.run(&mut self.objective(&network, backward)?, &training, self.noise, context)?;
 
         let (width, latent) = self.sizes(&info.layout)?;
-        let recipe = Recipe::Published(Self { width: Some(width), latent: Some(latent), ..self.clone() });
+        let recipe =
+            Recipe::Published(Self { width: Some(width), latent: Some(latent), training, ..self.clone() });
         let model = Surrogate::new(recipe, info, network, Findings { transient, ..Findings::default() })?;
         Ok(Fitted { model: Box::new(model), history: trainer.into_history() })
     }

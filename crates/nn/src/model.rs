@@ -53,6 +53,9 @@ impl ModelInfo {
         if self.mean.len() != self.layout.channels() || self.scale.len() != self.layout.channels() {
             return Err(Error::shape("normalisation", self.layout.channels(), self.mean.len()));
         }
+        if !self.last_frames.len().is_multiple_of(self.layout.frame_len()) {
+            return Err(Error::shape("the model's last frames", "whole frames", self.last_frames.len()));
+        }
         if !self.scale.iter().all(|scale| scale.is_finite() && *scale > 0.0) {
             return Err(Error::Data(
                 "the data's values are too large for their deviation to be computed; rescale them".into(),

@@ -71,7 +71,7 @@ impl ModelFile {
         serde_json::from_value(self.findings.clone().into()).map_err(damaged)
     }
 
-    /// The entries of the array `name`, which must have this `shape`.
+    /// The entries of the array `name`, which must be finite and have this `shape`.
     pub fn array(&self, name: &str, shape: &[usize]) -> Result<Vec<f64>> {
         let array = self
             .arrays
@@ -87,6 +87,9 @@ impl ModelFile {
                 format!("{shape:?}"),
                 format!("{:?}", array.shape),
             ));
+        }
+        if values.iter().any(|value| !value.is_finite()) {
+            return Err(Error::Data(format!("the model's array `{name}` is not finite")));
         }
         Ok(values)
     }

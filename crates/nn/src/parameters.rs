@@ -2,7 +2,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use candle_core::{Tensor, Var};
 use nalgebra::DMatrix;
-use pfnn_core::{Error, Result};
+use pfnn_core::Result;
 
 use crate::{Array, Backend, ModelFile, OrDevice, Values, Weight, host, plain};
 
@@ -47,6 +47,7 @@ impl Parameters {
     ) -> Result<ParameterId> {
         // A matrix is held several times over: gradient, moments, packed copies.
         let count = pfnn_core::checked_values(&format!("training `{name}`"), &[8, rows, cols])? / 8;
+        pfnn_core::checked_values("training the network", &[8, self.count() + count])?;
         let values = (0..count).map(|index| entry(index / cols, index % cols));
         let var = self.backend.tensor(values, (rows, cols)).and_then(|values| Var::from_tensor(&values));
         self.named.push((name.to_string(), var.or_device()?));
@@ -126,9 +127,6 @@ impl Parameters {
     pub fn load(&self, file: &ModelFile) -> Result<()> {
         for (name, var) in &self.named {
             let values = file.array(name, var.dims())?;
-            if values.iter().any(|value| !value.is_finite()) {
-                return Err(Error::Data(format!("the model's array `{name}` is not finite")));
-            }
             self.backend.tensor(values, var.dims()).and_then(|values| var.set(&values)).or_device()?;
         }
         Ok(())

@@ -68,6 +68,12 @@ impl Program {
     pub fn mean_squares(&self, inputs: &[Tensor]) -> candle_core::Result<Tensor> {
         let samples = self.0.count_samples(inputs)?;
         if self.0.parameters.backend().is_fused() {
+            let per_sample = self.0.graph.ops.iter().map(|(_, node)| node.sample_len()).sum();
+            if pfnn_core::checked_values("", &[samples, per_sample]).is_err() {
+                candle_core::bail!(
+                    "{samples} samples would need over 8 GiB of memory in this network; lower `batch`"
+                );
+            }
             return fused::mean_squares(self, inputs, samples);
         }
         let values = plain::evaluate(&self.0, &plain::Weights::of(&self.0)?, inputs, samples)?;

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Spread;
 
+/// Orbits have diverged once they are this many times as large as at the start, or as 1 if that is more.
+const DIVERGED_GROWTH: f64 = 1e9;
+
 /// Lyapunov exponents by Benettin's method: nearby states follow each orbit, and their offsets are
 /// re-orthonormalised by QR, over the whole state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -67,6 +70,7 @@ impl Lyapunov {
 
         let (mut states, mut random) = (starts.clone(), seed.random());
         let mut size = offset_size(starts);
+        let largest = DIVERGED_GROWTH * size.max(relative);
         states.values =
             starts.values.chunks_exact(len).flat_map(|orbit| orbit.repeat(self.count + 1)).collect();
         for bundle in states.values.chunks_exact_mut(bundle_len) {
@@ -81,7 +85,7 @@ impl Lyapunov {
             }
             dynamics.advance(&mut states, self.interval, None)?;
             let previous = std::mem::replace(&mut size, offset_size(&states));
-            if !size.is_finite() {
+            if size.is_nan() || size > largest {
                 return Err(Error::Diverged(format!(
                     "an orbit diverged by step {}, so it has no exponents",
                     states.steps

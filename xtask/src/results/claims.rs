@@ -2,7 +2,7 @@
 
 use pfnn_experiments::{Published, Results, Row, significant};
 
-use super::tables::{lowest, moduli};
+use super::tables::{distances, lowest};
 
 /// An eigenvalue is on the unit circle within this distance, and an operator's are if this share is.
 const ON_CIRCLE: (f64, f64) = (0.05, 0.9);
@@ -34,32 +34,34 @@ fn leads(results: &Results, claim: &str, metric: fn(&[Row]) -> &'static str) -> 
     line(claim, verdict(2 * wins > winners.len()), evidence)
 }
 
-pub fn comparisons(results: &Results) -> String {
-    let long_term = |rows: &[Row]| {
-        if rows.iter().any(|row| row.metric("tke_error").mean.is_finite()) { "tke_error" } else { "kld" }
+/// G_m starts as the identity, so only the eigenvalues that have left 1 can bear the claim out.
+fn unit_circle(results: &Results) -> String {
+    let count = |row: &Row| {
+        let moved = distances(row, 1.0).iter().filter(|&&distance| distance > ON_CIRCLE.0).count();
+        let off = distances(row, 0.0).iter().filter(|&&size| (size - 1.0).abs() > ON_CIRCLE.0).count();
+        (moved - off.min(moved), moved, format!("{} on {}", distances(row, 0.0).len(), row.system))
     };
-    let on_circle = |row: &Row| {
-        let moduli = moduli(row);
-        moduli.iter().filter(|size| (*size - 1.0).abs() <= ON_CIRCLE.0).count() as f64 / moduli.len() as f64
-    };
-    let shares: Vec<_> = results
-        .rows
-        .iter()
-        .filter(|row| row.model == "pfnn")
-        .map(|row| (on_circle(row), &row.system))
-        .collect();
+    let counts: Vec<_> = results.rows.iter().filter(|row| row.model == "pfnn").map(count).collect();
     let listed: Vec<_> =
-        shares.iter().map(|(share, system)| format!("{:.0}% on {system}", 100.0 * share)).collect();
+        counts.iter().map(|(kept, moved, all)| format!("{kept} of {moved} of {all}")).collect();
+    let (kept, moved) = counts.iter().fold((0, 0), |sums, count| (sums.0 + count.0, sums.1 + count.1));
     let evidence = format!(
-        "The share within {} of it, which should be {:.0}% everywhere, is {}",
+        "All start at 1. Of those that moved by more than {0}, {1:.0}% should stay within {0} of the circle. Stayed, of moved, of all: {2}",
         ON_CIRCLE.0,
         100.0 * ON_CIRCLE.1,
         listed.join(", ")
     );
-    let circle = !shares.is_empty() && shares.iter().all(|&(share, _)| share >= ON_CIRCLE.1);
+    let found = if moved == 0 { "not tested" } else { verdict(kept as f64 >= ON_CIRCLE.1 * moved as f64) };
+    line("The eigenvalues of G_m lie on the unit circle", found, evidence)
+}
+
+pub fn comparisons(results: &Results) -> String {
+    let long_term = |rows: &[Row]| {
+        if rows.iter().any(|row| row.metric("tke_error").mean.is_finite()) { "tke_error" } else { "kld" }
+    };
     leads(results, "PFNN forecasts best in the short term", |_| "nrmse_10")
         + &leads(results, "PFNN keeps the long-term statistics best", long_term)
-        + &line("The eigenvalues of G_m lie on the unit circle", verdict(circle), evidence)
+        + &unit_circle(results)
 }
 
 /// Holds if the best of the `favoured` rows is clearly better than the best of the others with this `prefix`.

@@ -3,10 +3,10 @@
 mod claims;
 mod tables;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use pfnn_experiments::Results;
+use pfnn_experiments::{Matrix, Registry, Request, Results, Status};
 
 use self::tables::{by_metric, by_row, headline};
 
@@ -37,7 +37,7 @@ const BLOCKS: [Block; 11] = [
     ("records", "standard-records", |results| {
         by_metric(results, &["valid_time", "valid_capped", "bounded_fraction", "train_cpu_seconds"])
     }),
-    ("search", "standard-search", |results| by_row(results, &["nrmse_10"])),
+    ("search", "standard-search", tables::search),
     ("notes", "standard", tables::notes),
 ];
 
@@ -48,13 +48,34 @@ fn fill(text: &str, name: &str, body: &str) -> Option<String> {
     Some(format!("{before}{opening}\n{}\n\n{closing}{}", body.trim_end(), rest.split_once(closing)?.1))
 }
 
+/// Fails unless the file has every row of the run that `folder` is named for: a verdict on a part would mislead.
+fn read_complete(path: &Path, folder: &str) -> anyhow::Result<Results> {
+    let request = match folder.strip_prefix("standard-") {
+        Some("seeds") => Request { models: vec!["pfnn-plus".into()], ..Request::default() },
+        study => Request { study: study.map(Into::into), ..Request::default() },
+    };
+    let (results, registry) = (Results::read(path)?, Registry::default());
+    for (system, model) in Matrix::new(&registry, request)?.rows() {
+        // The search may try settings that fail.
+        let usable = results
+            .row(system, model)
+            .is_some_and(|row| row.status != Status::Failed || folder.ends_with("search"));
+        anyhow::ensure!(
+            usable,
+            "{} lacks `{model}` on {system}; run the whole experiment first",
+            path.display()
+        );
+    }
+    Ok(results)
+}
+
 impl WriteResults {
     pub fn run(self) -> anyhow::Result<()> {
         let mut bodies = Vec::new();
         for (name, folder, write) in BLOCKS {
             let path = self.from.join(folder).join("results.h5");
             if path.exists() {
-                bodies.push((name, write(&Results::read(&path)?)));
+                bodies.push((name, write(&read_complete(&path, folder)?)));
             } else {
                 eprintln!("`{name}` stays as it is: there is no {}", path.display());
             }

@@ -1,6 +1,4 @@
-use pfnn_experiments::{Published, Results, Row, Status, Table, significant};
-
-pub const REFERENCES: [&str; 3] = ["persistence", "climatology", "truth"];
+use pfnn_experiments::{Published, REFERENCES, Results, Row, Status, Table, significant};
 
 fn systems(results: &Results) -> impl Iterator<Item = &str> {
     results.by_system().map(|rows| &*rows[0].system)
@@ -28,25 +26,52 @@ pub fn lowest<'a>(rows: impl Iterator<Item = &'a Row>, metric: &str) -> Option<&
 }
 
 /// Models by systems, with the `metrics` together in each cell.
-fn models_by_systems(results: &Results, metrics: &[&str], skipped: &[&str]) -> Table {
+fn models_by_systems(
+    results: &Results,
+    metrics: &[&str],
+    skipped: &[&str],
+    entry: fn(&Row, &str) -> String,
+) -> Table {
     let names: Vec<_> = metrics.iter().map(|name| format!("`{name}`")).collect();
     let mut table = heading(&names.join(" / "), results);
     for model in
         results.by_system().take(1).flatten().map(|row| &*row.model).filter(|model| !skipped.contains(model))
     {
         add_line(&mut table, model, (results, model), |row| {
-            let entries = metrics.iter().map(|name| row.entry_and_published(name));
+            let entries = metrics.iter().map(|name| entry(row, name));
             entries.filter(|entry| entry != "-").collect::<Vec<_>>().join(" / ")
         });
     }
     table
 }
 
-/// A study's rows. Their names may be those of the paper's models, but not their settings.
+/// A study's rows.
 pub fn by_row(results: &Results, metrics: &[&str]) -> String {
-    let mut renamed = results.clone();
-    renamed.rows.iter_mut().for_each(|row| row.model = format!("`{}`", row.model));
-    models_by_systems(&renamed, metrics, &["`persistence`", "`climatology`", "`truth`"]).to_string()
+    models_by_systems(results, metrics, &REFERENCES, Row::entry).to_string()
+}
+
+/// For each model, the row with the lowest error among those whose roll-outs stayed bounded best.
+pub fn search(results: &Results) -> String {
+    let mut table = heading("`nrmse_10`: centre → best", results);
+    let centres = results.by_system().take(1).flatten().map(|row| &*row.model);
+    for model in centres.filter(|model| !model.contains('-') && !REFERENCES.contains(model)) {
+        add_line(&mut table, model, (results, model), |centre| {
+            let tried = || {
+                results
+                    .rows
+                    .iter()
+                    .filter(|row| row.system == centre.system && row.model.split('-').next() == Some(model))
+            };
+            let bounded = |row: &Row| row.metric("bounded_fraction").mean;
+            let most = tried().map(bounded).fold(0.0, f64::max);
+            let best = lowest(tried().filter(|row| bounded(row) == most), "nrmse_10").unwrap_or(centre);
+            let entry = |row: &Row| row.entry("nrmse_10") + if bounded(row) < 1.0 { "†" } else { "" };
+            best.model
+                .split_once('-')
+                .map_or(entry(centre), |(_, change)| format!("{} → {} {change}", entry(centre), entry(best)))
+        });
+    }
+    format!("{table}\n† Not all roll-outs stayed bounded.")
 }
 
 /// The `metrics` of `pfnn-plus`.
@@ -110,7 +135,9 @@ pub fn matrix(results: &Results) -> String {
         (&["parameters", "train_cpu_seconds"], &REFERENCES),
         (&["step_microseconds"], &REFERENCES),
     ];
-    let tables = tables.map(|(metrics, skipped)| models_by_systems(results, metrics, skipped).to_string());
+    let tables = tables.map(|(metrics, skipped)| {
+        models_by_systems(results, metrics, skipped, Row::entry_and_published).to_string()
+    });
     format!("{}\n{}", tables.join("\n"), Published::CAVEAT)
 }
 
@@ -123,16 +150,13 @@ pub fn notes(results: &Results) -> String {
     results.by_system().map(of_system).collect()
 }
 
-/// The sizes of the eigenvalues of G_m, in ascending order.
-pub fn moduli(row: &Row) -> Vec<f64> {
+/// The distances of the eigenvalues of G_m from the real number `from`, in ascending order.
+pub fn distances(row: &Row, from: f64) -> Vec<f64> {
     let curve = row.seeds.first().and_then(|scores| scores.curves.get("eigenvalues_invariant"));
-    let mut moduli: Vec<_> = curve
-        .iter()
-        .flat_map(|curve| curve.values.chunks_exact(2))
-        .map(|pair| pair[0].hypot(pair[1]))
-        .collect();
-    moduli.sort_by(f64::total_cmp);
-    moduli
+    let pairs = curve.iter().flat_map(|curve| curve.values.chunks_exact(2));
+    let mut distances: Vec<_> = pairs.map(|pair| (pair[0] - from).hypot(pair[1])).collect();
+    distances.sort_by(f64::total_cmp);
+    distances
 }
 
 pub fn ablation(results: &Results) -> String {
@@ -145,13 +169,13 @@ pub fn ablation(results: &Results) -> String {
             .chain(["Sizes of G_m's eigenvalues: least, median, most"]),
     );
     for row in results.rows.iter().filter(|row| !REFERENCES[1..].contains(&&*row.model)) {
-        let moduli = moduli(row);
+        let moduli = distances(row, 0.0);
         let places = [0, moduli.len() / 2, moduli.len().wrapping_sub(1)];
         let sizes: Vec<_> =
             places.iter().filter_map(|&place| moduli.get(place)).map(|&size| significant(size, 3)).collect();
         table.push(
             format!("`{}`", row.model),
-            METRICS.iter().map(|name| row.entry(name)).chain([sizes.join(", ")]),
+            METRICS.iter().map(|name| row.entry_and_published(name)).chain([sizes.join(", ")]),
         );
     }
     table.to_string()

@@ -1,7 +1,7 @@
 use std::f64::consts::TAU;
 
 use pfnn_core::{
-    Axis, Layout, Random, Result, Split, Trajectories,
+    Axis, Error, Layout, Random, Result, Split, Trajectories,
     settings::{self, Overrides},
 };
 use pfnn_nn::{
@@ -141,7 +141,13 @@ impl Architecture for Fno {
         let (embedding, mut parameters) =
             (Embedding::patched(info, self.delays, 1)?, Parameters::new(backend));
         let (sites, [width, modes, layers]) = (embedding.sites(), self.sizes(&info.layout));
-        settings::within("modes", modes, 1..=most_modes(sites.axes()))?;
+        if modes > most_modes(sites.axes()) {
+            return Err(Error::shape(
+                "grid",
+                format!("enough points for {modes} modes"),
+                format!("{:?}", info.layout.grid_shape()),
+            ));
+        }
         let positions = positions(sites);
         let inputs = embedding.window_width() + positions.len() / sites.count();
         let mut lift = Linear::random(&mut parameters, "lift", (inputs, width), 1.0, random)?;

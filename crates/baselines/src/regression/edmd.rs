@@ -15,6 +15,7 @@ use super::{
     neighbourhood::Neighbourhood,
     store, stored,
 };
+use crate::spans::settled_spans;
 
 /// The values that the principal components are found from.
 const COMPONENT_VALUES: usize = 1 << 24;
@@ -101,6 +102,10 @@ impl Features for Observables {
         1 + self.projection.ncols() + products + self.waves.ncols()
     }
 
+    fn parameter_count(&self) -> usize {
+        self.projection.len()
+    }
+
     fn compute(&self, inputs: &Matrix, memory: &mut Matrix) -> Matrix {
         let (rows, components) = (inputs.nrows(), affine(inputs, &self.projection));
         let mut values = [&vec![1.0; rows], components.as_slice()].concat();
@@ -163,11 +168,8 @@ impl Fit for Edmd {
         let info = ModelInfo::checked(&data.train, self.delays)?;
         let neighbourhood = Neighbourhood::dense(&info, self.delays)?;
         let len = neighbourhood.width();
-        let spans = self.fitting().spans(
-            &data.train,
-            self.delays,
-            COMPONENT_VALUES.div_ceil(len).min(self.samples),
-        )?;
+        let count = COMPONENT_VALUES.div_ceil(len).max(2 * self.rank).min(self.samples);
+        let spans = settled_spans(&data.train, self.transient, self.delays, count)?;
         let windows = neighbourhood.windows(&spans, 0)?;
         let components = PrincipalComponents::fit(&windows.chunks_exact(len).collect::<Vec<_>>(), self.rank)?;
         let (rank, spread) =

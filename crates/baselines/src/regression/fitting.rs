@@ -4,6 +4,7 @@ use pfnn_core::{Error, Result, Seed, Trajectories, settings};
 use pfnn_nn::{Fitted, History, ModelFile};
 
 use super::{Design, Matrix, Regression, Target, store};
+use crate::spans::settled_spans;
 
 /// The most features of any regression. Their Gram matrix takes 512 MiB.
 pub(super) const MOST_FEATURES: usize = 8192;
@@ -25,23 +26,6 @@ impl Fitting {
         settings::within("samples", self.samples, 1..=1_000_000_000)
     }
 
-    /// Up to `count` stretches of `frames` frames, evenly spread over the settled part of `data`.
-    pub fn spans<'a>(&self, data: &'a Trajectories, frames: usize, count: usize) -> Result<Vec<&'a [f64]>> {
-        let transient = self.transient.unwrap_or_else(|| pfnn_stats::settling_time(data));
-        let settled =
-            data.lengths().enumerate().map(|(index, len)| data.window(index, transient.min(len / 2)..len));
-        let all: Vec<_> = settled
-            .flat_map(|values| values.windows(frames * data.frame_len()).step_by(data.frame_len()))
-            .collect();
-        if all.is_empty() {
-            return Err(Error::Data(format!(
-                "too little training data: a sample needs {frames} consecutive frames after the transient of {transient}"
-            )));
-        }
-        let count = count.min(all.len());
-        Ok((0..count).map(|index| all[index * all.len() / count]).collect())
-    }
-
     /// Adds the read-out of `design` to `file`, and returns the model.
     pub fn fit(
         &self,
@@ -58,7 +42,7 @@ impl Fitting {
         let steps = (4 * warm_up).min(room).max(1);
         let wanted =
             self.samples.div_ceil(embedding.sites().count()).min(data.total_frames()).div_ceil(steps);
-        let spans = self.spans(data, design.history() + steps, wanted)?;
+        let spans = settled_spans(data, self.transient, design.history() + steps, wanted)?;
 
         let (mut gram, mut cross) = (Matrix::zeros(count, count), Matrix::zeros(count, design.outputs()));
         for spans in spans.chunks(neighbourhood.members_in(BLOCK_ROWS)) {
@@ -97,6 +81,8 @@ impl Fitting {
             ))
         };
         store(&mut file, "readout", &gram.cholesky().ok_or_else(singular)?.solve(&cross));
-        Ok(Fitted { model: Box::new(Regression::load(file, design)?), history: History::default() })
+        let mut history = History::default();
+        history.samples = spans.len() * steps * embedding.sites().count();
+        Ok(Fitted { model: Box::new(Regression::load(file, design)?), history })
     }
 }

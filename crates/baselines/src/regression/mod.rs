@@ -9,9 +9,8 @@ mod monomials;
 mod neighbourhood;
 mod nvar;
 
-use nalgebra::DMatrix;
 use pfnn_core::{Dynamics, Error, Group, Layout, Result, States};
-use pfnn_nn::{Array, Eigenvalues, Model, ModelFile, ModelInfo, Values};
+use pfnn_nn::{Eigenvalues, Model, ModelFile, ModelInfo};
 use rayon::prelude::*;
 
 use self::neighbourhood::Neighbourhood;
@@ -20,8 +19,7 @@ pub use self::{
     esn::Esn,
     nvar::Nvar,
 };
-
-type Matrix = DMatrix<f64>;
+use crate::arrays::{Matrix, store, stored};
 
 /// The rows that a thread works on at a time.
 const GROUP_ROWS: usize = 128;
@@ -29,6 +27,11 @@ const GROUP_ROWS: usize = 128;
 /// What the read-out is linear in.
 trait Features: Send + Sync {
     fn count(&self) -> usize;
+
+    /// The values in it that were fitted to the data.
+    fn parameter_count(&self) -> usize {
+        0
+    }
 
     /// The values that it remembers at each site.
     fn memory_width(&self) -> usize {
@@ -89,15 +92,6 @@ pub struct Regression {
     file: ModelFile,
     design: Design,
     readout: Matrix,
-}
-
-fn store(file: &mut ModelFile, name: &str, matrix: &Matrix) {
-    let values = Values::Double(matrix.transpose().as_slice().into());
-    file.arrays.insert(name.into(), Array { shape: vec![matrix.nrows(), matrix.ncols()], values });
-}
-
-fn stored(file: &ModelFile, name: &str, rows: usize, cols: usize) -> Result<Matrix> {
-    Ok(Matrix::from_row_slice(rows, cols, &file.array(name, &[rows, cols])?))
 }
 
 impl Regression {
@@ -213,7 +207,13 @@ impl Model for Regression {
     }
 
     fn parameter_count(&self) -> usize {
-        self.readout.len()
+        let Design { features, neighbourhood, .. } = &self.design;
+        let used = if self.design.stays_lifted() {
+            self.readout.ncols()
+        } else {
+            neighbourhood.embedding.frame_width()
+        };
+        features.parameter_count() + features.count() * used
     }
 
     fn to_file(&self) -> Result<ModelFile> {

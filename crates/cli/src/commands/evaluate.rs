@@ -1,12 +1,12 @@
 use std::path::PathBuf;
 
 use pfnn_core::{Error, settings};
-use pfnn_experiments::{Event, Protocol, Registry, conform, evaluate};
+use pfnn_experiments::{Event, Protocol, Registry, evaluate};
 use serde_json::json;
 
 use crate::{
     console::Console,
-    options::{Device, Reading, Settings, check_output},
+    options::{Device, Reading, Settings, check_output, conform_aloud},
 };
 
 /// Score a model on a whole file, beside persistence and the noise floor
@@ -47,7 +47,8 @@ impl Evaluate {
         if let Some(folder) = self.out.as_ref().filter(|folder| folder.exists()) {
             check_output(&folder.join("results.h5"), self.force)?;
         }
-        let (model, data) = conform(model, self.reading.read_usable(&self.data, console)?.data)?;
+        let (model, data) =
+            conform_aloud(model, self.reading.read_usable(&self.data, console)?.data, console)?;
         let protocol = settings::apply(Protocol::for_layout(data.layout()), &protocol)?;
 
         console.show(&file.model, Event::Stage("scoring"));

@@ -1,13 +1,13 @@
 use std::path::PathBuf;
 
 use pfnn_core::{Start, settings};
-use pfnn_experiments::{Event, conform, forecast};
+use pfnn_experiments::{Event, forecast};
 use pfnn_io::Format;
 use serde_json::json;
 
 use crate::{
     console::Console,
-    options::{Device, Reading, Settings, check_output},
+    options::{Device, Reading, Settings, check_output, conform_aloud},
 };
 
 /// Continue each trajectory from its end
@@ -45,7 +45,7 @@ impl Forecast {
         Format::for_writing(&self.out, model.layout())?;
         check_output(&self.out, self.force)?;
         let mut loaded = self.reading.read_usable(&self.data, console)?;
-        let (model, data) = conform(model, loaded.data.clone())?;
+        let (model, data) = conform_aloud(model, loaded.data.clone(), console)?;
 
         console.show("forecast", Event::Stage("rolling out"));
         let (frames, guard_rate) =

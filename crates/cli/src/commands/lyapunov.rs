@@ -4,13 +4,13 @@ use pfnn_core::{
     Error, Seed,
     settings::{self, Overrides},
 };
-use pfnn_experiments::{Event, Exponents, Registry, conform};
+use pfnn_experiments::{Event, Exponents, Registry};
 use pfnn_stats::kaplan_yorke;
 use serde_json::json;
 
 use crate::{
     console::Console,
-    options::{Device, Reading, Settings},
+    options::{Device, Reading, Settings, conform_aloud},
 };
 
 /// Measure the Lyapunov exponents of a system or a model
@@ -73,9 +73,16 @@ impl Lyapunov {
             let (_, model) = self.device.load(Path::new(&self.subject), &others)?;
             let dt = model.dt();
             match data {
-                Some(data) => conform(model, data)
-                    .and_then(|(model, data)| Ok((exponents.from_data(&*model, &data, seed)?, dt)))?,
-                None => (exponents.of_model(&*model, seed)?, dt),
+                Some(data) => {
+                    let (model, data) = conform_aloud(model, data, console)?;
+                    (exponents.from_data(&*model, &data, seed)?, dt)
+                }
+                None => {
+                    console.note(
+                        "all orbits start at the last training frames; --data spreads them over a file",
+                    );
+                    (exponents.of_model(&*model, seed)?, dt)
+                }
             }
         } else {
             let systems = registry.system_names().collect::<Vec<_>>().join(", ");

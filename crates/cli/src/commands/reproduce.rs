@@ -35,7 +35,7 @@ pub struct Reproduce {
     /// List the cells with their estimated time and disk space, and write nothing
     #[arg(long)]
     dry_run: bool,
-    /// The folder to write, or to go on from [default: results/PROFILE, or results/PROFILE-STUDY]
+    /// The folder to write, or to go on from [default: results/PROFILE, then -STUDY, and -limited with --max-steps]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Replace a results.h5 that `reproduce` did not write

@@ -25,7 +25,7 @@ pub struct Train {
     /// Training steps
     #[arg(long, value_name = "N")]
     steps: Option<usize>,
-    /// Frames that make a state, for a partly observed system [default: 1]
+    /// Frames that make a state, for a partly observed system [default: 1; lstm 8, esn 16]
     #[arg(long, value_name = "Q")]
     delays: Option<usize>,
     /// The share of the trajectories, or of the end of a single one, kept for validation
@@ -55,6 +55,13 @@ impl Train {
         check_output(&self.out, self.force)?;
         let data = self.reading.read_usable(&self.data, console)?.data;
         let (fingerprint, split) = (data.fingerprint(), Split::new(&data, self.validation)?);
+        for (name, _) in
+            data.layout().variables.iter().zip(data.moments().1).filter(|&(_, deviation)| deviation == 0.0)
+        {
+            console.warn(format!(
+                "`{name}` is constant, which can add a Lyapunov exponent of 0; --columns leaves it out"
+            ));
+        }
         drop(data);
 
         let context = Context {

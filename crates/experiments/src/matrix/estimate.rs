@@ -65,7 +65,8 @@ impl Matrix<'_> {
 
     fn estimate_system(&self, system: &SystemPlan) -> Result<Vec<Estimate>> {
         let (sizes, seeds) = (&system.data, self.request.seeds.len() as f64);
-        let sample = system.built.simulate(8, sizes.minimal().frames, Seed::default())?;
+        let sample =
+            system.built.simulate(8, sizes.minimal().frames + 2 * system.history, Seed::default())?;
         let (split, mut cells) = (Split::new(&sample, 0.5)?, Vec::new());
         for plan in &system.trainings {
             let (seconds, bytes) = match self.estimate_training(system, plan, &split) {
@@ -91,7 +92,7 @@ impl Matrix<'_> {
         Ok(cells)
     }
 
-    /// Seconds and bytes for one seed. A fit in closed form counts as long as it takes on `split`.
+    /// Seconds and bytes for one seed.
     fn estimate_training(
         &self,
         system: &SystemPlan,
@@ -114,20 +115,21 @@ impl Matrix<'_> {
         };
         let context =
             Context { backend: self.backend.clone(), watch: Some(&watch), ..Context::quiet(Seed::default()) };
-        let file = self
-            .registry
-            .model(&plan.model)?
-            .configure(&settings)?
-            .0
-            .fit(split, &context)?
-            .model
-            .to_file()?;
+        let fitted = self.registry.model(&plan.model)?.configure(&settings)?.0.fit(split, &context)?;
+        let file = fitted.model.to_file()?;
         let times = times.into_inner().unwrap_or_default();
         let mut steps: Vec<_> = times.windows(2).map(|pair| (pair[1] - pair[0]).as_secs_f64()).collect();
         steps.sort_by(f64::total_cmp);
         let mut seconds = match steps.get(steps.len() / 2) {
             Some(median) => median * times.len() as f64 * ratio("steps") * ratio("batch"),
-            None => start.elapsed().as_secs_f64(),
+            // A fit in closed form grows with its samples, which its settings and the data limit.
+            None => {
+                let by_data =
+                    (system.data.train * system.data.frames) as f64 / split.train.total_frames() as f64;
+                let samples = settings.get("samples").and_then(|value| value.as_f64());
+                start.elapsed().as_secs_f64()
+                    * samples.map_or(1.0, |samples| by_data.min(samples / fitted.history.samples as f64))
+            }
         };
         let protocol = if plan.brief { system.protocol.brief() } else { system.protocol.clone() };
         let step = |rollout: &Overrides| {
@@ -160,7 +162,7 @@ impl fmt::Display for Estimates {
         let minutes = significant(seconds / 60.0 / self.threads as f64, 2);
         write!(
             formatter,
-            "{table}\nAbout {minutes} minutes with {} cells at a time, and {:.0} MB.",
+            "{table}\nAbout {minutes} minutes on {} threads, and {:.0} MB.",
             self.threads,
             bytes / 1e6
         )

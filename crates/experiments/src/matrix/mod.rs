@@ -2,6 +2,7 @@
 
 mod cell;
 mod estimate;
+mod job;
 mod plan;
 mod profile;
 mod published;
@@ -9,27 +10,28 @@ mod results;
 mod table;
 
 use std::{
-    collections::BTreeMap,
     path::Path,
     sync::{Arc, Mutex, PoisonError},
     time::{Instant, SystemTime},
 };
 
 use pfnn_core::{
-    Error, Result, Seed,
+    Error, Result,
     settings::{self, Overrides},
 };
 use pfnn_io::hdf5::{Attribute, Group};
-use pfnn_nn::{Backend, Context, Progress};
-use serde_json::{Value, json};
+use pfnn_nn::{Backend, Progress};
+use serde_json::json;
 
 use self::{
-    cell::{Cell, Slot, SystemData},
-    plan::{REFERENCES, SystemPlan, TrainingPlan},
+    cell::SystemData,
+    job::{Cells, Job},
+    plan::SystemPlan,
     profile::Profile,
 };
 pub use self::{
     estimate::{Estimate, Estimates},
+    plan::REFERENCES,
     published::Published,
     results::{Results, Row, Status},
     table::{Table, significant},
@@ -74,6 +76,7 @@ impl Default for Request {
 
 /// News of a cell. Several cells may be under way at once.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Event {
     /// It has entered a stage: simulating, training or scoring.
     Stage(&'static str),
@@ -91,16 +94,6 @@ pub struct Matrix<'a> {
     rows: Vec<String>,
     systems: Vec<SystemPlan>,
 }
-
-/// What one worker does at a time: a training with all its rows, or else the reference rows.
-struct Job<'a> {
-    system: &'a SystemPlan,
-    data: Arc<SystemData<'a>>,
-    training: Option<(&'a TrainingPlan, u64)>,
-}
-
-/// Cells by system, row and seed.
-type Cells = BTreeMap<(String, String, u64), Cell>;
 
 impl<'a> Matrix<'a> {
     /// Checks every name and setting, before any data is made.
@@ -141,6 +134,11 @@ impl<'a> Matrix<'a> {
         let trained = profile.models.iter().map(String::as_str).filter(|row| !REFERENCES.contains(row));
         let rows = trained.chain(REFERENCES).map(String::from).collect();
         Ok(Self { registry, backend: Backend::open(&request.device)?, request, rows, systems })
+    }
+
+    /// The system and the name of every row, in the order of the results.
+    pub fn rows(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.systems.iter().flat_map(|system| self.rows.iter().map(|row| (&*system.name, &**row)))
     }
 
     /// Runs the cells that `folder` does not yet hold with these settings, and writes `results.h5` there.
@@ -198,68 +196,6 @@ impl<'a> Matrix<'a> {
         );
         root.set("seconds", Attribute::Number(clock.elapsed().as_secs_f64()));
         root.write(&folder.join("results.h5")).map(|()| results)
-    }
-
-    fn run_job(
-        &self,
-        job: &Job,
-        store: &Path,
-        pool: &rayon::ThreadPool,
-        report: &(dyn Fn(&str, Event) + Sync),
-    ) -> Cells {
-        let no_rollout = Overrides::new();
-        let (seed, rows): (u64, Vec<(&str, &Overrides)>) = match job.training {
-            Some((plan, seed)) => (seed, plan.rows.iter().map(|(row, rollout)| (&**row, rollout)).collect()),
-            None => (0, REFERENCES.map(|row| (row, &no_rollout)).to_vec()),
-        };
-        let mut trained = None;
-        let mut cells = Cells::new();
-        for (row, rollout) in rows {
-            let label = format!(
-                "{} {row}{}",
-                job.system.name,
-                job.training.map_or(String::new(), |_| format!(" seed {seed}"))
-            );
-            let report = |event| report(&label, event);
-            let model = job
-                .training
-                .map_or(Value::Null, |(plan, _)| json!([plan.settings(rollout), self.request.device]));
-            let slot = Slot::new(store, job.system, row, seed, model);
-            let mut measure = || {
-                report(Event::Stage("simulating"));
-                let data = job.data.get()?;
-                let Some((plan, _)) = job.training else {
-                    report(Event::Stage("scoring"));
-                    return pool.install(|| cell::reference(row, data));
-                };
-                let context = Context {
-                    seed: Seed(seed),
-                    backend: self.backend.clone(),
-                    progress: &|news| report(Event::Fit(news)),
-                    watch: None,
-                };
-                let weights = trained.get_or_insert_with(|| {
-                    report(Event::Stage("training"));
-                    let weights = pool.install(|| cell::train(plan, &data.0, &context))?;
-                    crate::write_model_file(&slot.model_path(), &weights.0).map(|()| weights)
-                });
-                let weights = weights.as_ref().map_err(Error::clone)?;
-                report(Event::Stage("scoring"));
-                pool.install(|| cell::score(self.registry, weights, (plan, rollout), data, &context))
-            };
-            let (cell, how) = match slot.load() {
-                Some(cell) => (cell, " in an earlier run"),
-                None => (Cell::from(measure().and_then(|scores| slot.store(&scores).map(|()| scores))), ""),
-            };
-            report(Event::Finished(format!(
-                "{}{how}{}{}",
-                cell.status,
-                if cell.reason.is_empty() { "" } else { ": " },
-                cell.reason
-            )));
-            cells.insert((job.system.name.clone(), row.into(), seed), cell);
-        }
-        cells
     }
 
     fn collect(&self, cells: &Cells) -> Results {

@@ -13,7 +13,7 @@ use super::profile::{DataSizes, Profile, RowSection};
 use crate::{BuiltSystem, Protocol, Registry};
 
 /// The rows that need no training, and that every table ends with.
-pub(super) const REFERENCES: [&str; 3] = ["persistence", "climatology", "truth"];
+pub const REFERENCES: [&str; 3] = ["persistence", "climatology", "truth"];
 
 pub(super) struct SystemPlan {
     pub name: String,

@@ -55,7 +55,7 @@ impl Row {
 
 /// Lines of cells, of which the first is the heading. `Display` aligns them as Markdown.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Table(pub Vec<Vec<String>>);
+pub struct Table(Vec<Vec<String>>);
 
 impl Table {
     /// A table with this `heading` and no other line yet.
@@ -90,15 +90,19 @@ impl fmt::Display for Table {
     }
 }
 
-/// A sentence for each forecast metric in which some of one system's `rows` beat our model.
+/// A sentence for each main metric in which some of one system's `rows` beat our model. Any number beats none.
 fn defeats(rows: &[Row]) -> impl Iterator<Item = String> {
     let ours = rows.iter().find(|row| row.model == OURS);
-    [("nrmse_10", -1.0), ("valid_time", 1.0)].into_iter().filter_map(move |(name, sign)| {
-        let mark = sign * ours?.metric(name).mean;
-        let rivals = rows.iter().filter(|row| sign * row.metric(name).mean > mark);
-        let winners: Vec<_> = rivals.map(|row| format!("`{}`", row.model)).collect();
-        (!winners.is_empty()).then(|| format!("Better than `{OURS}` in `{name}`: {}.", winners.join(", ")))
-    })
+    [("nrmse_10", 1.0), ("valid_time", -1.0), ("kld", 1.0), ("tke_error", 1.0)].into_iter().filter_map(
+        move |(name, sign)| {
+            let mark = (sign * ours?.metric(name).mean).min(f64::INFINITY);
+            let rivals =
+                rows.iter().filter(|row| row.model != "truth" && sign * row.metric(name).mean < mark);
+            let winners: Vec<_> = rivals.map(|row| format!("`{}`", row.model)).collect();
+            (!winners.is_empty())
+                .then(|| format!("Better than `{OURS}` in `{name}`: {}.", winners.join(", ")))
+        },
+    )
 }
 
 impl Results {
@@ -131,7 +135,12 @@ impl fmt::Display for Results {
             }
             Self::notes(rows).iter().try_for_each(|note| writeln!(formatter, "{note}\n"))?;
         }
-        if self.rows.iter().any(|row| Published::figure(&row.system, &row.model, "nrmse_10").is_some()) {
+        if self.rows.iter().any(|row| {
+            ["kld", "tke_error"]
+                .iter()
+                .find_map(|name| Published::figure(&row.system, &row.model, name))
+                .is_some()
+        }) {
             writeln!(formatter, "{}", Published::CAVEAT)?;
         }
         Ok(())

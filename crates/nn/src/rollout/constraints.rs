@@ -64,7 +64,8 @@ impl Constraints {
         let fits = self.conserved.iter().all(|&channel| channel < layout.channels())
             && [0, layout.grid.len()].contains(&self.band.len())
             && [0, layout.channels()].contains(&self.bounds.len())
-            && self.bounds.iter().all(|(low, high)| low <= high);
+            && self.bounds.iter().all(|(low, high)| low <= high)
+            && self.ball.is_none_or(|ball| ball.softness > 0.0);
         if fits {
             Ok(())
         } else {

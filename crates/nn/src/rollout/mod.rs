@@ -188,7 +188,8 @@ impl Dynamics for Engine {
     }
 }
 
-/// Implements [`Dynamics`] for a type by its field `engine`, an [`Engine`].
+/// Implements [`Dynamics`] for a type by its field `engine`, an [`Engine`]. For pfnn's own crates.
+#[doc(hidden)]
 #[macro_export]
 macro_rules! dynamics_by_engine {
     ($model:ty) => {
