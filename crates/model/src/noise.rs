@@ -10,7 +10,7 @@ use pfnn_stats::{ForecastErrors, Scales, Spread, Starts};
 use crate::Surrogate;
 
 /// The noise levels that are tried, in units of the first model's one-step error.
-const LADDER: [f64; 3] = [1.0, 4.0, 16.0];
+const LADDER: [f64; 5] = [1.0, 4.0, 16.0, 64.0, 256.0];
 /// More noise than this, in deviations, hides the dynamics.
 const MOST_NOISE: f64 = 0.3;
 
