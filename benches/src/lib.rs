@@ -4,6 +4,7 @@
 mod networks;
 mod solvers;
 mod statistics;
+mod surrogates;
 
 use std::time::{Duration, Instant};
 
@@ -40,10 +41,16 @@ fn timed(units: usize, mut work: impl FnMut() -> Result<()> + 'static) -> Result
 
 /// All of them.
 pub fn workloads() -> Vec<Workload> {
-    [networks::rollouts(), networks::training_steps(), solvers::workloads(), statistics::workloads()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        networks::rollouts(),
+        networks::training_steps(),
+        solvers::workloads(),
+        surrogates::workloads(),
+        statistics::workloads(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 const MATMUL_SIZE: usize = 2048;
