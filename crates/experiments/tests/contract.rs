@@ -66,6 +66,8 @@ fn every_model_keeps_the_contract_and_survives_saving() {
     for (name, delays) in registry.model_names().flat_map(|name| [(name, 1), (name, 3)]) {
         let kind = registry.model(name).unwrap();
         let mut overrides = toml(&format!("delays = {delays}\nsteps = 20\ntransient = 5"));
+        // Fitted to exact delays, a polynomial is an unstable multistep scheme.
+        overrides.extend((name == "nvar").then(|| ("noise".into(), 0.01.into())));
         let (_, defaults) = kind.configure(&Overrides::new()).unwrap();
         overrides.retain(|name, _| defaults.contains_key(name));
         let fit = kind.configure(&overrides).unwrap().0;

@@ -37,9 +37,10 @@ impl Fitting {
         let Design { neighbourhood, features, target, warm_up } = &design;
         let (embedding, mut random) = (&neighbourhood.embedding, seed.derive("noise").random());
         let (width, count) = (embedding.frame_width(), features.count());
-        // A warmed memory serves for several steps, as far as the data is long enough.
+        // A memory serves for many steps, as far as the data is long enough. Even after a short warm-up
+        // the read-out must see it full, as it is in a roll-out.
         let room = (data.lengths().max().unwrap_or(0) / 2).saturating_sub(design.history());
-        let steps = (4 * warm_up).min(room).max(1);
+        let steps = if features.memory_width() > 0 { (4 * warm_up).max(32).min(room).max(1) } else { 1 };
         let wanted =
             self.samples.div_ceil(embedding.sites().count()).min(data.total_frames()).div_ceil(steps);
         let spans = settled_spans(data, self.transient, design.history() + steps, wanted)?;
