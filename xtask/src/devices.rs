@@ -5,8 +5,11 @@ use pfnn_experiments::{Registry, forecast};
 use pfnn_nn::{Backend, Context, ModelFile, candle_core::Tensor};
 use serde_json::json;
 
-/// Steps whose losses and gradients are compared. They cover both phases and SOAP's first bases.
+/// Steps whose gradients are compared. They cover both phases, and end where SOAP takes its first bases.
+/// Rounding picks those in the directions that no gradient has had yet, so the weights then part.
 const COMPARED_STEPS: usize = 8;
+/// Steps whose losses are compared, which those directions hardly change.
+const COMPARED_LOSSES: usize = 16;
 /// The largest relative differences that rounding in `f32` explains: in losses, gradients and roll-outs.
 const LIMITS: [f64; 3] = [1e-3, 2e-2, 1e-3];
 
@@ -40,7 +43,7 @@ impl CompareDevices {
     fn train(&self, registry: &Registry, model: &str, data: &Split, backend: &Backend) -> Result<Trace> {
         let kind = registry.model(model)?;
         let (_, known) = kind.configure(&Overrides::new())?;
-        let mut wanted = json!({ "steps": self.steps, "noise": 0.01, "transient": 5, "learning_rate": 1e-4, "soap_refresh": 4 });
+        let mut wanted = json!({ "steps": self.steps, "noise": 0.01, "transient": 5, "learning_rate": 1e-4, "soap_refresh": COMPARED_STEPS });
         if data.train.layout().grid.len() == 2 {
             (wanted["batch"], wanted["probes"]) = (2.into(), 16.into());
         }
@@ -53,9 +56,13 @@ impl CompareDevices {
         let values = |tensor: &Tensor| Backend::values(tensor).unwrap_or(vec![f64::NAN]);
         let watch = |loss: &Tensor, gradients: &[Option<Tensor>]| {
             times.lock().into_iter().for_each(|mut times| times.push(Instant::now()));
-            if let Some(mut seen) = seen.lock().ok().filter(|seen| seen.0.len() < COMPARED_STEPS) {
+            if let Some(mut seen) = seen.lock().ok().filter(|seen| seen.0.len() < COMPARED_LOSSES) {
                 seen.0.extend(values(loss));
-                seen.1.extend(gradients.iter().map(|gradient| gradient.as_ref().map_or(Vec::new(), values)));
+                if seen.0.len() <= COMPARED_STEPS {
+                    seen.1.extend(
+                        gradients.iter().map(|gradient| gradient.as_ref().map_or(Vec::new(), values)),
+                    );
+                }
             }
         };
         let fitted = fit.fit(
