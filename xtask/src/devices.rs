@@ -105,7 +105,10 @@ impl CompareDevices {
         println!("|{}", " --- |".repeat(7));
         for (system, count, frames) in [("lorenz63", 100, 50), ("lorenz96-40", 20, 50), ("kolmogorov", 4, 20)]
         {
-            let data = registry.system(system, &Overrides::new())?.simulate(count, frames, Seed(0))?;
+            // On a CPU, the transformer's plain operations take minutes and gigabytes on the full grid.
+            let is_coarse = self.device == "reference" && system == "kolmogorov";
+            let parameters = Overrides::from_iter(is_coarse.then(|| ("points".into(), 24.into())));
+            let data = registry.system(system, &parameters)?.simulate(count, frames, Seed(0))?;
             let split = Split::new(&data, 0.1)?;
             for model in registry.model_names() {
                 let cpu = match self.train(&registry, model, &split, &backends[0]) {
