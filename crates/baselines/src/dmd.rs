@@ -151,6 +151,11 @@ impl Dynamics for DmdModel {
         states.check(self.state_len())?;
         Ok(self.embedding.observe(states))
     }
+
+    fn amend(&self, states: &mut States, frames: &[f64]) -> Result<()> {
+        states.check(self.state_len())?;
+        self.embedding.amend(states, frames)
+    }
 }
 
 impl Model for DmdModel {

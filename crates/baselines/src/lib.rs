@@ -8,6 +8,18 @@
 //! | Linear | [`Dmd`] | [`DmdModel`] |
 //!
 //! Any model should beat the two [`Reference`] forecasts.
+//!
+//! ```
+//! use pfnn_core::{Layout, Seed, Split, Trajectories, roll_out};
+//! use pfnn_nn::{Context, Fit};
+//!
+//! let circle = (0..100).flat_map(|step| <[f64; 2]>::from((0.1 * step as f64).sin_cos())).collect();
+//! let data = Trajectories::new(Layout::new(vec![], &["x", "y"]), vec![circle], Some(0.1))?;
+//! let model = pfnn_baselines::Dmd::default().fit(&Split::new(&data, 0.1)?, &Context::quiet(Seed(0)))?.model;
+//! let next = roll_out(&*model, &mut model.lift(&data.endings(1)?)?, 1, f64::MAX)?.frames;
+//! assert!((next.series()[0][0] - 10f64.sin()).abs() < 1e-8);
+//! # Ok::<(), pfnn_core::Error>(())
+//! ```
 
 mod arrays;
 mod dmd;

@@ -16,7 +16,8 @@ pub struct Console {
     quiet: bool,
     screen: MultiProgress,
     bars: Mutex<HashMap<String, ProgressBar>>,
-    deferred: Mutex<Option<String>>,
+    /// A note and its warnings.
+    deferred: Mutex<Option<(String, Vec<String>)>>,
 }
 
 fn style(template: &str) -> ProgressStyle {
@@ -42,14 +43,28 @@ impl Console {
         }
     }
 
-    /// Holds a note back until there is other news, so that a refusal stands alone as one line.
-    pub fn defer_note(&self, note: String) {
-        *self.deferred.lock().unwrap_or_else(PoisonError::into_inner) = Some(note);
+    /// Holds a note and warnings back until there is other news, so that a refusal stands alone as one line.
+    pub fn defer(&self, note: String, warnings: &[String]) {
+        *self.deferred.lock().unwrap_or_else(PoisonError::into_inner) = Some((note, warnings.to_vec()));
+    }
+
+    fn take_deferred(&self) -> Option<(String, Vec<String>)> {
+        self.deferred.lock().unwrap_or_else(PoisonError::into_inner).take()
     }
 
     fn flush(&self) {
-        let deferred = self.deferred.lock().unwrap_or_else(PoisonError::into_inner).take();
-        deferred.into_iter().for_each(|note| self.note(note));
+        if let Some((note, warnings)) = self.take_deferred() {
+            self.note(note);
+            warnings.into_iter().for_each(|warning| self.warn(warning));
+        }
+    }
+
+    /// Prints one line. Warnings that were held back join it, since they may be the cause.
+    pub fn fail(&self, error: &anyhow::Error) {
+        self.clear();
+        let warnings = self.take_deferred().into_iter().flat_map(|(_, warnings)| warnings);
+        let line = warnings.fold(error.to_string(), |line, warning| format!("{line} ({warning})"));
+        eprintln!("error: {}", line.replace('\n', " "));
     }
 
     /// Shown even when quiet.

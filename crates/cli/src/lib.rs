@@ -1,8 +1,17 @@
 //! The arguments and the printing of the `pfnn` command. The work is done in `pfnn-experiments`.
+//!
+//! ```
+//! use clap::Parser;
+//!
+//! let command = pfnn_cli::Cli::try_parse_from(["pfnn", "lyapunov", "lorenz63", "--steps", "100"])?;
+//! assert_eq!(command.run(), std::process::ExitCode::SUCCESS);
+//! # Ok::<(), clap::Error>(())
+//! ```
 
 mod commands;
 mod console;
 mod options;
+mod reading;
 
 use std::process::ExitCode;
 
@@ -34,6 +43,7 @@ enum Command {
     Train(Train),
     Forecast(Forecast),
     Evaluate(Evaluate),
+    Compare(Compare),
     Lyapunov(Lyapunov),
     Reproduce(Reproduce),
 }
@@ -41,22 +51,23 @@ enum Command {
 impl Cli {
     /// Carries out the command. The status is 0, or 1 for a failed run, or 2 for a wrong call.
     pub fn run(self) -> ExitCode {
-        let Err(error) = self.dispatch() else { return ExitCode::SUCCESS };
-        eprintln!("error: {}", error.to_string().replace('\n', " "));
+        let console = Console::new(self.json, self.quiet);
+        let Err(error) = self.dispatch(&console) else { return ExitCode::SUCCESS };
+        console.fail(&error);
         ExitCode::from(if matches!(error.downcast_ref(), Some(pfnn_core::Error::Setting(_))) { 2 } else { 1 })
     }
 
-    fn dispatch(self) -> anyhow::Result<()> {
+    fn dispatch(self, console: &Console) -> anyhow::Result<()> {
         if let Some(threads) = self.threads {
             rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
         }
-        let console = &Console::new(self.json, self.quiet);
         match self.command {
             Command::Simulate(command) => command.run(console),
             Command::Inspect(command) => command.run(console),
             Command::Train(command) => command.run(console),
             Command::Forecast(command) => command.run(console),
             Command::Evaluate(command) => command.run(console),
+            Command::Compare(command) => command.run(console),
             Command::Lyapunov(command) => command.run(console),
             Command::Reproduce(command) => command.run(console),
         }

@@ -1,91 +1,13 @@
-//! Flags that several commands share.
+//! Flags that several commands share: settings, the device and the output.
 
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use pfnn_core::{Error, Result, Trajectories, settings::Overrides};
-use pfnn_experiments::{Registry, read_model_file};
-use pfnn_io::{Loaded, ReadOptions, Role};
-use pfnn_nn::{Backend, Model, ModelFile};
+use pfnn_experiments::{Registry, Trained};
+use pfnn_nn::{Backend, Model};
 
 use crate::console::Console;
-
-#[derive(Args)]
-#[command(next_help_heading = "Reading the data")]
-pub struct Reading {
-    /// The HDF5 dataset that holds the state
-    #[arg(long, value_name = "NAME")]
-    variable: Option<String>,
-    /// The columns of a table that make the state, by name or by number from 0 if they have none
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    columns: Vec<String>,
-    /// The column or dataset that holds the time, or `none`
-    #[arg(long, value_name = "NAME")]
-    time: Option<String>,
-    /// The array's axes, from trajectory, time, variable, x and y
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    axes: Vec<String>,
-    /// The time between frames
-    #[arg(long, allow_negative_numbers = true)]
-    pub dt: Option<f64>,
-    /// The grid is periodic; without a grid, the variables become one
-    #[arg(long)]
-    periodic: bool,
-}
-
-impl Reading {
-    /// Reads any file that can be described.
-    pub fn read(&self, path: &Path) -> Result<Loaded> {
-        let options = ReadOptions {
-            variable: self.variable.clone(),
-            columns: self.columns.clone(),
-            time: self.time.clone(),
-            axes: self.axes.iter().map(|name| name.parse()).collect::<Result<_>>()?,
-            dt: self.dt,
-            periodic: self.periodic,
-        };
-        pfnn_io::read(path, &options)
-    }
-
-    /// Reads a file that can be learned from, and says how it was read.
-    pub fn read_usable(&self, path: &Path, console: &Console) -> Result<Loaded> {
-        let loaded = self.read(path)?;
-        loaded.usable().map_err(|error| Error::file(path, error))?;
-        let facts: Vec<_> =
-            describe(&loaded).into_iter().map(|(name, fact)| format!("{name} {fact}")).collect();
-        console.defer_note(format!("{}: {}", path.display(), facts.join("; ")));
-        Ok(loaded)
-    }
-}
-
-/// How a file was read, fact by fact.
-pub fn describe(loaded: &Loaded) -> Vec<(&'static str, String)> {
-    const MOST_NAMES: usize = 12;
-    let (data, layout) = (&loaded.data, loaded.data.layout());
-    let mut names: Vec<_> =
-        layout.variables.iter().take(MOST_NAMES).map(|name| name.escape_debug().to_string()).collect();
-    names.extend((layout.channels() > MOST_NAMES).then(|| "…".into()));
-    let boundary = if layout.is_periodic() { "periodic" } else { "not periodic" };
-    let facts =
-        [
-            ("dataset", loaded.dataset.clone()),
-            ("axes", Some(loaded.arrangement.axes.iter().map(Role::to_string).collect::<Vec<_>>().join(","))),
-            ("trajectories", Some(data.count().to_string())),
-            ("frames", Some(data.total_frames().to_string())),
-            ("state shape", Some(format!("{:?}", layout.shape()))),
-            ("grid", (!layout.grid.is_empty()).then(|| boundary.into())),
-            ("variables", Some(names.join(","))),
-            (
-                "time coordinate",
-                loaded.arrangement.clock.as_ref().map(|clock| {
-                    format!("`{}`{}", clock.name, if clock.calendar { ", in days" } else { "" })
-                }),
-            ),
-            ("dt", Some(data.dt.map_or("unknown".into(), |dt| dt.to_string()))),
-            ("system", data.provenance.as_ref().map(|origin| origin.system.clone())),
-        ];
-    facts.into_iter().filter_map(|(name, fact)| Some((name, fact?))).collect()
-}
 
 #[derive(Args)]
 #[command(next_help_heading = "Settings")]
@@ -136,7 +58,12 @@ impl Settings {
         flags: [(&str, Option<serde_json::Value>); N],
     ) -> Result<Overrides> {
         let flags = flags.into_iter().filter_map(|(name, value)| Some((name.to_string(), value?)));
-        Ok(self.layers()?.into_iter().flatten().chain(flags).collect())
+        let mut all = Overrides::new();
+        self.layers()?
+            .into_iter()
+            .chain([flags.collect()])
+            .for_each(|layer| pfnn_core::settings::merge(&mut all, layer));
+        Ok(all)
     }
 }
 
@@ -153,10 +80,8 @@ impl Device {
     }
 
     /// The model in the file at `path`, with some roll-out settings changed.
-    pub fn load(&self, path: &Path, rollout: &Overrides) -> Result<(ModelFile, Box<dyn Model>)> {
-        let (backend, file) = (self.open()?, read_model_file(path)?);
-        let model = Registry::default().load(&file, rollout, &backend)?;
-        Ok((file, model))
+    pub fn load(&self, path: &Path, rollout: &Overrides) -> Result<Trained> {
+        Trained::load(path, &Registry::default(), rollout, &self.open()?)
     }
 }
 

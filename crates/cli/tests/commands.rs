@@ -88,13 +88,13 @@ fn bad_input_gets_one_line_a_status_and_no_output() {
     session.json("simulate lorenz96-5 --out five.npy --trajectories 1 --steps 20");
     session.json("train good.h5 --model dmd --out model");
     std::fs::write(session.path("nan.csv"), "x,y,z\n1,2,3\n2,nan,1\n0,1,1\n3,1,2\n").unwrap();
-    std::fs::write(session.path("swapped.csv"), "y,x,z\n1,2,3\n").unwrap();
+    std::fs::write(session.path("other.csv"), "y,x,w\n1,2,3\n").unwrap();
     std::fs::write(session.path("bad.toml"), "steps = 5\nbatch =\n").unwrap();
     let files = || std::fs::read_dir(session.path("")).unwrap().count();
     let before = files();
     let mut cases = vec![
         ("train missing.h5 --out new", 1, "missing.h5"),
-        ("train nan.csv --out new", 1, "NaN in variable `y` at frame 1"),
+        ("train nan.csv --out new", 1, "1 gap, and 1 frame with missing values"),
         ("train good.h5 --out new --set widht=3", 2, "unknown setting `widht`"),
         ("train good.h5 --out new --set width=wide", 2, "setting `width`"),
         ("train good.h5 --out new --config bad.toml", 2, "bad.toml, line 2"),
@@ -106,9 +106,14 @@ fn bad_input_gets_one_line_a_status_and_no_output() {
         ("train good.h5 --out new --model pfnn --set learning_rate=1e20 --quiet", 1, "lower `learning_rate`"),
         ("forecast model five.npy --steps 3 --out new.npy", 1, "expected [3] as in training, found [5]"),
         ("forecast model slow.h5 --steps 3 --out new.npy", 1, "dt 0.05, but the data has 0.1"),
-        ("forecast model swapped.csv --steps 3 --out new.npy", 1, "--columns"),
+        ("forecast model other.csv --steps 3 --out new.npy", 1, "variables x,y,z, but the data has y,x,w"),
         ("forecast good.h5 good.h5 --steps 3 --out new.npy", 1, "not a pfnn model"),
-        ("evaluate model nan.csv --out new", 1, "NaN"),
+        ("evaluate model nan.csv --out new", 1, "missing values"),
+        ("forecast model good.h5 --steps 3 --members 0 --out new.npy", 2, "`members` must be"),
+        ("forecast model good.h5 --steps 900000 --members 90000 --out new.npy", 1, "limit"),
+        ("train good.h5 --inputs w --out new", 2, "unknown variable `w`"),
+        ("compare good.h5 --out new --set lstn.width=3", 2, "unknown setting or model `lstn`"),
+        ("compare nan.csv --out new", 1, "too little data"),
         ("simulate ks --initial five.npy --out new.h5", 1, "shape [512]"),
         ("simulate lorenz63 --out new.h5 --steps 900000000", 1, "limit"),
         ("simulate lorenz63 --out new.h5 --set h=1 --dt 1", 1, "diverged"),
@@ -125,5 +130,5 @@ fn bad_input_gets_one_line_a_status_and_no_output() {
         assert!(errors.contains(cause) && errors.lines().count() == 1, "{line}: {errors}");
         assert_eq!((status, &*output, files()), (expected, "", before), "{line}");
     }
-    assert!(session.json("inspect nan.csv")["problem"].as_str().unwrap().contains("NaN"));
+    assert!(session.json("inspect nan.csv")["problem"].as_str().unwrap().contains("too little data"));
 }

@@ -1,40 +1,90 @@
-//! Other people's measurements, which are not part of the project. To run these, put `Lorenz_odeint.h5`
-//! (MagriLab/API-ESN) and `santafe_laser.npy` (ReservoirPy) in a folder, and
-//! `PFNN_REAL_DATA=folder cargo test --release --test real_data -- --ignored`.
+//! Other people's measurements, which are not part of the project: `Lorenz_odeint.h5` (MagriLab/API-ESN),
+//! `santafe_laser.npy` (ReservoirPy), `kuramoto_sivishinky.mat` and `vonKarman_a.dat` (PySINDy),
+//! `XRO_indices_oras5.nc` (senclimate/XRO) and `vostok_17.csv` (JuliaDynamics/NonlinearDynamicsTextbook).
+//! Put them in a folder, and `PFNN_REAL_DATA=folder cargo test --release --test real_data -- --ignored`.
 
 mod common;
 
+use std::path::PathBuf;
+
 use common::Session;
 use pfnn_io::{ReadOptions, read, write};
+use serde_json::json;
 
-/// Trains on the first 80% of a file, and compares the error on the rest with that of persistence.
-fn beats_persistence_threefold(name: &str, flags: &str, horizon: usize) {
-    let folder = std::env::var_os("PFNN_REAL_DATA").expect("PFNN_REAL_DATA names the folder of the files");
-    let loaded = read(&std::path::Path::new(&folder).join(name), &ReadOptions::default()).unwrap();
+fn path(name: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("PFNN_REAL_DATA").expect("PFNN_REAL_DATA names the folder of the files"))
+        .join(name)
+}
+
+/// Trains on the first 80% of a file. Returns the error on the rest, that of persistence, and the largest
+/// relative difference between a variable's deviation in the data and in a roll-out of 3,000 steps.
+fn learn(name: &str, flags: &str, horizon: usize) -> [f64; 3] {
+    let loaded = read(&path(name), &ReadOptions::default()).unwrap();
     let (session, cut) = (Session::new(), loaded.data.total_frames() * 4 / 5);
     for (part, frames) in [("past.h5", 0..cut), ("future.h5", cut..usize::MAX)] {
         write(&session.path(part), &loaded.data.select(|_, _| frames.clone()), &loaded.arrangement).unwrap();
     }
-    session.json(&format!("train past.h5 --model pfnn --out model {flags}"));
-    assert_eq!(
-        session.json(&format!("forecast model past.h5 --steps {horizon} --out next.csv"))["steps"],
-        horizon
-    );
+    session.json(&format!("train past.h5 --out model {flags}"));
+    assert_eq!(session.json("forecast model past.h5 --steps 3000 --out next.csv")["steps"], 3000);
+    let deviations = read(&session.path("next.csv"), &ReadOptions::default()).unwrap().data.moments().1;
+    let drifts =
+        deviations.iter().zip(loaded.data.moments().1).map(|(found, truth)| (found / truth - 1.0).abs());
     let scores = session.json(&format!("evaluate model future.h5 --horizon {horizon}"));
     let [model, persistence] =
         [&scores, &scores["persistence"]].map(|scores| scores["rmse_std"].as_f64().unwrap());
-    println!("{name}: {model:.4} deviations over {horizon} steps; persistence {persistence:.4}");
-    assert!(model < persistence / 3.0);
+    let drift = drifts.fold(0.0, f64::max);
+    println!(
+        "{name} {flags}: {model:.4} deviations over {horizon} steps; persistence {persistence:.4}; deviation off by {drift:.3}"
+    );
+    [model, persistence, drift]
 }
 
 #[test]
 #[ignore = "needs PFNN_REAL_DATA"]
-fn lorenz_from_another_solver() {
-    beats_persistence_threefold("Lorenz_odeint.h5", "", 100);
+fn the_published_model_beats_persistence_threefold() {
+    for (name, flags, horizon) in
+        [("Lorenz_odeint.h5", "--model pfnn", 100), ("santafe_laser.npy", "--model pfnn --delays 16", 20)]
+    {
+        let [model, persistence, _] = learn(name, flags, horizon);
+        assert!(model < persistence / 3.0);
+    }
 }
 
 #[test]
 #[ignore = "needs PFNN_REAL_DATA"]
-fn the_santa_fe_laser() {
-    beats_persistence_threefold("santafe_laser.npy", "--delays 16", 20);
+fn no_flags_give_an_accurate_model_that_keeps_the_deviation() {
+    for (name, horizon, limit) in [("Lorenz_odeint.h5", 100, 0.01), ("santafe_laser.npy", 20, 0.12)] {
+        let [model, _, drift] = learn(name, "", horizon);
+        assert!(model <= limit && drift <= 0.15);
+    }
+}
+
+#[test]
+#[ignore = "needs PFNN_REAL_DATA"]
+fn each_file_is_read_without_flags() {
+    let session = Session::new();
+    for (name, frames, width, dt) in [
+        ("santafe_laser.npy", 10_093, 1, None),
+        ("Lorenz_odeint.h5", 47_701, 3, Some(0.0110375)),
+        ("kuramoto_sivishinky.mat", 251, 1024, Some(0.4)),
+        ("vonKarman_a.dat", 3000, 9, Some(0.1)),
+        ("XRO_indices_oras5.nc", 552, 10, Some(365.2425 / 12.0)),
+    ] {
+        std::fs::copy(path(name), session.path(name)).unwrap();
+        let found = session.json(&format!("inspect {name}"));
+        assert_eq!(
+            [&found["steps"], &found["state_shape"], &found["problem"]],
+            [&json!(frames), &json!([width]), &json!(null)],
+            "{name}"
+        );
+        assert!((found["dt"].as_f64().unwrap_or(0.0) - dt.unwrap_or(0.0)).abs() < 1e-7, "{name}");
+    }
+    std::fs::copy(path("vostok_17.csv"), session.path("ice.csv")).unwrap();
+    assert!(
+        session.json("inspect ice.csv")["problem"]
+            .as_str()
+            .unwrap()
+            .contains("from 17 to 664; pass --resample")
+    );
+    assert!(session.json("inspect ice.csv --resample")["problem"].is_null());
 }

@@ -1,4 +1,4 @@
-use crate::{Error, Layout, Random, Result, Seed};
+use crate::{Error, Layout, Random, Result, Seed, Steering};
 
 /// The arithmetic that a [`Dynamics`] steps in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +31,8 @@ pub struct States {
     pub steps: usize,
     /// How many steps, over all members, a model's guard has altered.
     pub guarded: usize,
+    /// What a [`roll_out`](crate::roll_out) changes in each new frame.
+    pub steering: Steering,
     state_len: usize,
 }
 
@@ -41,7 +43,14 @@ impl States {
             let expected = format!("a positive multiple of {state_len} values");
             return Err(Error::shape("states", expected, values.len()));
         }
-        Ok(Self { values, start: Start::Warm, steps: 0, guarded: 0, state_len })
+        Ok(Self {
+            values,
+            start: Start::Warm,
+            steps: 0,
+            guarded: 0,
+            steering: Steering::default(),
+            state_len,
+        })
     }
 
     /// The same states, marked as beginning at `start`.
@@ -126,6 +135,15 @@ pub trait Dynamics: Send + Sync {
 
     /// The current frames, of shape (member, frame).
     fn observe(&self, states: &States) -> Result<Vec<f64>>;
+
+    /// Replaces the current frames by `frames`, and keeps what the states remember of earlier ones.
+    /// Dynamics with a [`Self::history`] above 1 need their own.
+    fn amend(&self, states: &mut States, frames: &[f64]) -> Result<()> {
+        if self.history() > 1 {
+            return Err(Error::Unsuitable("the model takes no inputs, masks or ensemble noise".into()));
+        }
+        self.lift(frames).map(|lifted| states.values = lifted.values)
+    }
 }
 
 /// [`Dynamics`] that knows its own initial conditions.

@@ -35,23 +35,30 @@ impl Axis {
 }
 
 /// What a frame holds: named variables at each site of a grid of up to two axes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Layout {
     /// The grid's axes, slowest first. Empty for a plain vector of variables.
     pub grid: Vec<Axis>,
     /// The variables at each site.
     pub variables: Vec<String>,
+    /// How many of the last variables are known inputs: they drive the system, and are given, not predicted.
+    #[serde(default)]
+    pub inputs: usize,
+    /// The places in a frame that are never measured, such as land in an ocean field. They hold a constant.
+    #[serde(default)]
+    pub masked: Vec<usize>,
 }
 
 impl Layout {
     /// The named variables on `grid`.
     pub fn new(grid: Vec<Axis>, variables: &[&str]) -> Self {
-        Self { grid, variables: variables.iter().map(|&name| name.into()).collect() }
+        Self { grid, variables: variables.iter().map(|&name| name.into()).collect(), ..Self::default() }
     }
 
     /// `count` variables called `v0`, `v1`, … on `grid`.
     pub fn unnamed(grid: Vec<Axis>, count: usize) -> Self {
-        Self { grid, variables: (0..count).map(|index| format!("v{index}")).collect() }
+        Self { grid, variables: (0..count).map(|index| format!("v{index}")).collect(), ..Self::default() }
     }
 
     /// Whether the variables have names other than those of [`Layout::unnamed`].
@@ -67,7 +74,25 @@ impl Layout {
         if crate::checked_values("one frame", &self.shape())? == 0 {
             return Err(Error::shape("frame", "at least one value", format!("{:?}", self.shape())));
         }
-        Ok(())
+        if self.inputs >= self.channels() {
+            return Err(Error::Setting("every variable is an input, which leaves none to predict".into()));
+        }
+        match self.masked.iter().find(|&&place| place >= self.frame_len()) {
+            Some(place) => {
+                Err(Error::shape("masked place", format!("less than {}", self.frame_len()), place))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The variables that are predicted, and the known inputs.
+    pub fn outputs_and_inputs(&self) -> (&[String], &[String]) {
+        self.variables.split_at(self.channels().saturating_sub(self.inputs))
+    }
+
+    /// Whether this `place` in a frame holds a known input.
+    pub fn is_input(&self, place: usize) -> bool {
+        self.inputs > 0 && place % self.channels() + self.inputs >= self.channels()
     }
 
     /// The number of variables at each site.

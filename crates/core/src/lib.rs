@@ -3,6 +3,15 @@
 //!
 //! Values cross crate boundaries as flat `f64` slices in row-major order. A *frame* is what is
 //! observed at one time: grid axes first, variables last.
+//!
+//! ```
+//! use pfnn_core::{Layout, Split, Trajectories};
+//!
+//! let circle = (0..100).flat_map(|step| <[f64; 2]>::from((0.1 * step as f64).sin_cos())).collect();
+//! let data = Trajectories::new(Layout::new(vec![], &["x", "y"]), vec![circle], Some(0.1))?;
+//! assert_eq!(Split::new(&data, 0.2)?.validation.total_frames(), 20);
+//! # Ok::<(), pfnn_core::Error>(())
+//! ```
 
 mod dynamics;
 mod error;
@@ -12,6 +21,7 @@ mod seed;
 pub mod settings;
 pub mod simd;
 mod split;
+mod steering;
 mod trajectories;
 
 pub use dynamics::{Dynamics, Group, Precision, Start, States, System};
@@ -20,4 +30,5 @@ pub use layout::{Axis, Layout};
 pub use rollout::{Outcome, Rollout, roll_out, roll_out_streamed, simulate};
 pub use seed::{Random, Seed};
 pub use split::Split;
+pub use steering::{Inputs, Steering};
 pub use trajectories::{MAX_VALUES, Provenance, Trajectories, checked_values};

@@ -1,4 +1,4 @@
-use crate::{Dynamics, Error, Result, States, Trajectories, checked_values, simd::vectorized};
+use crate::{Dynamics, Error, Result, States, Trajectories, checked_values, simd::vectorized, steering};
 
 /// Values computed per call to [`Dynamics::advance`]: enough to hide the cost of the call.
 const CHUNK_VALUES: usize = 1 << 19;
@@ -53,7 +53,7 @@ pub fn roll_out_streamed(
     while done < steps && outcomes.contains(&Outcome::Completed) {
         let len = chunk.min(steps - done);
         let buffer = &mut buffer[..members * len * frame_len];
-        dynamics.advance(states, len, Some(buffer))?;
+        steering::advance(dynamics, states, len, buffer)?;
         for (member, values) in buffer.chunks_exact(len * frame_len).enumerate() {
             if outcomes[member] == Outcome::Completed {
                 let sound_frames = leading_within(values, limit) / frame_len;

@@ -31,6 +31,16 @@ pub fn apply<T: Serialize + DeserializeOwned>(base: T, overrides: &Overrides) ->
     })
 }
 
+/// Lays `top` over `base`, table by table.
+pub fn merge(base: &mut Overrides, top: Overrides) {
+    for (key, value) in top {
+        match (base.get_mut(&key), value) {
+            (Some(Value::Object(inner)), Value::Object(table)) => merge(inner, table),
+            (_, value) => drop(base.insert(key, value)),
+        }
+    }
+}
+
 /// The error for a `name` that is not among the `known` ones of its `kind`.
 pub fn unknown(kind: &str, name: &str, known: impl IntoIterator<Item = impl Display>) -> Error {
     let known: Vec<_> = known.into_iter().map(|name| name.to_string()).collect();

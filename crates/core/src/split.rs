@@ -24,24 +24,30 @@ impl Split {
         }
     }
 
-    /// Sets about `share` of `data` aside: the last whole trajectories, or the end of a single series.
+    /// Sets about `share` of the frames aside, from the end: whole trajectories if they are equally long or
+    /// a seam is near, and otherwise the end of one.
     pub fn new(data: &Trajectories, share: f64) -> Result<Self> {
         crate::settings::within("validation share", share, 0.001..=0.9)?;
         Self::check(data)?;
+        let (lengths, total) = (Vec::from_iter(data.lengths()), data.total_frames());
         let held_out = |total: usize| ((total as f64 * share).round() as usize).clamp(1, total - 1);
-        match (data.count(), data.total_frames()) {
-            (1, frames) => {
-                let cut = frames - held_out(frames);
-                let (train, validation) = (data.select(|_, _| 0..cut), data.select(|_, len| cut..len));
-                Ok(Self { train, validation, validation_start: Start::Warm })
+        let firsts: Vec<_> =
+            lengths.iter().scan(0, |sum, len| Some(std::mem::replace(sum, *sum + len))).collect();
+        let by_time = total - held_out(total);
+        let seam = match lengths.len() {
+            count @ 2.. if lengths.iter().all(|&len| len == lengths[0]) => {
+                Some(firsts[count - held_out(count)])
             }
-            (count, _) => {
-                let cut = count - held_out(count);
-                let part =
-                    |held: bool| data.select(|index, len| 0..if (index >= cut) == held { len } else { 0 });
-                Ok(Self { train: part(false), validation: part(true), validation_start: Start::Cold })
-            }
-        }
+            _ => (firsts[1..].iter().copied())
+                .min_by_key(|first| first.abs_diff(by_time))
+                .filter(|first| 2 * first.abs_diff(by_time) < held_out(total).min(by_time)),
+        };
+        let cut = |index: usize| seam.unwrap_or(by_time).saturating_sub(firsts[index]);
+        Ok(Self {
+            train: data.select(|index, _| 0..cut(index)),
+            validation: data.select(|index, len| cut(index)..len),
+            validation_start: if seam.is_some() { Start::Cold } else { Start::Warm },
+        })
     }
 
     /// The validation frames that are left when each trajectory's first `transient` frames are not used.
@@ -70,6 +76,15 @@ mod tests {
             let joined = [split.train.series().concat(), split.validation.series().concat()].concat();
             assert_eq!(joined, data.series().concat());
             assert!(count == 1 || split.train.lengths().all(|frames| frames == len));
+        }
+    }
+
+    #[test]
+    fn unequal_trajectories_are_cut_at_a_seam_only_if_one_is_near() {
+        for (lengths, held) in [(&[97, 3][..], &[7, 3][..]), (&[20, 80], &[10]), (&[50, 38, 12], &[12])] {
+            let series = lengths.iter().map(|&len| vec![0.0; len]).collect();
+            let data = Trajectories::new(Layout::unnamed(vec![], 1), series, None).unwrap();
+            assert_eq!(Vec::from_iter(Split::new(&data, 0.1).unwrap().validation.lengths()), held);
         }
     }
 

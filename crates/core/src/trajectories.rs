@@ -1,4 +1,4 @@
-use std::ops::Range;
+use std::{borrow::Cow, ops::Range};
 
 use serde::{Deserialize, Serialize};
 
@@ -120,6 +120,56 @@ impl Trajectories {
             dt: self.dt,
             provenance: self.provenance.clone(),
         }
+    }
+
+    /// A copy with these `variables`, in this order, of which the last `inputs` are known inputs.
+    pub fn pick(&self, variables: &[impl AsRef<str>], inputs: usize) -> Result<Self> {
+        let known = &self.layout.variables;
+        let find = |name: &str| {
+            let found = known.iter().position(|other| other == name);
+            found.ok_or_else(|| crate::settings::unknown("variable", name, known))
+        };
+        let channels = variables.iter().map(|name| find(name.as_ref())).collect::<Result<Vec<_>>>()?;
+        let picked = self.channels(&channels, inputs);
+        picked.layout.check().map(|()| picked)
+    }
+
+    /// The variables that are predicted.
+    pub fn without_inputs(&self) -> Cow<'_, Self> {
+        match self.layout.inputs {
+            0 => Cow::Borrowed(self),
+            inputs => Cow::Owned(self.channels(&Vec::from_iter(0..self.layout.channels() - inputs), 0)),
+        }
+    }
+
+    fn channels(&self, channels: &[usize], inputs: usize) -> Self {
+        let (old, mut layout) = (&self.layout, self.layout.clone());
+        let sources: Vec<_> = (0..old.sites())
+            .flat_map(|site| channels.iter().map(move |channel| site * old.channels() + channel))
+            .collect();
+        let masked: std::collections::HashSet<_> = old.masked.iter().collect();
+        layout.variables = channels.iter().map(|&channel| old.variables[channel].clone()).collect();
+        layout.masked = (0..sources.len()).filter(|&place| masked.contains(&sources[place])).collect();
+        layout.inputs = inputs;
+        let gather = |values: &Vec<f64>| {
+            let frames = values.chunks_exact(old.frame_len());
+            frames.flat_map(|frame| sources.iter().map(|&place| frame[place])).collect()
+        };
+        let series = self.series.iter().map(gather).collect();
+        Self { layout, series, dt: self.dt, provenance: self.provenance.clone() }
+    }
+
+    /// Sets the [masked](Layout::masked) places of every frame to `value(place)`.
+    pub fn fill_masked(&mut self, value: impl Fn(usize) -> f64) {
+        let frame_len = self.frame_len();
+        for frame in self.series.iter_mut().flat_map(|values| values.chunks_exact_mut(frame_len)) {
+            self.layout.masked.iter().for_each(|&place| frame[place] = value(place));
+        }
+    }
+
+    /// Gives up each trajectory's values.
+    pub fn into_series(self) -> Vec<Vec<f64>> {
+        self.series
     }
 
     /// The last `history` frames of every trajectory, ready for [`crate::Dynamics::lift`].

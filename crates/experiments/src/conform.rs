@@ -16,23 +16,38 @@ fn check_equal(what: &str, trained: Option<f64>, given: Option<f64>) -> Result<(
 /// Makes `model` and `data` fit each other, or says why they cannot.
 ///
 /// The model moves to the data's grid if that has another size. The data takes on what the model knows of
-/// the grid and of dt, so that a plain array serves as well as the file that the model was trained on.
+/// the grid, the variables' order and dt, so that a plain array serves as well as the file that the model was trained on.
 pub fn conform(model: Box<dyn Model>, data: Trajectories) -> Result<(Box<dyn Model>, Trajectories)> {
-    let (trained, given) = (model.layout().clone(), data.layout().clone());
+    let trained = model.layout().clone();
+    let has_all = trained.variables.iter().all(|name| data.layout().variables.contains(name));
+    let data = match has_all
+        && trained.variables != data.layout().variables
+        && (trained.is_named() || trained.channels() == data.layout().channels())
+    {
+        true => data.pick(&trained.variables, trained.inputs)?,
+        false => data,
+    };
+    let given = data.layout().clone();
     check_equal("dt", model.dt(), data.dt)?;
     let (trained_shape, given_shape) = (trained.shape(), given.shape());
     let axes = trained.grid.len();
     let model = if trained_shape == given_shape {
         model
     } else if axes > 0
+        && trained.masked.is_empty()
         && trained_shape.len() == given_shape.len()
         && trained_shape[axes..] == given_shape[axes..]
     {
         model.on_grid(&given_shape[..axes])?
     } else {
+        let names = if trained.is_named() && given.is_named() {
+            format!(" for {}", trained.variables.join(","))
+        } else {
+            String::new()
+        };
         return Err(Error::shape(
             "the shape of a state",
-            format!("{trained_shape:?} as in training"),
+            format!("{trained_shape:?} as in training{names}"),
             format!("{given_shape:?}"),
         ));
     };
@@ -49,12 +64,19 @@ pub fn conform(model: Box<dyn Model>, data: Trajectories) -> Result<(Box<dyn Mod
         if trained.is_named() && layout.channels() > 1 && given.variables != trained.variables {
             let (trained, given) = (trained.variables.join(","), given.variables.join(","));
             return Err(Error::Data(format!(
-                "the model was trained on the variables {trained}, but the data has {given}; rename them, or order them with --columns"
+                "the model was trained on the variables {trained}, but the data has {given}; rename them"
             )));
         }
         layout.variables = given.variables;
     }
+    if let Some(&place) = given.masked.iter().find(|place| layout.masked.binary_search(place).is_err()) {
+        let name = &layout.variables[place % layout.channels()];
+        return Err(Error::Data(format!(
+            "the data never has value {place} of a frame, in `{name}`, which the model needs"
+        )));
+    }
     let mut data = data.with_layout(layout)?;
+    data.fill_masked(|place| *model.info().last_frames.get(place).unwrap_or(&0.0));
     data.dt = data.dt.or(model.dt());
     Ok((model, data))
 }

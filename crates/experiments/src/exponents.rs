@@ -28,6 +28,11 @@ impl Default for Exponents {
 
 impl Exponents {
     pub(crate) fn measure(&self, dynamics: &dyn Dynamics, starts: &States, seed: Seed) -> Result<Spectrum> {
+        if dynamics.layout().inputs > 0 {
+            return Err(Error::Unsuitable(
+                "the model is driven by inputs, so it has no exponents of its own".into(),
+            ));
+        }
         let steps = self.steps.unwrap_or((1_000_000 / dynamics.layout().frame_len()).clamp(250, 100_000));
         let transient = self.transient.unwrap_or((steps / 10).max(100));
         Lyapunov {

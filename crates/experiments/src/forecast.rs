@@ -1,31 +1,137 @@
-use pfnn_core::{Error, Result, Start, Trajectories, roll_out};
+use pfnn_core::{Error, Inputs, Result, Seed, Start, Trajectories, checked_values, roll_out, settings};
 use pfnn_nn::Model;
 use pfnn_stats::Scales;
 
+use crate::Trained;
+
+/// What to forecast.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Forecasting {
+    /// New frames for each trajectory.
+    pub steps: usize,
+    /// Whether the data ends at initial states.
+    pub start: Start,
+    /// The size of an ensemble; `None` for a single forecast without noise.
+    pub members: Option<usize>,
+    /// The seed of its noise.
+    pub seed: Seed,
+    /// For each trajectory, the coming values of the model's known inputs.
+    pub inputs: Vec<Inputs>,
+}
+
+/// The frames that follow some trajectories.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Forecast {
+    /// The predicted variables of each member; one for a single forecast.
+    pub members: Vec<Trajectories>,
+    /// The share of the steps that a guard altered.
+    pub guard_rate: f64,
+}
+
+impl Forecast {
+    /// The members' quantile at `level`, value by value.
+    ///
+    /// The k-th smallest of n counts as level k/(n + 1), so that a band covers its nominal share of further draws.
+    pub fn quantile(&self, level: f64) -> Result<Trajectories> {
+        settings::within("a quantile's level", level, 0.0..=1.0)?;
+        let is_alike = |first: &&Trajectories| {
+            self.members
+                .iter()
+                .all(|member| member.lengths().eq(first.lengths()) && member.layout() == first.layout())
+        };
+        let first = self
+            .members
+            .first()
+            .filter(is_alike)
+            .ok_or_else(|| Error::shape("members", "some of one shape", "others"))?;
+        let count = self.members.len();
+        let rank = (level * (count + 1) as f64 - 1.0).clamp(0.0, (count - 1) as f64);
+        let mut sorted = Vec::new();
+        let mut quantile = |index: usize, place: usize| {
+            sorted.clear();
+            sorted.extend(self.members.iter().map(|member| member.series()[index][place]));
+            sorted.sort_by(f64::total_cmp);
+            let (low, high) = (sorted[rank.floor() as usize], sorted[rank.ceil() as usize]);
+            low + rank.fract() * (high - low)
+        };
+        let series = first.series().iter().enumerate();
+        let series =
+            series.map(|(index, values)| (0..values.len()).map(|place| quantile(index, place)).collect());
+        Trajectories::new(first.layout().clone(), series.collect(), first.dt)
+    }
+}
+
+impl Forecasting {
+    /// A single forecast of so many `steps`.
+    pub fn of(steps: usize) -> Self {
+        Self { steps, ..Self::default() }
+    }
+
+    /// Continues each trajectory of `data`, which [`conform`](crate::conform) fits to the model. Fails if a
+    /// forecast diverges.
+    pub fn run(&self, trained: &Trained, data: &Trajectories) -> Result<Forecast> {
+        let noise = match (self.members, &trained.file.calibration) {
+            (None, _) => Vec::new(),
+            (Some(_), Some(calibration)) => calibration.noise.clone(),
+            (Some(_), None) => {
+                return Err(Error::Data("the model file holds no validation errors to set a spread from; make it with `pfnn train`".into()));
+            }
+        };
+        self.with_noise(&*trained.model, data, noise)
+    }
+
+    fn with_noise(&self, model: &dyn Model, data: &Trajectories, noise: Vec<f64>) -> Result<Forecast> {
+        let (members, count) = (self.members.unwrap_or(1), data.count());
+        settings::within("steps", self.steps, 1..=pfnn_core::MAX_VALUES)?;
+        settings::within("members", members, 1..=100_000)?;
+        let longest = self.steps.max(model.history()).max(model.state_len() / data.frame_len());
+        checked_values("the forecast", &[members, count, longest, data.frame_len()])?;
+        let (_, inputs) = model.layout().outputs_and_inputs();
+        if !inputs.is_empty() && self.inputs.len() != count {
+            return Err(Error::Setting(format!(
+                "the model is driven by {}; give the coming values with --future-inputs",
+                inputs.join(",")
+            )));
+        }
+        if let Some(known) = self.inputs.iter().map(Inputs::steps).min().filter(|&known| known < self.steps) {
+            return Err(Error::Data(format!("the inputs cover {known} of the {} steps", self.steps)));
+        }
+        let mut states = model.lift(&data.endings(model.history())?.repeat(members))?.starting(self.start);
+        states.steering.inputs =
+            self.inputs.iter().cycle().take(members * self.inputs.len()).cloned().collect();
+        (states.steering.noise, states.steering.seed) = (noise, self.seed);
+
+        // A short history may be far smaller than the attractor, which the training data shows.
+        let (mut scales, info) = (Scales::of(data), model.info());
+        let usual = info.mean.iter().zip(&info.scale).map(|(mean, scale)| mean.abs() + scale);
+        scales.magnitude = usual.fold(scales.magnitude, f64::max);
+        let rollout = roll_out(model, &mut states, self.steps, scales.divergence_limit())?;
+        if let Some((member, step)) = rollout.first_divergence() {
+            return Err(Error::Diverged(format!(
+                "the forecast of trajectory {} diverged at step {step}; ask for fewer steps, or train with more `noise`",
+                member % count
+            )));
+        }
+        let mut series = rollout.frames.into_series().into_iter();
+        let member = |_| {
+            let frames =
+                Trajectories::new(data.layout().clone(), series.by_ref().take(count).collect(), data.dt)?;
+            Ok(if inputs.is_empty() { frames } else { frames.without_inputs().into_owned() })
+        };
+        let guard_rate = states.guarded as f64 / (self.steps * states.members()) as f64;
+        Ok(Forecast { members: (0..members).map(member).collect::<Result<_>>()?, guard_rate })
+    }
+}
+
 /// The `steps` frames that follow each trajectory of `data`, and the share of them that a guard altered.
-/// Fails if a forecast diverges.
+/// Fails if a forecast diverges. [`Forecasting`] also makes ensembles and takes inputs.
 pub fn forecast(
     model: &dyn Model,
     data: &Trajectories,
     steps: usize,
     start: Start,
 ) -> Result<(Trajectories, f64)> {
-    let mut states = model.lift(&data.endings(model.history())?)?.starting(start);
-    // A short history may be far smaller than the attractor, which the training data shows.
-    let mut scales = Scales::of(data);
-    let info = model.info();
-    scales.magnitude = info
-        .mean
-        .iter()
-        .zip(&info.scale)
-        .map(|(mean, scale)| mean.abs() + scale)
-        .fold(scales.magnitude, f64::max);
-    let mut rollout = roll_out(model, &mut states, steps, scales.divergence_limit())?;
-    if let Some((member, step)) = rollout.first_divergence() {
-        return Err(Error::Diverged(format!(
-            "the forecast of trajectory {member} diverged at step {step}; ask for fewer steps, or train with more `noise`"
-        )));
-    }
-    rollout.frames.dt = data.dt;
-    Ok((rollout.frames, states.guarded as f64 / (steps * states.members()).max(1) as f64))
+    let mut forecast = Forecasting { start, ..Forecasting::of(steps) }.with_noise(model, data, Vec::new())?;
+    Ok((forecast.members.swap_remove(0), forecast.guard_rate))
 }

@@ -32,6 +32,13 @@ fn check_contract(name: &str, dynamics: &dyn Dynamics, history: &[f64]) {
         frames.chunks(10 * frame_len).flat_map(|member| &member[9 * frame_len..]).copied().collect();
     assert_eq!(dynamics.observe(&whole).unwrap(), last, "{name}: the last frame is what is observed");
 
+    let mut amended = lifted();
+    dynamics.amend(&mut amended, &last).unwrap();
+    assert!(
+        dynamics.observe(&amended).unwrap().iter().zip(&last).all(|(a, b)| (a - b).abs() < 1e-9),
+        "{name}: amend"
+    );
+
     let mut spoilt = lifted();
     spoilt.values[..dynamics.state_len()].fill(f64::NAN);
     dynamics.advance(&mut spoilt, 10, None).unwrap();

@@ -20,6 +20,25 @@ impl Array {
         Self { shape, values: rows.iter().flat_map(AsRef::as_ref).copied().collect() }
     }
 
+    /// The array whose `values` are stored with the first axis running fastest.
+    pub(crate) fn from_column_major(mut shape: Vec<usize>, values: Vec<f64>) -> Self {
+        if values.is_empty() {
+            return Self { shape, values };
+        }
+        let order: Vec<_> = (0..shape.len()).rev().collect();
+        shape.reverse();
+        Self { shape, values }.permuted(&order)
+    }
+
+    /// MATLAB has no vectors, so its axes of size 1 mean nothing.
+    pub(crate) fn matlab_shape(shape: impl IntoIterator<Item = usize>) -> Vec<usize> {
+        shape.into_iter().filter(|&size| size != 1).collect()
+    }
+
+    pub(crate) fn from_matlab(shape: Vec<usize>, values: Vec<f64>) -> Self {
+        Self::from_column_major(Self::matlab_shape(shape), values)
+    }
+
     /// The array whose axis `i` is this one's axis `order[i]`.
     pub(crate) fn permuted(self, order: &[usize]) -> Self {
         if order.is_sorted() {

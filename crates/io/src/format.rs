@@ -1,9 +1,18 @@
 use std::path::Path;
 
-use pfnn_core::{Error, Result, Trajectories};
+use pfnn_core::{Error, Result};
 
 use crate::{
-    Arrangement, Array, Loaded, ReadOptions, Role, axes, hdf5, npy, table::Table, text, write_atomically,
+    Array, Loaded, ReadOptions, Role, axes,
+    container::{self, Container},
+    hdf5::{self, Hdf5File},
+    matlab::MatFile,
+    netcdf::Classic,
+    npy,
+    npz::Npz,
+    raw::Raw,
+    table::Table,
+    text,
 };
 
 /// A kind of file, as its extension tells.
@@ -14,6 +23,12 @@ pub enum Format {
     Hdf5,
     /// `.npy`.
     Npy,
+    /// `.npz`.
+    Npz,
+    /// `.nc`, `.nc4` or `.cdf`: classic or NetCDF-4.
+    NetCdf,
+    /// `.mat`: version 5 or later.
+    Matlab,
     /// `.csv`, `.tsv`, `.txt` or `.dat`. The delimiter is found from the contents.
     Text,
 }
@@ -28,10 +43,13 @@ impl Format {
         match &*extension(path) {
             "h5" | "hdf5" => Ok(Self::Hdf5),
             "npy" => Ok(Self::Npy),
+            "npz" => Ok(Self::Npz),
+            "nc" | "nc4" | "cdf" => Ok(Self::NetCdf),
+            "mat" => Ok(Self::Matlab),
             "csv" | "tsv" | "txt" | "dat" => Ok(Self::Text),
             _ => Err(Error::file(
                 path,
-                "unknown kind of file; expected .h5, .hdf5, .npy, .csv, .tsv, .txt or .dat",
+                "unknown kind of file; expected .csv, .tsv, .txt, .dat, .npy, .npz, .h5, .nc or .mat",
             )),
         }
     }
@@ -58,60 +76,79 @@ pub(crate) fn about<T>(path: &Path, result: Result<T>) -> Result<T> {
     })
 }
 
-/// The format of `path`, which must be a file that can be opened.
-fn open(path: &Path) -> Result<Format> {
-    match std::fs::File::open(path).and_then(|file| file.metadata()) {
-        Ok(metadata) if metadata.is_dir() => Err(Error::file(path, "is a folder, not a file")),
-        Ok(_) => Format::of(path),
-        Err(error) => Err(Error::file(path, error)),
+enum Opened {
+    Text,
+    Array(Array),
+    Hdf5(Hdf5File),
+    Arrays(Box<dyn Container>),
+}
+
+fn open(path: &Path) -> Result<Opened> {
+    let bytes = match std::fs::File::open(path).and_then(|file| file.metadata()) {
+        Ok(metadata) if metadata.is_dir() => return Err(Error::file(path, "is a folder, not a file")),
+        Ok(metadata) => metadata.len(),
+        Err(error) => return Err(Error::file(path, error)),
+    };
+    let older: Option<Box<dyn Container>> = match Format::of(path)? {
+        Format::Text => return Ok(Opened::Text),
+        Format::Npy => return npy::read(path, bytes).map(Opened::Array),
+        Format::Npz => Some(Box::new(Npz::open(path, bytes)?)),
+        Format::NetCdf => Classic::open(path, bytes)?.map(|file| Box::new(file) as _),
+        Format::Matlab => MatFile::open(path, bytes)?.map(|file| Box::new(file) as _),
+        Format::Hdf5 => None,
+    };
+    older.map_or_else(|| Hdf5File::open(path).map(Opened::Hdf5), |file| Ok(Opened::Arrays(file)))
+}
+
+fn read_raw(path: &Path, options: &ReadOptions) -> Result<Raw> {
+    match open(path)? {
+        Opened::Hdf5(file) => {
+            hdf5::read_ours(&file, options).unwrap_or_else(|| container::read(&file, options))
+        }
+        Opened::Arrays(file) => container::read(&*file, options),
+        _ if options.variable.is_some() => Err(Error::Setting(
+            "--variable picks from a file of named arrays; use --columns for a table".into(),
+        )),
+        Opened::Array(array) => from_array(array, options),
+        Opened::Text => text::read(path, options)?.interpret(options),
     }
 }
 
 /// Reads the trajectories in a file.
 pub fn read(path: &Path, options: &ReadOptions) -> Result<Loaded> {
-    let loaded = match open(path)? {
-        Format::Hdf5 => hdf5::read_trajectories(path, options),
-        _ if options.variable.is_some() => Err(Error::Setting(
-            "--variable picks a dataset of an HDF5 file; use --columns for a table".into(),
-        )),
-        Format::Npy => npy::read(path).and_then(|array| from_array(array, options)),
-        Format::Text => text::read(path, options).and_then(|table| table.interpret(options)),
-    };
-    about(path, loaded.and_then(|loaded| loaded.finish(options)))
+    read_all(&[path], options)
+}
+
+/// Reads the trajectories of several files, which must hold the same variables at the same step.
+pub fn read_all(paths: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Loaded> {
+    let mut paths = paths.iter().map(AsRef::as_ref);
+    let first = paths.next().ok_or_else(|| Error::Setting("no file to read".into()))?;
+    let several = paths.len() > 0;
+    let join = |raw: Raw, path| about(path, read_raw(path, options).and_then(|more| raw.join(more)));
+    let loaded = Loaded::new(paths.try_fold(about(first, read_raw(first, options))?, join)?, options);
+    if several { loaded } else { about(first, loaded) }
 }
 
 /// Reads an array that comes without a time coordinate of its own.
-pub(crate) fn from_array(array: Array, options: &ReadOptions) -> Result<Loaded> {
+pub(crate) fn from_array(array: Array, options: &ReadOptions) -> Result<Raw> {
     let roles =
         if options.axes.is_empty() { axes::conventional(&array.shape)? } else { options.axes.clone() };
     if roles == [Role::Time, Role::Variable] && array.shape.len() == 2 {
-        return Table { header: None, dates: vec![false; array.shape[1]], cells: array }.interpret(options);
+        return Table::bare(array).interpret(options);
     }
     if !options.columns.is_empty() || options.time.as_ref().is_some_and(|name| name != "none") {
         return Err(Error::Setting("--columns and --time need an array with axes time,variable".into()));
     }
-    Ok(Loaded::new(axes::to_trajectories(array, &roles)?, roles))
+    Ok(Raw::new(axes::to_trajectories(array, &roles)?, roles))
 }
 
 /// Reads a file's one array of numbers as it is, without looking for time.
 pub fn read_array(path: &Path) -> Result<Array> {
-    let array = match open(path)? {
-        Format::Hdf5 => hdf5::read_only_array(path),
-        Format::Npy => npy::read(path),
-        Format::Text => text::read(path, &ReadOptions::default()).map(|table| table.cells),
-    };
+    let array = open(path).and_then(|opened| match opened {
+        Opened::Text => text::read(path, &ReadOptions::default()).map(|table| table.cells),
+        Opened::Array(array) => Ok(array),
+        Opened::Hdf5(file) => container::read_only_array(&file),
+        Opened::Arrays(file) => container::read_only_array(&*file),
+    });
     about(path, array)
-}
-
-/// Writes `data` in the format that the extension of `path` names. HDF5 always has our own axes; npy takes
-/// those of `arrangement`, and HDF5 and CSV its clock.
-pub fn write(path: &Path, data: &Trajectories, arrangement: &Arrangement) -> Result<()> {
-    match Format::for_writing(path, data.layout())? {
-        Format::Hdf5 => hdf5::write_trajectories(path, data, arrangement.clock.as_ref()),
-        Format::Npy => {
-            let array = axes::to_array(data, &arrangement.axes)?;
-            write_atomically(path, |temporary| npy::write(temporary, &array))
-        }
-        Format::Text => write_atomically(path, |temporary| text::write(temporary, data, arrangement)),
-    }
 }

@@ -1,4 +1,4 @@
-//! Trajectory files: HDF5, npy and delimited text.
+//! Trajectory files: delimited text, NumPy, HDF5, NetCDF and MATLAB.
 //!
 //! [`read`] works out which axis is time, and refuses with the name of an option where that is ambiguous.
 //! Every file is written under a temporary name and then renamed, so a failure leaves no partial output.
@@ -12,20 +12,33 @@
 //! # Ok::<(), pfnn_core::Error>(())
 //! ```
 
+mod arrangement;
 mod array;
 mod atomic;
 mod axes;
+mod calendar;
+mod container;
 mod format;
 pub mod hdf5;
 mod loaded;
+mod matlab;
+mod netcdf;
 mod npy;
+mod npz;
+mod options;
+mod output;
+mod raw;
+mod repair;
 mod table;
 mod text;
 mod time;
 
+pub use arrangement::Arrangement;
 pub use array::Array;
 pub use atomic::write_atomically;
 pub use axes::Role;
-pub use format::{Format, read, read_array, write};
-pub use loaded::{Arrangement, Loaded, ReadOptions};
+pub use format::{Format, read, read_all, read_array};
+pub use loaded::Loaded;
+pub use options::{ReadOptions, Resample};
+pub use output::{Layers, write, write_layers};
 pub use time::Clock;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use pfnn_core::{Error, Layout, Result, Trajectories, settings};
 
-use crate::{Array, Loaded, ReadOptions, Role, axes, time};
+use crate::{Array, Clock, ReadOptions, Role, arrangement::Ids, axes, output::LAYER_NAMES, raw::Raw, time};
 
 /// Fewer rows than this rise by chance too often to tell a time column by it.
 const LEAST_ROWS: usize = 8;
@@ -12,6 +12,10 @@ const LEAST_ROWS: usize = 8;
 /// Rows of numbers.
 pub(crate) struct Table {
     pub header: Option<Vec<String>>,
+    /// The line below the header, if it holds units.
+    pub units: Option<Vec<String>>,
+    /// The texts that the values in the columns of ids stand for.
+    pub labels: Vec<String>,
     /// Which columns held dates.
     pub dates: Vec<bool>,
     pub cells: Array,
@@ -19,10 +23,16 @@ pub(crate) struct Table {
 
 /// Whether a column of this `name` tells trajectories apart.
 pub(crate) fn is_id_name(name: &str) -> bool {
-    ["trajectory", "id"].contains(&&*name.to_lowercase())
+    let name = &*name.to_lowercase();
+    ["trajectory", "id"].contains(&name) || LAYER_NAMES.contains(&name)
 }
 
 impl Table {
+    /// A matrix without a header.
+    pub fn bare(cells: Array) -> Self {
+        Self { header: None, units: None, labels: Vec::new(), dates: vec![false; cells.shape[1]], cells }
+    }
+
     fn width(&self) -> usize {
         self.dates.len()
     }
@@ -56,31 +66,36 @@ impl Table {
             .find(|&column| time::is_time_name(&names[column]) || self.dates[column]);
         // A leading column that only ever rises is no observable of a stationary system.
         let rises = |&column: &usize| {
-            let at = |row: usize| self.cells.values[row * self.width() + column];
-            rows.iter().all(|rows| rows.windows(2).all(|pair| at(pair[0]) < at(pair[1])))
+            let at = |&row: &usize| self.cells.values[row * self.width() + column];
+            let known =
+                |rows: &Vec<usize>| Vec::from_iter(rows.iter().map(at).filter(|value| !value.is_nan()));
+            rows.iter().map(known).all(|values| !values.is_empty() && values.is_sorted_by(|a, b| a < b))
         };
         let enough = candidates.len() > 1 && rows.iter().any(|rows| rows.len() >= LEAST_ROWS);
         named.or(candidates.first().copied().filter(|_| enough).filter(rises))
     }
 
-    /// The rows of each trajectory, in the order in which the ids first appear.
-    fn trajectories(&self, id: Option<usize>) -> Vec<Vec<usize>> {
-        let Some(id) = id else { return vec![(0..self.cells.shape[0]).collect()] };
-        let (mut places, mut groups) = (HashMap::new(), Vec::new());
-        for (row, id) in self.column(id).enumerate() {
-            let place = *places.entry(id.to_bits()).or_insert(groups.len());
-            groups.resize_with(groups.len().max(place + 1), Vec::new);
+    /// The label and the rows of each trajectory, in the order in which the `ids` first appear.
+    fn trajectories(&self, ids: &[usize]) -> (Vec<String>, Vec<Vec<usize>>) {
+        let (mut places, mut labels, mut groups) = (HashMap::new(), Vec::new(), Vec::new());
+        for (row, cells) in self.cells.values.chunks_exact(self.width()).enumerate() {
+            let label = Vec::from_iter(ids.iter().map(|&id| &*self.labels[cells[id] as usize]));
+            let place = *places.entry(label).or_insert_with_key(|label| {
+                labels.push(label.join("/"));
+                groups.push(Vec::new());
+                groups.len() - 1
+            });
             groups[place].push(row);
         }
-        groups
+        (labels, groups)
     }
 
-    pub fn interpret(self, options: &ReadOptions) -> Result<Loaded> {
+    pub fn interpret(self, options: &ReadOptions) -> Result<Raw> {
         let as_usual =
             [&[][..], &[Role::Time, Role::Variable], &[Role::Time, Role::X]].contains(&&options.axes[..]);
         if !as_usual || self.cells.values.is_empty() {
             let roles = if as_usual { vec![Role::Time, Role::Variable] } else { options.axes.clone() };
-            return Ok(Loaded::new(axes::to_trajectories(self.cells, &roles)?, roles));
+            return Ok(Raw::new(axes::to_trajectories(self.cells, &roles)?, roles));
         }
         let names = self.names();
         let find = |name: &String| {
@@ -89,15 +104,28 @@ impl Table {
                 .position(|known| known == name)
                 .ok_or_else(|| settings::unknown("column", name, &names))
         };
-        let chosen = options.columns.iter().map(find).collect::<Result<Vec<_>>>()?;
-        let id = (0..self.width()).find(|column| is_id_name(&names[*column]) && !chosen.contains(column));
-        let rows = self.trajectories(id);
-        let mut others: Vec<_> =
-            (0..self.width()).filter(|&column| Some(column) != id && !self.is_row_index(column)).collect();
+        let mut chosen = options.columns.iter().map(find).collect::<Result<Vec<_>>>()?;
+        let inputs: Vec<_> = options
+            .inputs
+            .iter()
+            .filter_map(|name| find(name).ok())
+            .filter(|_| self.header.is_some())
+            .collect();
+        if !chosen.is_empty() {
+            chosen.retain(|column| !inputs.contains(column));
+            chosen.extend(&inputs);
+        }
+        let ids: Vec<_> = (0..self.width()).filter(|&column| is_id_name(&names[column])).collect();
+        let (labels, rows) = self.trajectories(&ids);
+        let mut others: Vec<_> = (0..self.width())
+            .filter(|&column| !ids.contains(&column) && !self.is_row_index(column))
+            .collect();
         let time = match &options.time {
             Some(name) if name == "none" => None,
             Some(name) => Some(find(name)?),
-            None => self.find_time(&names, &others, &rows).filter(|column| !chosen.contains(column)),
+            None => self
+                .find_time(&names, &others, &rows)
+                .filter(|column| !chosen.contains(column) && !inputs.contains(column)),
         };
         others.retain(|&column| Some(column) != time);
         let state = if chosen.is_empty() { others } else { chosen };
@@ -116,20 +144,26 @@ impl Table {
         let mut roles = vec![Role::Time, *options.axes.last().unwrap_or(&Role::Variable)];
         let layout = match (&self.header, roles[1]) {
             (_, Role::X) => Layout::unnamed(vec![pfnn_core::Axis::new(state.len(), false)], 1),
-            (Some(_), _) => Layout {
-                grid: vec![],
-                variables: state.iter().map(|&column| names[column].clone()).collect(),
-            },
+            (Some(_), _) => Layout::new(vec![], &Vec::from_iter(state.iter().map(|&column| &*names[column]))),
             (None, _) => Layout::unnamed(vec![], state.len()),
         };
-        roles.splice(..0, id.map(|_| Role::Trajectory));
-        let loaded = Loaded::new(Trajectories::new(layout, gather(&state), None)?, roles);
-        Ok(match time {
-            Some(column) => {
-                let name = if names[column] == column.to_string() { "time" } else { &names[column] };
-                loaded.with_times(name, self.dates[column], &gather(&[column]))
-            }
-            None => loaded,
-        })
+        roles.splice(..0, ids.first().map(|_| Role::Trajectory));
+        let mut raw = Raw::new(Trajectories::new(layout, gather(&state), None)?, roles);
+        let (arrangement, unit) =
+            (&mut raw.arrangement, |column: usize| self.units.as_ref().map(|units| units[column].clone()));
+        arrangement.units =
+            state.iter().filter_map(|&column| Some((names[column].clone(), unit(column)?))).collect();
+        arrangement.has_units_line = self.units.is_some();
+        // A written ensemble gets a column of that name again.
+        let heading = |&id: &usize| {
+            if LAYER_NAMES.contains(&&*names[id].to_lowercase()) { "trajectory" } else { &names[id] }
+        };
+        arrangement.ids = ids.last().map(|id| Ids { heading: heading(id).into(), labels });
+        if let Some(column) = time {
+            let name = if names[column] == column.to_string() { "time" } else { &names[column] };
+            arrangement.clock = Some(Clock { unit: unit(column), ..Clock::new(name, self.dates[column]) });
+            raw.times = gather(&[column]);
+        }
+        Ok(raw)
     }
 }

@@ -1,40 +1,48 @@
-use chrono::{DateTime, NaiveDate, NaiveDateTime};
+//! The time coordinate, and whether it is even.
 
-const SECONDS_IN_A_DAY: f64 = 86_400.0;
-/// How far, in steps, a time may lie from the even grid. This allows for rounding and for months, while a
-/// missing row puts some time half a step off.
+use crate::calendar::{self, Months};
+
+/// How far, in steps, a time may lie from the even grid. This allows for rounding, while a missing row puts
+/// some time half a step off.
 const TOLERANCE: f64 = 0.2;
 
 /// A file's time coordinate.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Clock {
     /// Its name in the file.
     pub name: String,
     /// Whether it holds dates, which are counted in days since 1970.
     pub calendar: bool,
-    /// The time of each trajectory's first frame.
+    /// Its unit, if the file gives one and it holds no dates.
+    pub unit: Option<String>,
+    /// The time of each trajectory's first frame; 0 beyond the end.
     pub starts: Vec<f64>,
+    pub(crate) months: Option<Months>,
 }
 
 impl Clock {
-    /// A coordinate called `time` that starts at 0 in each of `count` trajectories.
-    pub fn from_zero(count: usize) -> Self {
-        Self { name: "time".into(), calendar: false, starts: vec![0.0; count] }
+    /// A coordinate that starts at 0 in every trajectory.
+    pub fn new(name: &str, calendar: bool) -> Self {
+        Self { name: name.into(), calendar, unit: None, starts: Vec::new(), months: None }
+    }
+
+    /// The calendar months in a step, if it is a whole number of them.
+    pub fn months(&self) -> Option<u32> {
+        self.months.map(|months| months.count)
     }
 
     /// The time of a frame.
     pub fn at(&self, trajectory: usize, frame: usize, dt: f64) -> f64 {
-        self.starts.get(trajectory).unwrap_or(&0.0) + frame as f64 * dt
+        let start = *self.starts.get(trajectory).unwrap_or(&0.0);
+        self.months.and_then(|months| months.after(start, frame)).unwrap_or(start + frame as f64 * dt)
     }
 
-    /// A time as it is written in a table.
-    pub(crate) fn format(&self, time: f64) -> String {
-        let date = DateTime::from_timestamp_millis((time * SECONDS_IN_A_DAY * 1e3).round() as i64);
-        match date.filter(|_| self.calendar) {
-            Some(date) => date.naive_utc().to_string(),
-            None => rounded(time, 15).to_string(),
-        }
+    /// The same as it is written in a table.
+    pub fn stamp(&self, trajectory: usize, frame: usize, dt: f64) -> String {
+        let time = self.at(trajectory, frame, dt);
+        let with_time = time.fract() != 0.0 || (self.months.is_none() && dt.fract() != 0.0);
+        let date = self.calendar.then(|| calendar::format(time, with_time)).flatten();
+        date.unwrap_or_else(|| rounded(time, 15).to_string())
     }
 }
 
@@ -46,47 +54,26 @@ pub(crate) fn is_time_name(name: &str) -> bool {
         || ["time", "times", "date", "datetime", "timestamp"].contains(&&*stem.to_lowercase())
 }
 
-/// An ISO 8601 date, with or without a time, in days since 1970.
-pub(crate) fn parse_date(text: &str) -> Option<f64> {
-    let text = text.replacen(' ', "T", 1);
-    let naive = || {
-        text.parse::<NaiveDateTime>().or_else(|_| NaiveDateTime::parse_from_str(&text, "%Y-%m-%dT%H:%M")).ok()
-    };
-    let date = || text.parse::<NaiveDate>().ok().map(NaiveDateTime::from);
-    let moment = DateTime::parse_from_rfc3339(&text)
-        .ok()
-        .map(|moment| moment.naive_utc())
-        .or_else(naive)
-        .or_else(date)?;
-    Some(moment.and_utc().timestamp_millis() as f64 / 1e3 / SECONDS_IN_A_DAY)
-}
-
-fn rounded(value: f64, digits: usize) -> f64 {
+pub(crate) fn rounded(value: f64, digits: usize) -> f64 {
     format!("{value:.*e}", digits - 1).parse().unwrap_or(value)
 }
 
-/// The common step of several series of times; `None` if none has two. The error says how they are uneven.
-pub(crate) fn common_step(series: &[Vec<f64>]) -> Result<Option<f64>, String> {
-    let Some(longest @ [first, .., last]) = series.iter().max_by_key(|times| times.len()).map(Vec::as_slice)
-    else {
-        return Ok(None);
-    };
-    let dt = (last - first) / (longest.len() - 1) as f64;
-    let is_even = |times: &Vec<f64>| {
-        times
-            .iter()
-            .enumerate()
-            .all(|(index, time)| (time - times[0] - index as f64 * dt).abs() <= TOLERANCE * dt)
-    };
-    if dt > 0.0 && dt.is_finite() && series.iter().all(is_even) {
-        return Ok(Some(rounded(dt, 12)));
-    }
-    if series.iter().flatten().any(|time| !time.is_finite()) {
-        return Err("a time is missing".into());
-    }
+/// Every step between neighbouring times, from the shortest to the longest.
+pub(crate) fn sorted_steps(series: &[Vec<f64>]) -> Vec<f64> {
     let steps = series.iter().flat_map(|times| times.windows(2).map(|pair| pair[1] - pair[0]));
-    let (least, most) =
-        steps.fold((f64::MAX, f64::MIN), |(least, most), step| (least.min(step), most.max(step)));
-    let fault = if least <= 0.0 { "time does not always increase" } else { "time steps are uneven" };
-    Err(format!("{fault}: steps run from {} to {}", rounded(least, 6), rounded(most, 6)))
+    let mut steps: Vec<_> = steps.collect();
+    steps.sort_by(f64::total_cmp);
+    steps
+}
+
+/// The step that all `series` keep to, if there is one.
+pub(crate) fn common_step(series: &[&[f64]]) -> Option<f64> {
+    let longest @ [first, .., last] = *series.iter().max_by_key(|times| times.len())? else { return None };
+    let dt = (last - first) / (longest.len() - 1) as f64;
+    let is_even = |times: &&[f64]| {
+        let is_near =
+            |(index, time): (usize, &f64)| (time - times[0] - index as f64 * dt).abs() <= TOLERANCE * dt;
+        times.iter().enumerate().all(is_near)
+    };
+    (dt > 0.0 && dt.is_finite() && series.iter().all(is_even)).then_some(dt)
 }

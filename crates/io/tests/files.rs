@@ -1,24 +1,13 @@
 //! Reading and writing files.
 
-use std::path::Path;
+mod common;
 
+use common::{read_bytes, written};
 use pfnn_core::{Axis, Layout, Provenance, Result, Seed, Trajectories};
-use pfnn_io::{Arrangement, Array, Loaded, ReadOptions, Role, hdf5::Group, read, write};
-
-fn read_bytes(name: &str, contents: impl AsRef<[u8]>, options: &ReadOptions) -> Result<Loaded> {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join(name), contents).unwrap();
-    read(&folder.path().join(name), options)
-}
+use pfnn_io::{Arrangement, Array, Loaded, ReadOptions, Role, hdf5::Group, write};
 
 fn text(contents: &str) -> Result<Loaded> {
     read_bytes("data.csv", contents, &ReadOptions::default())
-}
-
-fn written(name: &str, write: impl Fn(&Path) -> Result<()>) -> Vec<u8> {
-    let folder = tempfile::tempdir().unwrap();
-    write(&folder.path().join(name)).unwrap();
-    std::fs::read(folder.path().join(name)).unwrap()
 }
 
 fn random(layout: Layout, count: usize, frames: usize) -> Trajectories {
@@ -151,8 +140,11 @@ fn faulty_text_gets_a_message_that_names_the_cause() {
         ("a,b\n1,2\n3\n5,6\n", "line 3 has 1 values"),
         ("a,b,c\n1,2\n3,4\n", "names 3 columns"),
         ("a;b\n1,234;2\n5,678;3\n", "decimals or thousands"),
-        ("a,b\n1,2\n3,NA\n", "NaN in variable `b` at frame 1"),
-        ("t,a\n0,1\n1,2\n4,1\n", "steps run from 1 to 3"),
+        ("a,b\n1,2\n3,inf\n", "inf in variable `b` at frame 1"),
+        ("a,b\nNA,2\n3,NA\n", "every frame lacks a value"),
+        ("date,a\n01/02/2024,2\n02/02/2024,1\n", "a date like 2024-01-31"),
+        ("t,a\n0,1\n1,2\n1,1\n", "does not always increase"),
+        ("t,a\n0,1\n1,2\n4,1\n", "steps run from 1 to 3; pass --resample"),
         ("a,b\n", "no rows of numbers"),
     ] {
         let error = text(contents).and_then(|loaded| loaded.usable()).unwrap_err().to_string();
@@ -166,7 +158,7 @@ fn dates_and_rising_columns_are_time_and_ids_are_trajectories() {
     assert_eq!(dated.data.series(), [[1.0, 2.0], [7.0, 8.0]]);
     let next =
         String::from_utf8(written("a.csv", |path| write(path, &dated.data, &dated.continuation()))).unwrap();
-    assert!(next.starts_with("trajectory,day,a\n0,2024-02-29 00:00:00,1.0\n0,2024-03-01"), "{next}");
+    assert!(next.starts_with("id,day,a\np,2024-02-29,1.0\np,2024-03-01"), "{next}");
 
     assert_eq!(text(",a\n2024-02-27,1\n2024-02-28,5\n").unwrap().data.dt, Some(1.0));
 
@@ -182,6 +174,53 @@ fn a_name_that_looks_like_a_formula_stays_text() {
     let bytes = standard("a.csv", &data);
     assert!(bytes.starts_with(b"trajectory,time,'=1+1,"));
     assert_eq!(read_bytes("a.csv", bytes, &ReadOptions::default()).unwrap().data, data);
+
+    let loaded = text("id,t,a\nnone,s,+m\n@x,0,1\n@x,1,2\n").unwrap();
+    let bytes = written("a.csv", |path| write(path, &loaded.data, &loaded.continuation()));
+    assert_eq!(String::from_utf8(bytes).unwrap(), "id,t,a\n'-,s,'+m\n'@x,2,1.0\n'@x,3,2.0\n");
+}
+
+#[test]
+fn random_tables_read_the_same_in_random_dialects() {
+    let mut random = Seed(0).random();
+    for _ in 0..300 {
+        let (rows, width) = (2 + random.below(6), 1 + random.below(4));
+        let values = Vec::from_iter(
+            (0..rows * width).map(|_| random.normal() * 10f64.powi(random.below(12) as i32 - 6)),
+        );
+        let (delimiter, mark) =
+            [(",", "."), (", ", "."), ("\t", "."), ("\t", ","), (";", ","), ("   ", ".")][random.below(6)];
+        let above = ["", "\u{feff}", "# a comment\n", "Title\n\n"][random.below(4)];
+        let end = ["\n", "\r\n", "\n\n"][random.below(3)];
+        let names = Vec::from_iter((0..width).map(|column| format!("c{column}")));
+        let mut contents = format!("{above}time{delimiter}{}", names.join(delimiter));
+        for (row, values) in values.chunks(width).enumerate() {
+            let cells = Vec::from_iter(values.iter().map(|value| value.to_string().replace('.', mark)));
+            contents += &format!("{end}{}{delimiter}{}", 2 * row, cells.join(delimiter));
+        }
+        let data = text(&contents).unwrap().data;
+        assert_eq!(
+            (data.series(), data.dt, &data.layout().variables),
+            (&[values][..], Some(2.0), &names),
+            "{contents:?}"
+        );
+    }
+}
+
+#[test]
+fn an_ensemble_has_a_leading_axis_and_reads_back_as_trajectories() {
+    let data = random(Layout::new(vec![], &["x", "y"]), 2, 4);
+    let (members, arrangement) = ([data.clone(), data.clone(), data.clone()], Arrangement::standard(&data));
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["a.h5", "a.csv", "a.npy"] {
+        pfnn_io::write_layers(&folder.path().join(name), pfnn_io::Layers::Members, &members, &arrangement)
+            .unwrap();
+    }
+    assert_eq!(pfnn_io::read_array(&folder.path().join("a.npy")).unwrap().shape, [3, 2, 4, 2]);
+    for name in ["a.h5", "a.csv"] {
+        let found = pfnn_io::read(&folder.path().join(name), &ReadOptions::default()).unwrap().data;
+        assert_eq!((found.count(), &found.series()[4..]), (6, data.series()));
+    }
 }
 
 #[test]

@@ -133,7 +133,8 @@ impl PfnnPlus {
             (0, _) => (512 / sites).max(2),
             (batch, _) => batch,
         };
-        let homogeneous = matches!(layout.grid[..], [Axis { periodic: true, symmetry: None, .. }]);
+        let homogeneous = layout.masked.is_empty()
+            && matches!(layout.grid[..], [Axis { periodic: true, symmetry: None, .. }]);
         Self {
             patch: Some(patch),
             radius: self.radius.or(Some(radius)),

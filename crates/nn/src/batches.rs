@@ -149,8 +149,23 @@ impl Batches {
                 ((start + frame) * frame_len + moved.as_ref().map_or(index, |moved| moved[index])) as u32
             }));
         }
-        let indices = Tensor::new(indices, self.backend.device())?;
+        let (layout, newest) = (embedding.layout(), embedding.delays() - 1);
+        // Known inputs stand still in the targets, so that a network spends nothing on guessing them.
+        let with_inputs_held = |step: usize| {
+            let held = indices.iter().zip(self.sources.iter().cycle()).map(|(&index, &(frame, place))| {
+                let later = if layout.is_input(place) { step.min(newest - frame) } else { step };
+                index + (later * frame_len) as u32
+            });
+            Tensor::from_iter(held, self.backend.device())
+        };
+        let indices = Tensor::new(&indices[..], self.backend.device())?;
         let window = |step: usize| {
+            if layout.inputs > 0 {
+                return self
+                    .values
+                    .gather(&with_inputs_held(step)?, 0)?
+                    .reshape(((), embedding.window_width()));
+            }
             let later =
                 self.values.narrow(0, step * frame_len, self.values.elem_count() - step * frame_len)?;
             later.gather(&indices, 0)?.reshape(((), embedding.window_width()))

@@ -144,6 +144,24 @@ impl Embedding {
         }
     }
 
+    /// [`Dynamics::amend`](pfnn_core::Dynamics::amend) for `states` that each begin with a window.
+    pub fn amend(&self, states: &mut pfnn_core::States, frames: &[f64]) -> Result<()> {
+        let (state_len, needed) = (states.state_len(), states.members() * self.order.len());
+        if frames.len() != needed {
+            return Err(Error::shape("values in the amended frames", needed, frames.len()));
+        }
+        let standard: Vec<_> = self.standardize(frames).collect();
+        for (state, frame) in
+            states.values.chunks_exact_mut(state_len).zip(standard.chunks_exact(self.order.len()))
+        {
+            let rows = state.chunks_exact_mut(self.window_width());
+            for (site, row) in self.order.chunks_exact(self.frame_width()).zip(rows) {
+                site.iter().zip(row).for_each(|(&index, value)| *value = frame[index as usize]);
+            }
+        }
+        Ok(())
+    }
+
     /// The newest frames, in the data's units, of `states` that each begin with a window.
     pub fn observe(&self, states: &pfnn_core::States) -> Vec<f64> {
         let mut standard = vec![0.0; states.members() * self.order.len()];

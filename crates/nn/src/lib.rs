@@ -3,6 +3,22 @@
 //! A network is defined once, as a [`Graph`] over [`Parameters`]. On the CPU a graph runs as one fused
 //! operation with a hand-written backward pass; on a GPU, and in `f64` for checks, it runs as plain
 //! Candle operations. [`Trainer`] is the one training loop, and a [`Model`] is what it leads to.
+//!
+//! ```
+//! use pfnn_nn::{Activation, Backend, Graph, Linear, Parameters, Program, Sites, Stencil, Weight};
+//!
+//! // y = 2x + 1: the matrix's last row is the bias.
+//! let (backend, mut graph) = (Backend::cpu(), Graph::new(Sites::default()));
+//! let mut parameters = Parameters::new(&backend);
+//! let weight = Weight::Affine(parameters.add("line", (2, 1), |row, _| [2.0, 1.0][row])?);
+//! let (x, y) = (graph.input(1), graph.input(1));
+//! let layer = Linear { weight, outputs: 1, stencil: Stencil::POINT, activation: Activation::Identity };
+//! let predicted = graph.linear(x, &layer);
+//! graph.mean_square(predicted, y);
+//! let batch = [backend.tensor([3.0], (1, 1))?, backend.tensor([4.0], (1, 1))?];
+//! assert_eq!(Backend::values(&Program::new(graph, &parameters)?.mean_squares(&batch)?)?, [9.0]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod backend;
 mod batches;
@@ -36,7 +52,7 @@ pub use layers::{Activation, Linear, Positions, Stencil, Transform, Weight};
 pub use model::{
     Context, Eigenvalues, Fit, Fitted, Model, ModelInfo, Progress, Watch, eigenvalues, restored_settings,
 };
-pub use model_file::{Array, ModelFile, Values};
+pub use model_file::{Array, Calibration, ModelFile, Values};
 pub use optimizer::Method;
 pub use parameters::{ParameterId, Parameters};
 pub use program::{Frozen, Program};

@@ -28,6 +28,20 @@ pub struct Array {
     pub values: Values,
 }
 
+/// How far a model's forecasts can be trusted.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Calibration {
+    /// The steps for which a forecast was better than the mean frame.
+    pub horizon: usize,
+    /// The length of the validation forecasts. If `horizon` equals it, the true one is longer.
+    pub lead: usize,
+    /// For each variable, the deviation of the noise that an ensemble adds at each step, in the data's units.
+    pub noise: Vec<f64>,
+    /// The share of the validation values that lay in that ensemble's 90% band.
+    pub coverage: f64,
+}
+
 /// A model as it is stored: one safetensors file, which loads on any device.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -43,6 +57,9 @@ pub struct ModelFile {
     pub findings: Overrides,
     /// The [`fingerprint`](pfnn_core::Trajectories::fingerprint) of the data it was made from.
     pub data_fingerprint: Option<u64>,
+    /// What validation forecasts said of its errors, if they were made.
+    #[serde(default)]
+    pub calibration: Option<Calibration>,
     /// Its fitted arrays.
     #[serde(skip)]
     pub arrays: BTreeMap<String, Array>,
@@ -62,6 +79,7 @@ impl ModelFile {
             settings: pfnn_core::settings::to_overrides(settings),
             findings: Overrides::new(),
             data_fingerprint: None,
+            calibration: None,
             arrays: BTreeMap::new(),
         }
     }

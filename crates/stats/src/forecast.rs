@@ -1,4 +1,4 @@
-use pfnn_core::{Dynamics, Error, Result, Start, States, Trajectories, roll_out_streamed};
+use pfnn_core::{Dynamics, Error, Inputs, Result, Start, States, Trajectories, roll_out_streamed};
 
 /// A forecast is valid until its RMS error, in deviations, first exceeds this.
 const VALID_ERROR: f64 = 0.5;
@@ -31,7 +31,7 @@ impl Spread {
 pub struct Scales {
     /// The mean over trajectories of (max - min).
     pub range: f64,
-    /// Each variable's standard deviation.
+    /// Each variable's standard deviation; 0 for a known input, which is not scored.
     pub deviations: Vec<f64>,
     /// The largest absolute value.
     pub magnitude: f64,
@@ -44,9 +44,10 @@ impl Scales {
             let (low, high) = extremes(values);
             high - low
         };
+        let outputs = truth.without_inputs();
         Self {
-            range: Spread::of(truth.series().iter().map(range)).mean,
-            deviations: truth.moments().1,
+            range: Spread::of(outputs.series().iter().map(range)).mean,
+            deviations: [outputs.moments().1, vec![0.0; truth.layout().inputs]].concat(),
             magnitude: truth.magnitude(),
         }
     }
@@ -103,7 +104,13 @@ impl<'a> Starts<'a> {
             .map_or(&[], |&(index, frame)| self.truth.window(index, frame..frame + self.steps))
     }
 
-    /// The states of `dynamics` at these places.
+    /// Each place `times` times in a row, for ensembles.
+    pub fn repeated(&self, times: usize) -> Self {
+        let places = self.places.iter().flat_map(|&place| std::iter::repeat_n(place, times)).collect();
+        Self { places, ..*self }
+    }
+
+    /// The states of `dynamics` at these places, steered by the true inputs if there are any.
     pub fn lift(&self, dynamics: &dyn Dynamics) -> Result<States> {
         let (expected, found) = (dynamics.layout().frame_len(), self.truth.frame_len());
         if expected != found {
@@ -116,7 +123,11 @@ impl<'a> Starts<'a> {
                 first.ok_or_else(|| Error::shape("frames before a start", dynamics.history(), frame))?;
             history.extend_from_slice(self.truth.window(index, first..frame));
         }
-        dynamics.lift(&history)
+        let mut states = dynamics.lift(&history)?;
+        let inputs = Inputs::of(self.truth);
+        let from = |&(index, frame): &(usize, usize)| Some(inputs.get(index)?.skip(frame));
+        states.steering.inputs = self.places.iter().filter_map(from).collect();
+        Ok(states)
     }
 }
 
@@ -132,7 +143,8 @@ impl ForecastErrors {
     /// Forecasts from every start. A constant variable has no deviation, and counts as without error there.
     pub fn measure(dynamics: &dyn Dynamics, starts: &Starts, start: Start, scales: &Scales) -> Result<Self> {
         let mut states = starts.lift(dynamics)?.starting(start);
-        let frame_len = starts.truth.frame_len();
+        let (frame_len, layout) = (starts.truth.frame_len(), starts.truth.layout());
+        let scored = (frame_len - layout.sites() * layout.inputs) as f64;
         let weight = |&deviation: &f64| if deviation > 0.0 { deviation.powi(-2) } else { 0.0 };
         let weights: Vec<_> = scales.deviations.iter().map(weight).cycle().take(frame_len).collect();
         let mut squared = vec![Vec::new(); states.members()];
@@ -147,7 +159,7 @@ impl ForecastErrors {
                     let errors = frame.iter().zip(truth).map(|(a, b)| (a - b).powi(2)).zip(&weights);
                     let (raw, standard) = errors
                         .fold((0.0, 0.0), |sums, (error, weight)| (sums.0 + error, sums.1 + error * weight));
-                    [raw * (100.0 / scales.range).powi(2), standard].map(|sum| sum / frame_len as f64)
+                    [raw * (100.0 / scales.range).powi(2), standard].map(|sum| sum / scored)
                 }));
             },
         )?;

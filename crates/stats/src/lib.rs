@@ -16,6 +16,7 @@
 //! ```
 
 mod correlation;
+mod delays;
 mod density;
 mod field;
 mod forecast;
@@ -25,6 +26,7 @@ mod pca;
 mod settling;
 
 pub use correlation::{autocorrelation, spatial_correlation};
+pub use delays::delay_count;
 pub use density::{Densities, Kde};
 pub use field::{energy_spectrum, mean_square_by_mode, turbulent_kinetic_energy};
 pub use forecast::{ForecastErrors, Scales, Spread, Starts};

@@ -8,7 +8,9 @@ use crate::forecast::extremes;
 /// Two quantities are followed through time, averaged over the trajectories: the distance from the mean
 /// state, and the size of a step. Each has settled when it has last left the range that it keeps to in the
 /// second half, widened on each side by half or by 5%, and has come back to within 2% of that range.
+/// A single series has rare excursions, so it has a transient only if it begins outside that range.
 pub fn settling_time(data: &Trajectories) -> usize {
+    let data = &*data.without_inputs();
     let mut lengths: Vec<_> = data.lengths().collect();
     lengths.sort_unstable();
     let len = lengths.get(lengths.len() / 2).copied().unwrap_or(0);
@@ -33,20 +35,24 @@ pub fn settling_time(data: &Trajectories) -> usize {
         }
     }
     // With few trajectories, time has to do the averaging.
-    let window = (len / (50 * long_enough.count())).max(1);
+    let count = long_enough.count();
+    let window = (len / (50 * count)).max(1);
     [sizes, steps]
         .iter()
-        .map(|series| window * settling_index(series, window))
+        .map(|series| window * settling_index(series, window, count == 1))
         .max()
         .unwrap_or(0)
         .min(len / 2)
 }
 
-fn settling_index(series: &[f64], window: usize) -> usize {
+fn settling_index(series: &[f64], window: usize, is_single: bool) -> usize {
     // On a logarithmic scale, a quantity can be far too small as well as far too large.
     let levels: Vec<_> = series.chunks_exact(window).map(|part| part.iter().sum::<f64>().ln()).collect();
     let (early, late) = levels.split_at(levels.len() / 2);
     let (low, high) = extremes(late);
+    if is_single && (low..=high).contains(&levels[0]) {
+        return 0;
+    }
     let margin = (0.5 * (high - low)).max(0.05);
     let Some(last) = early.iter().rposition(|&level| level < low - margin || level > high + margin) else {
         return 0;

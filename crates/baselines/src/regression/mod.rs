@@ -199,6 +199,11 @@ impl Dynamics for Regression {
         states.check(self.state_len())?;
         Ok(self.design.neighbourhood.embedding.observe(states))
     }
+
+    fn amend(&self, states: &mut States, frames: &[f64]) -> Result<()> {
+        states.check(self.state_len())?;
+        self.design.neighbourhood.embedding.amend(states, frames)
+    }
 }
 
 impl Model for Regression {

@@ -1,12 +1,13 @@
 use std::path::PathBuf;
 
 use pfnn_core::{Error, settings};
-use pfnn_experiments::{Event, Protocol, Registry, evaluate};
+use pfnn_experiments::{Event, Protocol, Registry, Trained, evaluate};
 use serde_json::json;
 
 use crate::{
     console::Console,
-    options::{Device, Reading, Settings, check_output, conform_aloud},
+    options::{Device, Settings, check_output, conform_aloud},
+    reading::Reading,
 };
 
 /// Score a model on a whole file, beside persistence and the noise floor
@@ -16,7 +17,8 @@ pub struct Evaluate {
     /// A file written by `train`
     model: PathBuf,
     /// True trajectories that it was not trained on
-    data: PathBuf,
+    #[arg(required = true)]
+    data: Vec<PathBuf>,
     /// The steps that rmse_std spans [default: 10]
     #[arg(long, value_name = "N")]
     horizon: Option<usize>,
@@ -38,17 +40,17 @@ impl Evaluate {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
         // A name that the model has is a roll-out setting; any other belongs to the protocol.
         let overrides = self.settings.with_flags([("horizon", self.horizon.map(Into::into))])?;
-        let (file, model) = self.device.load(&self.model, &Default::default())?;
+        let Trained { file, model, .. } = self.device.load(&self.model, &Default::default())?;
         let known = settings::to_overrides(&Protocol::for_layout(model.layout()));
         let (rollout, protocol): (settings::Overrides, settings::Overrides) = overrides
             .into_iter()
             .partition(|(name, _)| file.settings.contains_key(name) && !known.contains_key(name));
-        let model = if rollout.is_empty() { model } else { self.device.load(&self.model, &rollout)?.1 };
+        let model = if rollout.is_empty() { model } else { self.device.load(&self.model, &rollout)?.model };
         if let Some(folder) = self.out.as_ref().filter(|folder| folder.exists()) {
             check_output(&folder.join("results.h5"), self.force)?;
         }
-        let (model, data) =
-            conform_aloud(model, self.reading.read_usable(&self.data, console)?.data, console)?;
+        let data = self.reading.read_for(&*model, &self.data, console)?.data;
+        let (model, data) = conform_aloud(model, data, console)?;
         let protocol = settings::apply(Protocol::for_layout(data.layout()), &protocol)?;
 
         console.show(&file.model, Event::Stage("scoring"));

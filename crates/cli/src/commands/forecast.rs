@@ -1,13 +1,15 @@
 use std::path::PathBuf;
 
-use pfnn_core::{Start, settings};
-use pfnn_experiments::{Event, forecast};
-use pfnn_io::Format;
+use pfnn_core::{Error, Seed, Start, Trajectories, settings};
+use pfnn_experiments::{Event, Forecasting};
+use pfnn_io::{Format, Layers};
 use serde_json::json;
 
+use super::horizon;
 use crate::{
     console::Console,
-    options::{Device, Reading, Settings, check_output, conform_aloud},
+    options::{Device, Settings, check_output, conform_aloud},
+    reading::Reading,
 };
 
 /// Continue each trajectory from its end
@@ -17,7 +19,8 @@ pub struct Forecast {
     /// A file written by `train`
     model: PathBuf,
     /// The trajectories to continue
-    data: PathBuf,
+    #[arg(required = true)]
+    data: Vec<PathBuf>,
     /// New frames for each
     #[arg(long, value_name = "N")]
     steps: usize,
@@ -27,6 +30,24 @@ pub struct Forecast {
     /// The data ends at initial states, so PFNN begins with its contraction
     #[arg(long)]
     cold: bool,
+    /// Write an ensemble of this size, and its quantiles to FILE's name with -quantiles added
+    #[arg(long, value_name = "N")]
+    members: Option<usize>,
+    /// Their levels
+    #[arg(
+        long,
+        value_name = "A,B",
+        value_delimiter = ',',
+        default_value = "0.05,0.25,0.5,0.75,0.95",
+        requires = "members"
+    )]
+    quantiles: Vec<f64>,
+    /// The seed of the ensemble
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// The coming values of the inputs that the model was trained with
+    #[arg(long, value_name = "FILE")]
+    future_inputs: Option<PathBuf>,
     /// Replace an existing file
     #[arg(long)]
     force: bool,
@@ -39,32 +60,86 @@ pub struct Forecast {
 }
 
 impl Forecast {
+    fn quantiles_path(&self) -> Option<PathBuf> {
+        let mut name = self.out.file_stem()?.to_owned();
+        name.push("-quantiles.");
+        name.push(self.out.extension()?);
+        self.members.map(|_| self.out.with_file_name(name))
+    }
+
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        settings::within("steps", self.steps, 1..=pfnn_core::MAX_VALUES)?;
-        let (_, model) = self.device.load(&self.model, &self.settings.with_flags([])?)?;
-        Format::for_writing(&self.out, model.layout())?;
-        check_output(&self.out, self.force)?;
-        let mut loaded = self.reading.read_usable(&self.data, console)?;
-        let (model, data) = conform_aloud(model, loaded.data.clone(), console)?;
+        self.quantiles.iter().try_for_each(|&level| settings::within("quantiles", level, 0.0..=1.0))?;
+        let mut trained = self.device.load(&self.model, &self.settings.with_flags([])?)?;
+        Format::for_writing(&self.out, trained.model.layout())?;
+        let quantiles_path = self.quantiles_path();
+        std::iter::once(&self.out)
+            .chain(&quantiles_path)
+            .try_for_each(|path| check_output(path, self.force))?;
+        let mut past = self.reading.read_for(&*trained.model, &self.data, console)?.last_pieces();
+        let (model, data) = conform_aloud(trained.model, past.data.clone(), console)?;
+        (trained.model, past.data.dt) = (model, data.dt);
+        let inputs = match &self.future_inputs {
+            None => Vec::new(),
+            Some(_) if data.layout().inputs == 0 => {
+                return Err(Error::Setting(
+                    "--future-inputs needs a model that was trained with --inputs".into(),
+                )
+                .into());
+            }
+            Some(path) => {
+                let future = self.reading.read_inputs(&*trained.model, path)?;
+                future.inputs_after(&past, data.layout()).map_err(|error| Error::file(path, error))?
+            }
+        };
 
         console.show("forecast", Event::Stage("rolling out"));
-        let (frames, guard_rate) =
-            forecast(&*model, &data, self.steps, if self.cold { Start::Cold } else { Start::Warm })?;
-        if guard_rate > 0.0 {
+        let start = if self.cold { Start::Cold } else { Start::Warm };
+        let request =
+            Forecasting { steps: self.steps, start, members: self.members, seed: Seed(self.seed), inputs };
+        let mut forecast = request.run(&trained, &data)?;
+        if forecast.guard_rate > 0.0 {
             console.warn(format!(
                 "the guard held the forecast in the data's range at {:.2}% of the steps",
-                100.0 * guard_rate
+                100.0 * forecast.guard_rate
             ));
         }
-        loaded.data.dt = data.dt;
-        // A table keeps its own column names, even where the model sees a grid.
-        let keeps_names = loaded.data.layout().is_named();
-        let frames = if keeps_names { frames.with_layout(loaded.data.layout().clone())? } else { frames };
-        pfnn_io::write(&self.out, &frames, &loaded.continuation())?;
-        let (out, count) = (self.out.display().to_string(), frames.count());
+        // A table keeps its own columns, even where the model sees a grid.
+        if past.data.layout().is_named() && past.data.layout().grid.len() < data.layout().grid.len() {
+            let as_table = |frames: Trajectories| frames.with_layout(past.data.layout().clone());
+            forecast.members = forecast.members.into_iter().map(as_table).collect::<Result<_, _>>()?;
+        }
+
+        let (arrangement, count) = (past.continuation(), data.count());
+        let mut text = format!("wrote {}: {count} × {} frames", self.out.display(), self.steps);
+        if let Some(path) = &quantiles_path {
+            let quantiles = self
+                .quantiles
+                .iter()
+                .map(|&level| forecast.quantile(level))
+                .collect::<Result<Vec<_>, _>>()?;
+            pfnn_io::write_layers(&self.out, Layers::Members, &forecast.members, &arrangement)?;
+            pfnn_io::write_layers(path, Layers::Quantiles(&self.quantiles), &quantiles, &arrangement)?;
+            text += &format!(
+                " for each of {} members\nwrote {}: the quantiles {:?}",
+                forecast.members.len(),
+                path.display(),
+                self.quantiles
+            );
+        } else {
+            pfnn_io::write(&self.out, &forecast.members[0], &arrangement)?;
+        }
+        let calibration = trained.file.calibration.as_ref();
         console.result(
-            format!("wrote {out}: {count} × {} frames", self.steps),
-            json!({ "out": out, "trajectories": count, "steps": frames.total_frames(), "guard_rate": guard_rate }),
+            format!("{text}\n{}", horizon(&trained.file)),
+            json!({
+                "out": self.out.display().to_string(),
+                "quantiles": quantiles_path.map(|path| path.display().to_string()),
+                "trajectories": count,
+                "steps": count * self.steps,
+                "members": self.members,
+                "guard_rate": forecast.guard_rate,
+                "horizon": calibration.map(|calibration| calibration.horizon),
+            }),
         )
     }
 }

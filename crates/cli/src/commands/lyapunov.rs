@@ -10,7 +10,8 @@ use serde_json::json;
 
 use crate::{
     console::Console,
-    options::{Device, Reading, Settings, conform_aloud},
+    options::{Device, Settings, conform_aloud},
+    reading::Reading,
 };
 
 /// Measure the Lyapunov exponents of a system or a model
@@ -51,17 +52,16 @@ impl Lyapunov {
         let (exponents, seed, registry) =
             (settings::apply(Exponents::default(), &own)?, Seed(self.seed), Registry::default());
         self.device.open()?;
-        let data = self
-            .data
-            .as_ref()
-            .map(|path| self.reading.read_usable(path, console))
-            .transpose()?
-            .map(|loaded| loaded.data);
+        let paths = self.data.as_ref().map(std::slice::from_ref);
 
         console.show(&self.subject, Event::Stage("following orbits"));
         let (spectrum, dt) = if registry.has_system(&self.subject) {
             others.extend(self.reading.dt.map(|dt| ("dt".into(), dt.into())));
             let system = registry.system(&self.subject, &others)?.system;
+            let data = paths
+                .map(|paths| self.reading.read_usable(paths, console))
+                .transpose()?
+                .map(|loaded| loaded.data);
             (
                 data.map_or_else(
                     || exponents.of_system(&*system, seed),
@@ -70,10 +70,11 @@ impl Lyapunov {
                 system.dt(),
             )
         } else if Path::new(&self.subject).exists() {
-            let (_, model) = self.device.load(Path::new(&self.subject), &others)?;
+            let model = self.device.load(Path::new(&self.subject), &others)?.model;
             let dt = model.dt();
-            match data {
-                Some(data) => {
+            match paths {
+                Some(paths) => {
+                    let data = self.reading.read_for(&*model, paths, console)?.data;
                     let (model, data) = conform_aloud(model, data, console)?;
                     (exponents.from_data(&*model, &data, seed)?, dt)
                 }

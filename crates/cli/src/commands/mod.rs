@@ -1,3 +1,4 @@
+mod compare;
 mod evaluate;
 mod forecast;
 mod inspect;
@@ -7,6 +8,17 @@ mod simulate;
 mod train;
 
 pub use self::{
-    evaluate::Evaluate, forecast::Forecast, inspect::Inspect, lyapunov::Lyapunov, reproduce::Reproduce,
-    simulate::Simulate, train::Train,
+    compare::Compare, evaluate::Evaluate, forecast::Forecast, inspect::Inspect, lyapunov::Lyapunov,
+    reproduce::Reproduce, simulate::Simulate, train::Train,
 };
+
+/// How far a model's forecasts reach, in words; nothing if that was not measured.
+fn horizon(file: &pfnn_nn::ModelFile) -> String {
+    let Some(calibration) = &file.calibration else { return String::new() };
+    let (steps, bound) =
+        (calibration.horizon, if calibration.horizon == calibration.lead { "at least " } else { "" });
+    let time = file.info.dt.map_or(String::new(), |dt| {
+        format!(", a time of {}", pfnn_experiments::significant(dt * steps as f64, 3))
+    });
+    format!("horizon: on validation data, forecasts beat climatology for {bound}{steps} steps{time}")
+}

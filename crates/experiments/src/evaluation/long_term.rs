@@ -44,6 +44,7 @@ fn density_curve(kde: &Kde, samples: &[f64]) -> Array {
 
 impl LongTerm {
     pub fn new(truth: &Trajectories, protocol: &Protocol) -> Result<Self> {
+        let truth = &*truth.without_inputs();
         let vorticity = protocol.vorticity.unwrap_or(truth.layout().variables == ["vorticity"]);
         Ok(Self {
             densities: Densities::new(&truth.frames().collect::<Vec<_>>(), COMPONENTS, protocol.kernel_pca)?,
@@ -55,6 +56,7 @@ impl LongTerm {
     }
 
     pub fn compare(&self, data: &Trajectories, scores: &mut Scores) -> Result<()> {
+        let data = &*data.without_inputs();
         let components = self.densities.project(&data.frames().collect::<Vec<_>>())?;
         let mut divergences = Vec::new();
         for (index, (kde, values)) in self.densities.estimates().iter().zip(&components).enumerate() {

@@ -15,7 +15,7 @@ pub use self::{protocol::Protocol, scores::Scores};
 use crate::Exponents;
 
 /// A roll-out is bounded while it stays within this many times the data's largest magnitude.
-const BOUNDED_MAGNITUDES: f64 = 3.0;
+pub(crate) const BOUNDED_MAGNITUDES: f64 = 3.0;
 /// The values of a sample forecast that are kept for figures.
 const SAMPLE_VALUES: usize = 1 << 17;
 
@@ -234,7 +234,8 @@ impl Benchmark {
                 let starts = Starts::spread(&self.settled, self.history, 1, orbits)?;
                 settings.measure(dynamics, &starts.lift(dynamics)?, Seed::default())
             };
-            match (count > 0 && steps > 0).then(run) {
+            // A driven system has no exponents of its own.
+            match (count > 0 && steps > 0 && dynamics.layout().inputs == 0).then(run) {
                 None | Some(Err(Error::Diverged(_))) => Ok(None),
                 Some(spectrum) => spectrum.map(Some),
             }

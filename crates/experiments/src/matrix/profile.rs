@@ -7,7 +7,6 @@ use pfnn_core::{
     settings::{self, Overrides},
 };
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 const PROFILES: [(&str, &str); 3] = [
     ("paper", include_str!("../../data/profiles/paper.toml")),
@@ -85,16 +84,6 @@ impl DataSizes {
     }
 }
 
-/// Lays `top` over `base`, table by table.
-fn merge(base: &mut Overrides, top: Overrides) {
-    for (key, value) in top {
-        match (base.get_mut(&key), value) {
-            (Some(Value::Object(inner)), Value::Object(table)) => merge(inner, table),
-            (_, value) => drop(base.insert(key, value)),
-        }
-    }
-}
-
 fn built_in(kind: &str, name: &str, known: &[(&str, &str)]) -> Result<Overrides> {
     let found = known.iter().find(|(known, _)| *known == name);
     let (_, text) = found.ok_or_else(|| settings::unknown(kind, name, known.iter().map(|(name, _)| name)))?;
@@ -108,9 +97,11 @@ impl Profile {
         if let Some(study) = study {
             let mut study = built_in("study", study, &STUDIES)?;
             let sized = study.remove("profile").and_then(|sizes| sizes.get(profile)?.as_object().cloned());
-            [study, sized.unwrap_or_default()].into_iter().for_each(|layer| merge(&mut merged, layer));
+            [study, sized.unwrap_or_default()]
+                .into_iter()
+                .for_each(|layer| settings::merge(&mut merged, layer));
         }
-        changes.iter().for_each(|layer| merge(&mut merged, layer.clone()));
+        changes.iter().for_each(|layer| settings::merge(&mut merged, layer.clone()));
         serde_json::from_value(merged.into()).map_err(|error| Error::Setting(format!("profile: {error}")))
     }
 }

@@ -6,37 +6,70 @@ use pfnn_core::{Error, Result};
 use rust_hdf5::{DatatypeMessage, H5Attribute, H5Dataset, H5File, H5Group, Hdf5Error, VarLenUnicode};
 
 use super::{Attribute, Attributes, Dataset, Group};
-use crate::Array;
+use crate::{
+    Array,
+    container::{Entry, checked_claim},
+};
 
 fn unreadable(error: Hdf5Error) -> Error {
     Error::Data(format!("not a readable HDF5 file ({error})"))
 }
 
-pub(super) struct Reader(H5File);
+pub(super) struct Reader {
+    file: H5File,
+    bytes: u64,
+}
 
 impl Reader {
     pub fn open(path: &Path) -> Result<Self> {
         // Locks fail on many cluster file systems, and our writers replace files whole.
-        H5File::options().no_locking().open(path).map(Self).map_err(unreadable)
+        let file = H5File::options().no_locking().open(path).map_err(unreadable)?;
+        Ok(Self { file, bytes: std::fs::metadata(path).map_err(|error| Error::file(path, error))?.len() })
     }
 
-    /// The path and shape of every dataset of real numbers.
-    pub fn numeric_datasets(&self) -> Result<Vec<(String, Vec<usize>)>> {
-        let describe = |name: String| {
-            let dataset = self.0.dataset(&name).ok()?;
-            let numeric = matches!(
-                dataset.datatype().ok()?,
-                DatatypeMessage::FixedPoint { .. } | DatatypeMessage::FloatingPoint { .. }
-            );
-            numeric.then_some((name.trim_start_matches('/').to_string(), shape(&dataset).ok()?))
-        };
-        Ok(self.0.dataset_names().map_err(unreadable)?.into_iter().filter_map(describe).collect())
+    /// The dataset `name`, if it holds real numbers or references.
+    pub fn entry(&self, name: &str) -> Option<Entry> {
+        let dataset = self.file.dataset(name).ok()?;
+        let numeric = matches!(
+            dataset.datatype().ok()?,
+            DatatypeMessage::FixedPoint { .. } | DatatypeMessage::FloatingPoint { .. }
+        );
+        (numeric || self.holds_references(name)).then_some(Entry {
+            attributes: attributes(dataset.attr_names(), |name| dataset.attr(name)),
+            ..Entry::new(name.trim_start_matches('/'), &shape(&dataset).ok()?)
+        })
+    }
+
+    /// Every [`Self::entry`].
+    pub fn entries(&self) -> Result<Vec<Entry>> {
+        Ok(self
+            .file
+            .dataset_names()
+            .map_err(unreadable)?
+            .iter()
+            .filter_map(|name| self.entry(name))
+            .collect())
+    }
+
+    pub fn holds_references(&self, name: &str) -> bool {
+        matches!(
+            self.file.dataset(name).and_then(|dataset| dataset.datatype()),
+            Ok(DatatypeMessage::Reference { .. })
+        )
+    }
+
+    /// The paths that the dataset `name` refers to.
+    pub fn references(&self, name: &str) -> Result<Vec<String>> {
+        let dataset = self.file.dataset(name).map_err(unreadable)?;
+        checked_claim(name, &shape(&dataset).map_err(unreadable)?, self.bytes)?;
+        let references = dataset.read_references().map_err(unreadable)?;
+        Ok(references.iter().filter_map(|reference| reference.path().map(String::from)).collect())
     }
 
     pub fn dataset(&self, name: &str) -> Result<Dataset> {
-        let dataset = self.0.dataset(name).map_err(unreadable)?;
+        let dataset = self.file.dataset(name).map_err(unreadable)?;
         let shape = shape(&dataset).map_err(unreadable)?;
-        let count = pfnn_core::checked_values(&format!("dataset `{name}`"), &shape)?;
+        let count = checked_claim(name, &shape, self.bytes)?;
         // The library converts within a class of numbers, never across.
         let values = match dataset.datatype().map_err(unreadable)? {
             DatatypeMessage::FixedPoint { .. } => dataset
@@ -53,8 +86,8 @@ impl Reader {
     }
 
     pub fn tree(&self) -> Result<Group> {
-        let mut root = folders(&self.0.root_group(), 0)?;
-        for (path, _) in self.numeric_datasets()? {
+        let mut root = folders(&self.file.root_group(), 0)?;
+        for Entry { name: path, .. } in self.entries()? {
             let (folders, name) = path.rsplit_once('/').unwrap_or(("", &path));
             let folder = folders.split('/').filter(|name| !name.is_empty()).fold(&mut root, Group::group);
             folder.datasets.insert(name.into(), self.dataset(&path)?);
@@ -85,18 +118,21 @@ fn attributes(
     names: Result<Vec<String>, Hdf5Error>,
     open: impl Fn(&str) -> Result<H5Attribute, Hdf5Error>,
 ) -> Attributes {
-    let read = |attribute: H5Attribute| match (attribute.datatype().ok()?, attribute.shape().ok()?.is_empty())
-    {
-        (DatatypeMessage::FixedPoint { .. }, true) => {
-            attribute.read_numeric_as().ok()?.pop().map(Attribute::Integer)
+    let read = |attribute: H5Attribute| {
+        let is_scalar = attribute.shape().ok()?.is_empty();
+        let numbers = |mut values: Vec<f64>| {
+            if is_scalar { values.pop().map(Attribute::Number) } else { Some(Attribute::Numbers(values)) }
+        };
+        match attribute.datatype().ok()? {
+            DatatypeMessage::FixedPoint { .. } => match attribute.read_numeric_as::<u64>() {
+                Ok(mut values) if is_scalar => values.pop().map(Attribute::Integer),
+                _ => numbers(
+                    attribute.read_numeric_as::<i64>().ok()?.into_iter().map(|value| value as f64).collect(),
+                ),
+            },
+            DatatypeMessage::FloatingPoint { .. } => numbers(attribute.read_numeric_as().ok()?),
+            _ => attribute.read_strings_lossy().ok()?.pop().map(Attribute::Text),
         }
-        (DatatypeMessage::FloatingPoint { .. }, true) => {
-            attribute.read_numeric_as().ok()?.pop().map(Attribute::Number)
-        }
-        (DatatypeMessage::FloatingPoint { .. }, false) => {
-            attribute.read_numeric_as().ok().map(Attribute::Numbers)
-        }
-        _ => attribute.read_string().ok().map(Attribute::Text),
     };
     names
         .unwrap_or_default()

@@ -9,8 +9,8 @@ use std::{collections::BTreeMap, path::Path};
 use pfnn_core::{Error, Result};
 
 pub(crate) use self::{
-    foreign::{read_only_array, read_trajectories},
-    trajectories::write_trajectories,
+    foreign::Hdf5File,
+    trajectories::{read_ours, write_ours},
 };
 use crate::{Array, format::about, write_atomically};
 

@@ -1,6 +1,6 @@
 //! The meaning of one cell.
 
-use crate::time::parse_date;
+use crate::calendar;
 
 pub(super) enum Cell {
     Number(f64),
@@ -16,7 +16,7 @@ impl Cell {
             return Self::Missing;
         }
         let number = text.parse().or_else(|_| text.replacen(',', ".", 1).replace('\u{2212}', "-").parse());
-        number.map(Self::Number).ok().or_else(|| parse_date(text).map(Self::Date)).unwrap_or(Self::Text)
+        number.map(Self::Number).ok().or_else(|| calendar::parse(text).map(Self::Date)).unwrap_or(Self::Text)
     }
 }
 

@@ -43,12 +43,8 @@ fn parse(text: &str, options: &ReadOptions) -> Result<Table> {
     let mut lengths: Vec<_> = rows.iter().map(Record::len).collect();
     let data_width = width.min(*lengths.select_nth_unstable(rows.len() / 2).1);
     // Of two full lines above the rows, the second holds the units.
-    if let [.., names, units] = &records[..]
-        && names.is_delimited
-        && (names.filled_width(), names.line + 1) == (data_width, units.line)
-    {
-        records.pop();
-    }
+    let has_units = matches!(&records[..], [.., names, units] if names.is_delimited && (names.filled_width(), names.line + 1) == (data_width, units.line));
+    let units = records.pop_if(|_| has_units);
     let mut header = match records.pop() {
         Some(header) if header.filled_width() == data_width => Some(header),
         // Anything else with several cells is a header that does not fit, and one cell is a title.
@@ -63,18 +59,24 @@ fn parse(text: &str, options: &ReadOptions) -> Result<Table> {
     if header.is_none() && rows.len() > 1 && is_numbered_header(&rows[0]) {
         header = Some(rows.remove(0));
     }
-    let names = header.map(|header| {
-        (0..data_width).map(|column| writer::unescaped(header.get(column)).to_string()).collect::<Vec<_>>()
-    });
+    let texts = |record: Record| {
+        Vec::from_iter((0..data_width).map(|column| writer::unescaped(record.get(column)).to_string()))
+    };
+    let (names, units) = (header.map(texts), units.map(texts));
 
-    let id = names.as_ref().and_then(|names| names.iter().position(|name| is_id_name(name)));
+    let is_id = Vec::from_iter(
+        (0..data_width).map(|column| names.as_ref().is_some_and(|names| is_id_name(&names[column]))),
+    );
     let is_left_out = |column: usize| {
         let name = names.as_ref().map_or(column.to_string(), |names| names[column].clone());
         let is_time = options.time.as_ref() == Some(&name) || time::is_time_name(&name);
-        !(options.columns.is_empty() || options.columns.contains(&name) || is_time)
+        !(options.columns.is_empty()
+            || options.columns.contains(&name)
+            || options.inputs.contains(&name)
+            || is_time)
     };
     let left_out: Vec<_> = (0..data_width).map(is_left_out).collect();
-    let (mut ids, mut decimals) = (HashMap::new(), Decimals::default());
+    let (mut ids, mut labels, mut decimals) = (HashMap::new(), Vec::new(), Decimals::default());
     let (mut values, mut dates) = (Vec::new(), vec![false; data_width]);
     for row in &rows {
         if row.len() < data_width || row.filled_width() > data_width {
@@ -95,10 +97,10 @@ fn parse(text: &str, options: &ReadOptions) -> Result<Table> {
                 ))
             };
             values.push(match Cell::parse(text) {
-                _ if Some(column) == id => {
-                    let next = ids.len() as f64;
-                    *ids.entry(text).or_insert(next)
-                }
+                _ if is_id[column] => *ids.entry(text).or_insert_with(|| {
+                    labels.push(writer::unescaped(text).to_string());
+                    labels.len() as f64 - 1.0
+                }),
                 Cell::Number(value) => decimals.note(text).map(|()| value).map_err(at)?,
                 Cell::Date(days) => {
                     *is_date = true;
@@ -115,7 +117,13 @@ fn parse(text: &str, options: &ReadOptions) -> Result<Table> {
         }
     }
     decimals.check().map_err(Error::Data)?;
-    Ok(Table { header: names, dates, cells: Array { shape: vec![rows.len(), data_width], values } })
+    Ok(Table {
+        header: names,
+        units,
+        labels,
+        dates,
+        cells: Array { shape: vec![rows.len(), data_width], values },
+    })
 }
 
 /// Whether half or more of a record's filled cells are values. A typing error in the first row is then

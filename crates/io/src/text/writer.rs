@@ -1,38 +1,51 @@
 use std::path::Path;
 
-use pfnn_core::Trajectories;
-
-use crate::{Arrangement, Role};
+use crate::{Role, output::Output};
 
 /// A spreadsheet runs a cell that starts with one of these as a formula.
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 
 fn escaped(name: &str) -> String {
-    if name.starts_with(FORMULA_STARTS) { format!("'{name}") } else { name.into() }
+    if name.trim_start_matches(' ').starts_with(FORMULA_STARTS) { format!("'{name}") } else { name.into() }
 }
 
 /// A heading as it was before [`escaped`].
 pub(super) fn unescaped(name: &str) -> &str {
-    name.strip_prefix('\'').filter(|rest| rest.starts_with(FORMULA_STARTS)).unwrap_or(name)
+    name.strip_prefix('\'')
+        .filter(|rest| rest.trim_start_matches(' ').starts_with(FORMULA_STARTS))
+        .unwrap_or(name)
 }
 
 /// Writes a row for each frame, with a column for each variable or each point of a line.
-pub(crate) fn write(path: &Path, data: &Trajectories, arrangement: &Arrangement) -> std::io::Result<()> {
-    let mut writer = csv::Writer::from_path(path)?;
-    let has_ids = data.count() > 1 || arrangement.axes.contains(&Role::Trajectory);
-    let clock = arrangement.clock.as_ref().zip(data.dt);
-    let layout = data.layout();
+pub(crate) fn write(path: &Path, Output { layers, axis, arrangement }: &Output) -> std::io::Result<()> {
+    let (mut writer, first) = (csv::Writer::from_path(path)?, &layers[0]);
+    let ids = arrangement.ids.as_ref().filter(|ids| ids.labels.len() == first.count());
+    let has_ids = first.count() > 1 || arrangement.axes.contains(&Role::Trajectory);
+    let (clock, layout) = (arrangement.clock.as_ref().zip(first.dt), first.layout());
     let names = match layout.grid.is_empty() {
         true => layout.variables.clone(),
         false => (0..layout.sites()).map(|point| format!("{}_{point}", layout.variables[0])).collect(),
     };
-    let leading = has_ids.then_some("trajectory").into_iter().chain(clock.map(|(clock, _)| &*clock.name));
-    writer.write_record(leading.chain(names.iter().map(String::as_str)).map(escaped))?;
-    for (index, values) in data.series().iter().enumerate() {
-        for (frame, values) in values.chunks_exact(data.frame_len()).enumerate() {
-            let time = clock.map(|(clock, dt)| clock.format(clock.at(index, frame, dt)));
-            let leading = has_ids.then(|| index.to_string()).into_iter().chain(time);
-            writer.write_record(leading.chain(values.iter().map(|value| format!("{value:?}"))))?;
+    let leading = [
+        axis.as_ref().map(|(name, _)| (*name, None)),
+        has_ids.then(|| (ids.map_or("trajectory", |ids| &ids.heading), None)),
+        clock.map(|(clock, _)| (&*clock.name, clock.unit.as_ref())),
+    ];
+    let columns =
+        leading.into_iter().flatten().chain(names.iter().map(|name| (&**name, arrangement.units.get(name))));
+    writer.write_record(columns.clone().map(|(name, _)| escaped(name)))?;
+    if arrangement.has_units_line {
+        writer.write_record(columns.map(|(_, unit)| escaped(unit.map_or("-", String::as_str))))?;
+    }
+    for (layer, data) in layers.iter().enumerate() {
+        let key = axis.as_ref().map(|(_, keys)| keys[layer].to_string());
+        for (index, values) in data.series().iter().enumerate() {
+            let id = has_ids.then(|| ids.map_or(index.to_string(), |ids| escaped(&ids.labels[index])));
+            for (frame, values) in values.chunks_exact(data.frame_len()).enumerate() {
+                let time = clock.map(|(clock, dt)| clock.stamp(index, frame, dt));
+                let leading = [key.clone(), id.clone(), time].into_iter().flatten();
+                writer.write_record(leading.chain(values.iter().map(|value| format!("{value:?}"))))?;
+            }
         }
     }
     writer.flush()

@@ -186,6 +186,11 @@ impl Dynamics for Engine {
         states.check(self.state_len())?;
         Ok(self.embedding.observe(states))
     }
+
+    fn amend(&self, states: &mut States, frames: &[f64]) -> Result<()> {
+        states.check(self.state_len())?;
+        self.embedding.amend(states, frames)
+    }
 }
 
 /// Implements [`Dynamics`] for a type by its field `engine`, an [`Engine`]. For pfnn's own crates.
@@ -229,6 +234,10 @@ macro_rules! dynamics_by_engine {
 
             fn observe(&self, states: &::pfnn_core::States) -> ::pfnn_core::Result<Vec<f64>> {
                 self.engine.observe(states)
+            }
+
+            fn amend(&self, states: &mut ::pfnn_core::States, frames: &[f64]) -> ::pfnn_core::Result<()> {
+                self.engine.amend(states, frames)
             }
         }
     };

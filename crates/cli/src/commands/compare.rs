@@ -1,0 +1,94 @@
+use std::path::PathBuf;
+
+use pfnn_core::{Error, Seed};
+use pfnn_experiments::{Comparing, Registry, Trained};
+use pfnn_nn::Context;
+use serde_json::json;
+
+use crate::{
+    console::Console,
+    options::{Device, Settings, check_output},
+    reading::Reading,
+};
+
+/// Train several models on the same data, rank them on its held-out end, and say which to use
+#[derive(clap::Args)]
+#[command(after_help = "Example: pfnn compare laser.npy --out models --set lstm.width=64")]
+pub struct Compare {
+    /// Text, npy, npz, HDF5, NetCDF or MAT files
+    #[arg(required = true)]
+    data: Vec<PathBuf>,
+    /// A folder for the models and results.h5
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// The models to compare [default: all but pfnn-latent]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    models: Vec<String>,
+    /// The steps that the ranked error spans
+    #[arg(long, value_name = "N", default_value_t = Comparing::default().horizon)]
+    horizon: usize,
+    /// The share of the data, from its end, that the models are ranked on
+    #[arg(long, value_name = "SHARE", default_value_t = Comparing::default().held_out)]
+    held_out: f64,
+    /// Training steps of each network
+    #[arg(long, value_name = "N")]
+    steps: Option<usize>,
+    /// Frames that make a state [default: chosen from the data]
+    #[arg(long, value_name = "Q")]
+    delays: Option<usize>,
+    /// The seed of the weights and the batches
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// Replace existing files
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    device: Device,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+impl Compare {
+    pub fn run(self, console: &Console) -> anyhow::Result<()> {
+        let flags = [("steps", self.steps.map(Into::into)), ("delays", self.delays.map(Into::into))];
+        let (settings, registry) = (self.settings.with_flags(flags)?, Registry::default());
+        let comparing =
+            Comparing { models: self.models, settings, held_out: self.held_out, horizon: self.horizon };
+        let (path_of, results) =
+            (|model: &str| self.out.join(format!("{model}.safetensors")), self.out.join("results.h5"));
+        let outputs = comparing.plan(&registry)?.into_iter().map(|learning| path_of(&learning.model));
+        if self.out.exists() {
+            outputs.chain([results.clone()]).try_for_each(|path| check_output(&path, self.force))?;
+        }
+        let context = Context { backend: self.device.open()?, ..Context::quiet(Seed(self.seed)) };
+        let data = self.reading.read_usable(&self.data, console)?.data;
+
+        let create = || std::fs::create_dir_all(&self.out).map_err(|error| Error::file(&self.out, error));
+        let mut keep = |model: &str, trained: &Trained| create().and_then(|()| trained.save(&path_of(model)));
+        let comparison = comparing.run(
+            &registry,
+            &data,
+            &context,
+            &|model, event| console.show(model, event),
+            &mut keep,
+        )?;
+        let mut root = comparison.results.to_group();
+        let settings = json!({ "models": comparing.settings, "held_out": self.held_out, "horizon": self.horizon, "seed": self.seed });
+        root.set("settings", &*settings.to_string());
+        root.set("device", &*self.device.name);
+        root.set("advice", &*comparison.advice);
+        create().and_then(|()| root.write(&results))?;
+
+        let best = comparison.best.as_ref().map(|model| path_of(model).display().to_string());
+        let place = comparison.best.as_ref().zip(best.as_ref()).map_or(String::new(), |(model, path)| {
+            format!("It is in {path}. `pfnn train --model {model}` fits it to the held-out part too.")
+        });
+        let row = |row: &pfnn_experiments::Row| json!({ "model": row.model, "status": row.status.to_string(), "reason": row.reason, "metrics": row.seeds[0].metrics });
+        let ranking = Vec::from_iter(comparison.results.rows.iter().map(row));
+        let object =
+            json!({ "best": comparison.best, "file": best, "advice": comparison.advice, "ranking": ranking });
+        console.result(format!("{comparison}{place}"), object)
+    }
+}

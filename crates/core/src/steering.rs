@@ -1,0 +1,167 @@
+//! Changing each frame of a roll-out before the next step is taken.
+
+use std::sync::Arc;
+
+use crate::{Dynamics, Error, Layout, Result, Seed, States, Trajectories};
+
+/// The values of the known inputs at a member's coming steps.
+///
+/// A roll-out that outlasts them plays them backwards and forwards again, which keeps them continuous.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Inputs {
+    values: Arc<[f64]>,
+    /// The values at one step.
+    width: usize,
+    first: usize,
+}
+
+impl Inputs {
+    /// `values` of shape (step, site, input), for frames of `layout`.
+    pub fn new(values: &[f64], layout: &Layout) -> Result<Self> {
+        let width = layout.sites() * layout.inputs;
+        if values.is_empty() || !values.len().is_multiple_of(width) {
+            return Err(Error::shape(
+                "inputs",
+                format!("a positive multiple of {width} values"),
+                values.len(),
+            ));
+        }
+        Ok(Self { values: values.into(), width, first: 0 })
+    }
+
+    /// Those of each trajectory of `data`, from its first frame; none if it has no inputs.
+    pub fn of(data: &Trajectories) -> Vec<Self> {
+        let layout = data.layout();
+        let inputs = |values: &Vec<f64>| {
+            let sites = values.chunks_exact(layout.channels());
+            let values = sites.flat_map(|site| &site[site.len() - layout.inputs..]).copied().collect();
+            Self { values, width: layout.sites() * layout.inputs, first: 0 }
+        };
+        if layout.inputs == 0 { Vec::new() } else { data.series().iter().map(inputs).collect() }
+    }
+
+    /// The same, `steps` later.
+    pub fn skip(&self, steps: usize) -> Self {
+        Self { first: self.first.saturating_add(steps), ..self.clone() }
+    }
+
+    /// The number of steps that are left before they turn back.
+    pub fn steps(&self) -> usize {
+        (self.values.len() / self.width).saturating_sub(self.first)
+    }
+
+    fn at(&self, step: usize) -> &[f64] {
+        let len = (self.values.len() / self.width).max(1);
+        let turn = self.first.saturating_add(step) % (2 * len);
+        let row = turn.min(2 * len - 1 - turn);
+        self.values.get(row * self.width..(row + 1) * self.width).unwrap_or_default()
+    }
+}
+
+/// What a roll-out changes in each new frame. It also holds [masked](Layout::masked) places still.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Steering {
+    /// One for each member, if the layout has inputs.
+    pub inputs: Vec<Inputs>,
+    /// For each variable, the deviation of Gaussian noise that is added; empty for none.
+    pub noise: Vec<f64>,
+    /// The seed of that noise.
+    pub seed: Seed,
+}
+
+/// [`Dynamics::advance`], one step at a time if the frames need changing.
+pub(crate) fn advance(
+    dynamics: &dyn Dynamics,
+    states: &mut States,
+    steps: usize,
+    frames: &mut [f64],
+) -> Result<()> {
+    let (layout, steering) = (dynamics.layout(), states.steering.clone());
+    if layout.inputs == 0 && layout.masked.is_empty() && steering.noise.is_empty() {
+        return dynamics.advance(states, steps, Some(frames));
+    }
+    if layout.inputs > 0 && steering.inputs.len() != states.members() {
+        return Err(Error::shape("members with known inputs", states.members(), steering.inputs.len()));
+    }
+    let (frame_len, first) = (layout.frame_len(), dynamics.observe(states)?);
+    let input_places: Vec<_> = (0..frame_len).filter(|&place| layout.is_input(place)).collect();
+    let mut current = first.clone();
+    for step in 0..steps {
+        let taken = states.steps;
+        dynamics.advance(states, 1, Some(&mut current))?;
+        for (member, frame) in current.chunks_exact_mut(frame_len).enumerate() {
+            let mut random = steering.seed.index(member as u64).index(taken as u64).random();
+            for (value, deviation) in frame.iter_mut().zip(steering.noise.iter().cycle()) {
+                *value += deviation * random.normal();
+            }
+            let given = steering.inputs.get(member).map_or(&[][..], |inputs| inputs.at(taken));
+            input_places.iter().zip(given).for_each(|(&place, &value)| frame[place] = value);
+            layout.masked.iter().for_each(|&place| frame[place] = first[member * frame_len + place]);
+            frames[(member * steps + step) * frame_len..][..frame_len].copy_from_slice(frame);
+        }
+        dynamics.amend(states, &current)?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::roll_out;
+
+    /// x' = x + u, with a third value that drifts.
+    struct Integrator(Layout);
+
+    impl Dynamics for Integrator {
+        fn layout(&self) -> &Layout {
+            &self.0
+        }
+
+        fn dt(&self) -> Option<f64> {
+            None
+        }
+
+        fn state_len(&self) -> usize {
+            3
+        }
+
+        fn lift(&self, history: &[f64]) -> Result<States> {
+            States::new(history.to_vec(), 3)
+        }
+
+        fn advance(&self, states: &mut States, steps: usize, frames: Option<&mut [f64]>) -> Result<()> {
+            for (state, frames) in states.begin_advance(self, steps, frames, 1)? {
+                for frame in frames.unwrap_or_default().chunks_exact_mut(3) {
+                    (state[0], state[1]) = (state[0] + state[2], state[1] + 1.0);
+                    frame.copy_from_slice(state);
+                }
+            }
+            Ok(())
+        }
+
+        fn observe(&self, states: &States) -> Result<Vec<f64>> {
+            Ok(states.values.clone())
+        }
+    }
+
+    #[test]
+    fn inputs_drive_the_next_step_and_turn_back_and_masked_places_stand_still() {
+        let system = Integrator(Layout { inputs: 1, masked: vec![1], ..Layout::unnamed(vec![], 3) });
+        let mut states = system.lift(&[0.0, 7.0, 1.0]).unwrap();
+        assert!(roll_out(&system, &mut states.clone(), 1, f64::MAX).is_err());
+        states.steering.inputs = vec![Inputs::new(&[1.0, 10.0, 100.0], &system.0).unwrap().skip(1)];
+        let frames = roll_out(&system, &mut states, 4, f64::MAX).unwrap().frames;
+        let expected = [[1.0, 7.0, 10.0], [11.0, 7.0, 100.0], [111.0, 7.0, 100.0], [211.0, 7.0, 10.0]];
+        assert_eq!(frames.series(), [expected.concat()]);
+    }
+
+    #[test]
+    fn noise_feeds_back_so_that_an_integrator_walks_at_random() {
+        let system = Integrator(Layout::unnamed(vec![], 3));
+        let mut states = system.lift(&[0.0; 3 * 2000]).unwrap();
+        states.steering.noise = vec![0.5, 0.0, 0.0];
+        let ends = roll_out(&system, &mut states, 16, f64::MAX).unwrap().frames.select(|_, _| 15..16);
+        assert!((ends.moments().1[0] - 2.0).abs() < 0.1);
+    }
+}

@@ -1,0 +1,274 @@
+//! Training several models on one data set, and saying which to use.
+
+use std::fmt;
+
+use pfnn_baselines::Reference;
+use pfnn_core::{
+    Error, Result, Split, Start, Trajectories,
+    settings::{self, Overrides},
+};
+use pfnn_nn::Context;
+
+use crate::{
+    Benchmark, Event, Learning, Protocol, Registry, Results, Row, Scores, Status, Table, Trained,
+    calibration::MARGIN, significant,
+};
+
+/// The distribution is right up to a `kld` of so many noise floors, or of the second number if that is more.
+const KLD_LIMIT: (f64, f64) = (3.0, 0.05);
+const SYSTEM: &str = "data";
+
+/// Which models to compare, and how.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Comparing {
+    /// Their names; by default all but those that share another's weights.
+    pub models: Vec<String>,
+    /// A table of settings for a model under its name, and settings for all that have them.
+    pub settings: Overrides,
+    /// The share of the data, from its end, that the models are ranked on and never see.
+    pub held_out: f64,
+    /// The steps that the ranked error spans.
+    pub horizon: usize,
+}
+
+impl Default for Comparing {
+    fn default() -> Self {
+        Self { models: Vec::new(), settings: Overrides::new(), held_out: 0.2, horizon: 10 }
+    }
+}
+
+/// The outcome of [`Comparing`]. `Display` prints the ranking and the advice.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// The models from best to worst, those that could not be fitted, and then the three references.
+    pub results: Results,
+    /// The model to use, unless none beats persistence and climatology.
+    pub best: Option<String>,
+    /// Why.
+    pub advice: String,
+    horizon: usize,
+    kld_limit: f64,
+}
+
+/// What is wrong with a model's long roll-outs, if anything.
+fn long_term_fault(scores: &Scores, kld_limit: f64) -> Option<&'static str> {
+    let faults = [
+        (scores.get("bounded_fraction") < 1.0, "blow up"),
+        (scores.get("guard_rate") > 0.0, "need the guard"),
+        (
+            scores.get("kld").partial_cmp(&kld_limit).is_none_or(|order| order.is_gt()),
+            "have the wrong distribution",
+        ),
+    ];
+    faults.into_iter().find_map(|(found, fault)| found.then_some(fault))
+}
+
+fn error(row: &Row) -> f64 {
+    Some(row.metric("rmse_std").mean).filter(|error| !error.is_nan()).unwrap_or(f64::INFINITY)
+}
+
+impl Comparison {
+    /// Skill comes first, then sound long roll-outs, then the error.
+    fn new(mut models: Vec<Row>, references: [Row; 3], horizon: usize) -> Self {
+        let kld_limit = (KLD_LIMIT.0 * references[2].metric("kld").mean).max(KLD_LIMIT.1);
+        let plain =
+            if error(&references[0]) < error(&references[1]) { &references[0] } else { &references[1] };
+        let has_skill = |row: &Row| error(row) <= MARGIN * error(plain);
+        let fault = |row: &Row| long_term_fault(&row.seeds[0], kld_limit);
+        let class =
+            |row: &Row| (row.status != Status::Done, !has_skill(row), has_skill(row) && fault(row).is_some());
+        models.sort_by(|a, b| class(a).cmp(&class(b)).then(error(a).total_cmp(&error(b))));
+
+        let figure = |row: &Row| significant(error(row), 3);
+        let best = models.first().filter(|row| has_skill(row));
+        let mut advice = match best {
+            None => format!(
+                "No model beats {}, whose error over {horizon} steps is {} deviations, by 5%. The data may be too short, too noisy or too coarsely sampled; a shorter --horizon may show some skill.",
+                plain.model,
+                figure(plain)
+            ),
+            Some(row) => format!(
+                "Use `{}`. Its error over {horizon} steps is {} deviations, against {} for persistence and {} for climatology, and {}.",
+                row.model,
+                figure(row),
+                figure(&references[0]),
+                figure(&references[1]),
+                fault(row).map_or("it is the most accurate of those whose long roll-outs stay bounded and keep the data's distribution".into(), |fault| {
+                    format!("it is the most accurate. Use it for short forecasts only: its long roll-outs {fault}, and no model with skill has sound ones")
+                })
+            ),
+        };
+        let sharpest = models.iter().min_by(|a, b| error(a).total_cmp(&error(b)));
+        if let Some((row, fault)) = sharpest
+            .filter(|&row| best.is_some_and(|best| error(row) < error(best)))
+            .and_then(|row| Some((row, fault(row)?)))
+        {
+            advice += &format!(
+                " For short forecasts alone `{}` is better, at {}, but its long roll-outs {fault}.",
+                row.model,
+                figure(row)
+            );
+        }
+        let best = best.map(|row| row.model.clone());
+        Self {
+            best,
+            results: Results { rows: models.into_iter().chain(references).collect() },
+            advice,
+            horizon,
+            kld_limit,
+        }
+    }
+}
+
+impl fmt::Display for Comparison {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let error = format!("error over {} steps", self.horizon);
+        let mut table = Table::new(["model", &error, "valid steps", "kld", "long roll-outs"]);
+        for row in self.results.rows.iter().filter(|row| row.status == Status::Done) {
+            let is_model = !crate::REFERENCES.contains(&&*row.model);
+            let verdict = if is_model {
+                long_term_fault(&row.seeds[0], self.kld_limit).unwrap_or("are sound")
+            } else {
+                ""
+            };
+            table.push(
+                &row.model,
+                ["rmse_std", "valid_steps", "kld"]
+                    .map(|name| row.entry(name))
+                    .into_iter()
+                    .chain([verdict.into()]),
+            );
+        }
+        writeln!(formatter, "{}\n", table.to_string().trim_end())?;
+        Results::notes(&self.results.rows).iter().try_for_each(|note| writeln!(formatter, "{note}"))?;
+        writeln!(formatter, "{}", self.advice)
+    }
+}
+
+impl Comparing {
+    /// How each model is fitted. Fails for an unknown name or setting.
+    pub fn plan(&self, registry: &Registry) -> Result<Vec<Learning>> {
+        settings::within("the held-out share", self.held_out, 0.01..=0.9)?;
+        settings::within("horizon", self.horizon, 1..=100_000)?;
+        let is_own = |name: &&str| registry.model(name).is_ok_and(|kind| kind.variant_of().is_none());
+        let mut names: Vec<_> = self.models.iter().map(String::as_str).collect();
+        names.extend(registry.model_names().filter(|name| self.models.is_empty() && is_own(name)));
+        let (mut plan, mut known) = (Vec::<Learning>::new(), std::collections::BTreeSet::new());
+        for name in names {
+            let kind = registry.model(name)?;
+            let (_, defaults) = kind.configure(&Overrides::new())?;
+            let mut settings = self.settings.clone();
+            settings.retain(|key, _| defaults.contains_key(key));
+            settings
+                .extend(self.settings.get(name).and_then(|own| own.as_object()).cloned().unwrap_or_default());
+            kind.configure(&settings)?;
+            if known.insert(name.to_string()) {
+                plan.push(Learning { model: name.into(), settings, ..Learning::default() });
+            }
+            known.extend(defaults.into_iter().map(|(key, _)| key));
+        }
+        match self.settings.keys().find(|key| !known.contains(*key)) {
+            Some(key) => Err(settings::unknown("setting or model", key, known)),
+            None => Ok(plan),
+        }
+    }
+
+    /// Trains and ranks. `keep` receives each model as soon as it is trained, and `news` each one's progress.
+    pub fn run(
+        &self,
+        registry: &Registry,
+        data: &Trajectories,
+        context: &Context,
+        news: &(dyn Fn(&str, Event) + Sync),
+        keep: &mut dyn FnMut(&str, &Trained) -> Result<()>,
+    ) -> Result<Comparison> {
+        let (plan, split) = (self.plan(registry)?, Split::new(data, self.held_out)?);
+        Learning::check_data(&split.train)?;
+        let room = split.validation.lengths().max().unwrap_or(0);
+        if room < 2 * self.horizon {
+            return Err(Error::Data(format!(
+                "too little data: {room} consecutive frames are held out, and a horizon of {} needs twice that",
+                self.horizon
+            )));
+        }
+        let mut fits = Vec::new();
+        for learning in &plan {
+            let name = &learning.model;
+            let progress = |progress| news(name, Event::Fit(progress));
+            let fit =
+                learning.run(registry, &split.train, &Context { progress: &progress, ..context.clone() });
+            fit.iter().try_for_each(|(trained, _)| keep(name, trained))?;
+            news(name, Event::Finished(fit.as_ref().map_or_else(Error::to_string, |_| "trained".into())));
+            fits.push((name, fit.map(|(trained, _)| trained.model)));
+        }
+
+        news("compare", Event::Stage("scoring"));
+        let transient = (split.validation_start == Start::Warm).then_some(0);
+        let protocol =
+            Protocol { transient, horizon: self.horizon, ..Protocol::for_layout(data.layout()).brief() };
+        let history =
+            fits.iter().filter_map(|(_, fit)| Some(fit.as_ref().ok()?.history())).max().unwrap_or(1);
+        let benchmark = Benchmark::new(&split.validation, None, history, &protocol)?;
+        let row = |(name, fit): (&String, Result<Box<dyn pfnn_nn::Model>>)| match fit
+            .and_then(|model| benchmark.score(&*model))
+        {
+            Ok(scores) => Row::done(SYSTEM, name, scores),
+            Err(error) => Row {
+                status: if matches!(error, Error::Unsuitable(_)) {
+                    Status::NotApplicable
+                } else {
+                    Status::Failed
+                },
+                reason: error.to_string(),
+                ..Row::done(SYSTEM, name, Scores::default())
+            },
+        };
+        let references = [
+            ("persistence", benchmark.score(&Reference::persistence(data))?),
+            ("climatology", benchmark.score(&Reference::climatology(&split.train))?),
+            ("truth", benchmark.floor()?),
+        ];
+        let references = references.map(|(name, scores)| Row::done(SYSTEM, name, scores));
+        Ok(Comparison::new(fits.into_iter().map(row).collect(), references, self.horizon))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ranked(models: &[(&str, f64, f64, f64)]) -> Comparison {
+        let row = |&(name, error, bounded, kld): &(&str, f64, f64, f64)| {
+            let mut scores = Scores::default();
+            [("rmse_std", error), ("bounded_fraction", bounded), ("kld", kld)]
+                .into_iter()
+                .for_each(|(name, value)| scores.set(name, value));
+            Row::done(SYSTEM, name, scores)
+        };
+        let references =
+            [("persistence", 0.8, 1.0, 1.0), ("climatology", 1.0, 1.0, 5.0), ("truth", f64::NAN, 1.0, 0.03)];
+        Comparison::new(models.iter().map(row).collect(), references.each_ref().map(row), 10)
+    }
+
+    #[test]
+    fn skill_comes_before_soundness_and_soundness_before_the_error() {
+        let all = [
+            ("idle", 0.9, 1.0, 0.01),
+            ("wild", 0.1, 0.5, f64::NAN),
+            ("damped", 0.2, 1.0, 0.1),
+            ("good", 0.3, 1.0, 0.08),
+        ];
+        let comparison = ranked(&all);
+        assert_eq!(
+            Vec::from_iter(comparison.results.rows[..4].iter().map(|row| &*row.model)),
+            ["good", "wild", "damped", "idle"]
+        );
+        assert!(
+            comparison.advice.starts_with("Use `good`") && comparison.advice.contains("`wild` is better")
+        );
+        assert!(ranked(&all[..3]).advice.contains("short forecasts only: its long roll-outs blow up"));
+        let hopeless = ranked(&[all[0], ("close", 0.79, 1.0, 0.01)]);
+        assert!(hopeless.best.is_none() && hopeless.advice.starts_with("No model beats persistence"));
+    }
+}

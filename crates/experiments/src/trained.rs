@@ -1,0 +1,40 @@
+use std::path::Path;
+
+use pfnn_core::{Error, Result, settings::Overrides};
+use pfnn_nn::{Backend, Model, ModelFile};
+
+use crate::Registry;
+
+/// A model, with the file that stores it and what is known of its errors.
+#[non_exhaustive]
+pub struct Trained {
+    /// What forecasts.
+    pub model: Box<dyn Model>,
+    /// What is saved.
+    pub file: ModelFile,
+}
+
+impl Trained {
+    /// Reads a model file, with some roll-out settings changed.
+    pub fn load(path: &Path, registry: &Registry, rollout: &Overrides, backend: &Backend) -> Result<Self> {
+        let file = read_model_file(path)?;
+        Ok(Self { model: registry.load(&file, rollout, backend)?, file })
+    }
+
+    /// Writes the model file, atomically.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        write_model_file(path, &self.file)
+    }
+}
+
+/// Reads a model file; [`Registry::load`] turns it into a model.
+pub fn read_model_file(path: &Path) -> Result<ModelFile> {
+    let bytes = std::fs::read(path).map_err(|error| Error::file(path, error))?;
+    ModelFile::from_bytes(&bytes).map_err(|error| Error::file(path, error))
+}
+
+/// Writes a model file, atomically.
+pub fn write_model_file(path: &Path, file: &ModelFile) -> Result<()> {
+    let bytes = file.to_bytes()?;
+    pfnn_io::write_atomically(path, |temporary| std::fs::write(temporary, bytes))
+}

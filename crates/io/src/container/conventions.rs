@@ -1,0 +1,42 @@
+//! The CF conventions for missing values, packing and dates.
+
+use pfnn_core::Result;
+
+use super::{Container, Entry};
+use crate::{Array, Clock, calendar, hdf5::Attribute};
+
+/// What NetCDF leaves in floating-point values that were never written.
+const DEFAULT_FILL: f64 = 9.969_209_968_386_869e36;
+
+/// The values of `entry` in its units, with NaN where they are missing.
+pub(super) fn unpacked(container: &dyn Container, entry: &Entry) -> Result<Vec<Array>> {
+    let numbers = |name: &str| entry.attributes.get(name).map(Attribute::numbers).unwrap_or_default();
+    let marks = [numbers("_FillValue"), numbers("missing_value"), vec![DEFAULT_FILL]].concat();
+    // A mark may be stored in `f64` beside values in `f32`.
+    let marks: Vec<_> = marks.into_iter().flat_map(|mark| [mark, f64::from(mark as f32)]).collect();
+    let (scale, offset) =
+        (numbers("scale_factor").pop().unwrap_or(1.0), numbers("add_offset").pop().unwrap_or(0.0));
+    let mut cells = container.load(entry)?;
+    for value in cells.iter_mut().flat_map(|cell| &mut cell.values) {
+        *value = if marks.contains(value) { f64::NAN } else { *value * scale + offset };
+    }
+    Ok(cells)
+}
+
+/// The clock of a time coordinate, and its times: one series, or one for each cell.
+pub(super) fn times(container: &dyn Container, entry: &Entry) -> Result<(Clock, Vec<Vec<f64>>)> {
+    let mut times: Vec<_> = unpacked(container, entry)?.into_iter().map(|cell| cell.values).collect();
+    // A model calendar's dates are not ours, so its times stay numbers.
+    let is_ours =
+        |name: &str| ["standard", "gregorian", "proleptic_gregorian"].contains(&&*name.to_lowercase());
+    let since = entry
+        .text("units")
+        .filter(|_| entry.text("calendar").is_none_or(is_ours))
+        .and_then(calendar::parse_since);
+    if let Some((days, epoch)) = since {
+        times.iter_mut().flatten().for_each(|time| *time = epoch + days * *time);
+    }
+    let mut clock = Clock::new(entry.base_name(), since.is_some());
+    clock.unit = entry.text("units").filter(|_| since.is_none()).map(Into::into);
+    Ok((clock, times))
+}

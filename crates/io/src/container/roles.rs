@@ -1,0 +1,96 @@
+//! What the axes of an array are, from the coordinates beside it.
+
+use pfnn_core::{Error, Result};
+
+use super::{
+    Entry,
+    selection::{Selection, is_grid_name},
+};
+use crate::{Array, Role, axes, time::is_time_name};
+
+/// The roles of the axes that count, and their sizes.
+type Axes = (Vec<Role>, Vec<usize>);
+
+/// The user's `roles`, which may leave out the axes of size 1.
+pub(super) fn given(roles: &[Role], shape: &[usize]) -> Result<Axes> {
+    let long: Vec<_> = shape.iter().copied().filter(|&size| size != 1).collect();
+    let shape = if roles.len() == long.len() { long } else { shape.to_vec() };
+    axes::check(roles, &shape).map(|()| (roles.to_vec(), shape))
+}
+
+fn is_trajectory_name(name: &str) -> bool {
+    ["trajectory", "member", "ensemble", "realization", "number", "run", "sample"]
+        .contains(&&*name.to_lowercase())
+}
+
+/// The time axis of cell `index`: by name, by the number of `times`, or as the one in which the cells differ.
+fn time_axis(
+    selection: &Selection,
+    entry: &Entry,
+    (cells, index): (&[Array], usize),
+    times: Option<usize>,
+) -> Result<Option<usize>, &'static str> {
+    let (shape, dimension) = (&cells[index].shape, selection.time.and_then(|time| time.dimensions.first()));
+    let is_time = |name: &String| dimension.map_or_else(|| is_time_name(name), |dimension| dimension == name);
+    if let Some(axis) = entry.dimensions.iter().position(is_time) {
+        return Ok(Some(axis));
+    }
+    let fits = |&axis: &usize| match times {
+        Some(times) => shape[axis] == times,
+        None => cells.iter().any(|cell| cell.shape.get(axis) != Some(&shape[axis])),
+    };
+    match (&Vec::from_iter((0..shape.len()).filter(fits))[..], times) {
+        (&[axis], _) => Ok(Some(axis)),
+        ([], None) => Ok(None),
+        ([], Some(_)) => Err("none of its axes is as long as the time coordinate"),
+        _ => Err("several of its axes could be time"),
+    }
+}
+
+pub(super) fn infer(
+    selection: &Selection,
+    entry: &Entry,
+    cell: (&[Array], usize),
+    times: Option<usize>,
+) -> Result<Axes> {
+    let shape = &cell.0[cell.1].shape;
+    let unclear = |cause: &str| {
+        let names =
+            if entry.dimensions.is_empty() { String::new() } else { format!(" {:?}", entry.dimensions) };
+        Error::Setting(format!(
+            "`{}` has shape {shape:?}{names}, and {cause}; name them with --axes, such as time,x,y",
+            entry.name
+        ))
+    };
+    let Some(time) = time_axis(selection, entry, cell, times).map_err(unclear)? else {
+        return match entry.dimensions.len() {
+            3.. => Err(unclear("none of its axes is called time")),
+            _ => Ok((axes::conventional(shape)?, shape.clone())),
+        };
+    };
+    let kept: Vec<_> = (0..shape.len()).filter(|&axis| axis == time || shape[axis] != 1).collect();
+    let has_coordinate = |axis: usize| {
+        let fits = |other: &Entry| {
+            is_grid_name(other.base_name()) && other.is_vector() && other.len() == shape[axis]
+        };
+        selection.entries.iter().any(fits)
+    };
+    // `X` stands for either axis of the grid, and `Variable` for an axis of which nothing is known.
+    let role = |&axis: &usize| match entry.dimensions.get(axis) {
+        _ if axis == time => Role::Time,
+        Some(name) if is_trajectory_name(name) => Role::Trajectory,
+        Some(name) if is_grid_name(name) => Role::X,
+        None if has_coordinate(axis) => Role::X,
+        _ if axis < time && kept.last() != Some(&time) => Role::Trajectory,
+        _ => Role::Variable,
+    };
+    let mut roles: Vec<_> = kept.iter().map(role).collect();
+    let is_plane = !entry.dimensions.is_empty() || roles.contains(&Role::Trajectory);
+    if is_plane && roles.iter().filter(|&&role| role == Role::Variable).count() == 2 {
+        roles.iter_mut().filter(|role| **role == Role::Variable).for_each(|role| *role = Role::X);
+    }
+    roles.iter_mut().filter(|role| **role == Role::X).skip(1).for_each(|role| *role = Role::Y);
+    let shape: Vec<_> = kept.iter().map(|&axis| shape[axis]).collect();
+    axes::check(&roles, &shape).map_err(|_| unclear("nothing tells its axes apart"))?;
+    Ok((roles, shape))
+}

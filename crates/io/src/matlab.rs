@@ -1,0 +1,194 @@
+//! MAT-files of versions 5 to 7. Version 7.3 is HDF5.
+//!
+//! The format is read here because one library for it lacks cell arrays and the other panics on damaged files.
+
+use std::{io::Read, path::Path};
+
+use pfnn_core::{Error, Result};
+
+use crate::{
+    Array,
+    container::{Container, Entry},
+};
+
+const HEADER_LEN: usize = 128;
+/// The types of elements that hold other elements.
+const MATRIX: u32 = 14;
+const COMPRESSED: u32 = 15;
+/// The classes of matrices.
+const CELL: u8 = 1;
+const STRUCT: u8 = 2;
+const NUMERIC: std::ops::RangeInclusive<u8> = 6..=15;
+const COMPLEX_FLAG: u32 = 0x800;
+const MOST_DEPTH: usize = 8;
+
+fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::Data(format!("not a readable MAT-file ({cause})"))
+}
+
+/// A sequence of elements, each a type and its bytes.
+#[derive(Clone, Copy)]
+struct Elements<'a> {
+    bytes: &'a [u8],
+    big_endian: bool,
+}
+
+impl<'a> Elements<'a> {
+    /// `bytes` in little-endian order.
+    fn ordered<const N: usize>(&self, mut bytes: [u8; N]) -> [u8; N] {
+        if self.big_endian {
+            bytes.reverse();
+        }
+        bytes
+    }
+
+    fn word(&self, index: usize) -> Result<u32> {
+        let bytes = self.bytes.as_chunks().0.get(index).ok_or_else(|| damaged("it is cut short"))?;
+        Ok(u32::from_le_bytes(self.ordered(*bytes)))
+    }
+
+    fn next(&mut self) -> Result<(u32, Self)> {
+        // An element of up to four bytes has its length in the upper half of its type.
+        let (kind, start, len) = match self.word(0)? {
+            tag @ 0x1_0000.. => (tag & 0xffff, 4, (tag >> 16) as usize),
+            kind => (kind, 8, self.word(1)? as usize),
+        };
+        let bytes = self.bytes.get(start..start + len).ok_or_else(|| damaged("it is cut short"))?;
+        let end = if kind == COMPRESSED { start + len } else { (start + len).next_multiple_of(8) };
+        self.bytes = self.bytes.get(end..).unwrap_or_default();
+        Ok((kind, Self { bytes, ..*self }))
+    }
+
+    /// The next element as numbers. MATLAB stores them in the smallest type that holds them.
+    fn numbers(&mut self) -> Result<Vec<f64>> {
+        let (kind, element) = self.next()?;
+        macro_rules! decode {
+            ($($code:literal $type:ty),*) => {
+                match kind {
+                    $($code => {
+                        let chunks = element.bytes.as_chunks().0;
+                        pfnn_core::checked_values("an array", &[chunks.len()])?;
+                        Ok(chunks.iter().map(|&bytes| <$type>::from_le_bytes(self.ordered(bytes)) as f64).collect())
+                    })*
+                    _ => Err(damaged(format!("{kind} is no type of number"))),
+                }
+            };
+        }
+        decode!(1 i8, 2 u8, 3 i16, 4 u16, 5 i32, 6 u32, 7 f32, 9 f64, 12 i64, 13 u64)
+    }
+}
+
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim_end_matches('\0').into()
+}
+
+/// Named arrays; a cell array has several.
+type Found = Vec<(String, Vec<Array>)>;
+
+/// The real arrays in one matrix element, which goes by `path` if it has no name of its own.
+fn matrix(mut element: Elements, path: &str, depth: usize) -> Result<Found> {
+    if element.bytes.is_empty() || depth > MOST_DEPTH {
+        return Ok(Vec::new());
+    }
+    let flags = element.next()?.1.word(0)?;
+    let class = flags as u8;
+    if flags & COMPLEX_FLAG != 0 || !(NUMERIC.contains(&class) || [CELL, STRUCT].contains(&class)) {
+        return Ok(Vec::new());
+    }
+    let shape: Vec<_> = element.numbers()?.into_iter().map(|size| size as usize).collect();
+    let name = format!("{path}{}", text(element.next()?.1.bytes));
+    let count = pfnn_core::checked_values(&format!("`{name}`"), &shape)?;
+    let fields = match class {
+        CELL => vec![name],
+        STRUCT => {
+            let len = element.numbers()?.pop().unwrap_or(0.0) as usize;
+            element
+                .next()?
+                .1
+                .bytes
+                .chunks(len.max(1))
+                .map(|field| format!("{name}/{}", text(field)))
+                .collect()
+        }
+        _ => {
+            let values = element.numbers()?;
+            if values.len() != count {
+                return Err(damaged(format!(
+                    "`{name}` claims shape {shape:?}, but holds {} values",
+                    values.len()
+                )));
+            }
+            return Ok(Vec::from_iter((count > 0).then(|| (name, vec![Array::from_matlab(shape, values)]))));
+        }
+    };
+    // The cells of an array, like one field of several structs, are trajectories under one name.
+    let mut found = Found::new();
+    for field in fields.iter().cycle().take(count.saturating_mul(fields.len())) {
+        for (name, mut arrays) in matrix(element.next()?.1, field, depth + 1)? {
+            match found.iter_mut().find(|(known, _)| *known == name) {
+                Some((_, cells)) => cells.append(&mut arrays),
+                None => found.push((name, arrays)),
+            }
+        }
+    }
+    Ok(found)
+}
+
+/// One element, unpacked no further than its own tag claims.
+fn inflate(packed: Elements) -> Result<Vec<u8>> {
+    let (mut decoder, mut bytes) = (flate2::read::ZlibDecoder::new(packed.bytes), vec![0; 8]);
+    decoder.read_exact(&mut bytes).map_err(damaged)?;
+    let len = Elements { bytes: &bytes, ..packed }.word(1)?;
+    // Reading on to the end verifies the checksum.
+    decoder.take(u64::from(len) + 1).read_to_end(&mut bytes).map_err(damaged)?;
+    Ok(bytes)
+}
+
+pub(crate) struct MatFile {
+    entries: Vec<Entry>,
+    found: Found,
+}
+
+impl MatFile {
+    /// `None` for version 7.3.
+    pub fn open(path: &Path, len: u64) -> Result<Option<Self>> {
+        let (mut file, mut header) = (std::fs::File::open(path).map_err(damaged)?, [0; HEADER_LEN]);
+        file.read_exact(&mut header).map_err(|_| damaged("it is cut short"))?;
+        let big_endian = match header[HEADER_LEN - 4..] {
+            [0, 1, b'I', b'M'] => false,
+            [1, 0, b'M', b'I'] => true,
+            [0, 2, b'I', b'M'] | [2, 0, b'M', b'I'] => return Ok(None),
+            _ => return Err(damaged("its header is not that of version 5 or later; save it with -v7")),
+        };
+        pfnn_core::checked_values("the file", &[len as usize / size_of::<f64>()])?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).map_err(damaged)?;
+        let (mut elements, mut found) = (Elements { bytes: &bytes, big_endian }, Found::new());
+        while !elements.bytes.is_empty() {
+            found.extend(match elements.next()? {
+                (MATRIX, element) => matrix(element, "", 0)?,
+                (COMPRESSED, packed) => {
+                    matrix(Elements { bytes: &inflate(packed)?, big_endian }.next()?.1, "", 0)?
+                }
+                (kind, _) => return Err(damaged(format!("{kind} is no type of variable"))),
+            });
+        }
+        // What has no name is MATLAB's own store of objects.
+        found.retain(|(name, _)| !name.is_empty());
+        Ok(Some(Self {
+            entries: found.iter().map(|(name, cells)| Entry::new(name, &cells[0].shape)).collect(),
+            found,
+        }))
+    }
+}
+
+impl Container for MatFile {
+    fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    fn load(&self, entry: &Entry) -> Result<Vec<Array>> {
+        let found = self.found.iter().find(|(name, _)| *name == entry.name);
+        found.map(|(_, cells)| cells.clone()).ok_or_else(|| damaged(format!("it lacks `{}`", entry.name)))
+    }
+}

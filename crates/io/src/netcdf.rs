@@ -1,0 +1,86 @@
+//! Classic NetCDF. NetCDF-4 is HDF5.
+
+use std::path::Path;
+
+use netcdf_reader::{NcAttribute, NcFile, NcVariable};
+use pfnn_core::{Error, Result};
+
+use crate::{
+    Array,
+    container::{Container, Entry},
+    hdf5::Attribute,
+};
+
+pub(crate) struct Classic {
+    file: NcFile,
+    entries: Vec<Entry>,
+    bytes: u64,
+}
+
+fn unreadable(cause: netcdf_reader::Error) -> Error {
+    Error::Data(format!("not a readable NetCDF file ({cause})"))
+}
+
+/// The classic format has only signed integers, and marks those that stand for unsigned ones.
+fn unsigned(variable: &NcVariable, value: f64) -> f64 {
+    let marked = || {
+        variable
+            .attribute("_Unsigned")
+            .and_then(|mark| mark.value.as_string())
+            .is_some_and(|mark| mark == "true")
+    };
+    if value < 0.0 && marked() {
+        value + 256f64.powi(variable.dtype.size().unwrap_or(1) as i32)
+    } else {
+        value
+    }
+}
+
+fn entry(variable: &NcVariable) -> Entry {
+    let attribute = |NcAttribute { name, value }: &NcAttribute| {
+        let is_mark = ["_FillValue", "missing_value"].contains(&&**name);
+        let number = |number: f64| if is_mark { unsigned(variable, number) } else { number };
+        let numbers = || Some(Attribute::Numbers(value.as_f64_vec()?.into_iter().map(number).collect()));
+        Some((name.clone(), value.as_string().map(Attribute::Text).or_else(numbers)?))
+    };
+    Entry {
+        name: variable.name.clone(),
+        shape: variable.shape().into_iter().map(|size| size as usize).collect(),
+        dimensions: variable.dimensions.iter().map(|dimension| dimension.name.clone()).collect(),
+        attributes: variable.attributes.iter().filter_map(attribute).collect(),
+    }
+}
+
+impl Classic {
+    /// `None` for NetCDF-4.
+    pub fn open(path: &Path, bytes: u64) -> Result<Option<Self>> {
+        let file = match NcFile::open(path) {
+            Err(netcdf_reader::Error::Nc4NotEnabled) => return Ok(None),
+            file => file.map_err(unreadable)?,
+        };
+        let numeric = file
+            .variables()
+            .map_err(unreadable)?
+            .iter()
+            .filter(|variable| variable.dtype != netcdf_reader::NcType::Char);
+        Ok(Some(Self { entries: numeric.map(entry).collect(), file, bytes }))
+    }
+}
+
+impl Container for Classic {
+    fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    fn load(&self, Entry { name, shape, .. }: &Entry) -> Result<Vec<Array>> {
+        if pfnn_core::checked_values(&format!("`{name}`"), shape)? as u64 > self.bytes {
+            return Err(Error::Data(format!("the file is cut short: `{name}` claims shape {shape:?}")));
+        }
+        let variable = self.file.variable(name).map_err(unreadable)?;
+        let values = self.file.read_variable_as_f64(name).map_err(unreadable)?;
+        Ok(vec![Array {
+            shape: shape.clone(),
+            values: values.iter().map(|&value| unsigned(variable, value)).collect(),
+        }])
+    }
+}

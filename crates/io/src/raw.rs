@@ -1,0 +1,121 @@
+//! What a reader finds, before gaps and uneven steps are dealt with.
+
+use pfnn_core::{Error, Layout, Result, Trajectories};
+
+use crate::{Arrangement, Clock, Role};
+
+pub(crate) struct Raw {
+    /// With NaN where a value is missing.
+    pub data: Trajectories,
+    pub arrangement: Arrangement,
+    /// The time of every frame, if `arrangement` has a clock.
+    pub times: Vec<Vec<f64>>,
+    pub dataset: Option<String>,
+}
+
+impl Raw {
+    pub fn new(data: Trajectories, axes: Vec<Role>) -> Self {
+        Self { data, arrangement: Arrangement::bare(axes), times: Vec::new(), dataset: None }
+    }
+
+    /// Gives every trajectory the same `times`.
+    pub fn set_shared_times(&mut self, clock: Clock, times: &[f64]) -> Result<()> {
+        if let Some(len) = self.data.lengths().find(|&len| len != times.len()) {
+            return Err(Error::Setting(format!(
+                "`{}` has {} times, but the time axis has {len}; name the axes with --axes, or pass --time none",
+                clock.name,
+                times.len()
+            )));
+        }
+        (self.arrangement.clock, self.times) = (Some(clock), vec![times.to_vec(); self.data.count()]);
+        Ok(())
+    }
+
+    /// Calls a single variable `name`, and several `name_0`, `name_1`, … if they must be told from `others`.
+    pub fn named(mut self, name: &str, unit: Option<&str>, others: bool) -> Result<Self> {
+        let mut layout = self.data.layout().clone();
+        match &mut layout.variables[..] {
+            [only] => *only = name.into(),
+            several if others => {
+                several.iter_mut().enumerate().for_each(|(index, to)| *to = format!("{name}_{index}"))
+            }
+            _ => {}
+        }
+        let units =
+            layout.variables.iter().filter_map(|variable| Some((variable.clone(), unit?.to_string())));
+        self.arrangement.units.extend(units);
+        Ok(Self { data: self.data.with_layout(layout)?, ..self })
+    }
+
+    /// The variables of all `parts` side by side, with the times of the first.
+    pub fn stack(mut parts: Vec<Self>) -> Result<Self> {
+        let mut first = parts.remove(0);
+        if parts.is_empty() {
+            return Ok(first);
+        }
+        let extent = |raw: &Self| (Vec::from_iter(raw.data.lengths()), raw.data.layout().grid_shape());
+        let mut layout = first.data.layout().clone();
+        for part in &mut parts {
+            if extent(part) != extent(&first) {
+                let [a, b] = [&first, &*part].map(|raw| &raw.data.layout().variables[0]);
+                return Err(Error::Setting(format!(
+                    "`{a}` and `{b}` differ in shape, so they cannot be stacked"
+                )));
+            }
+            layout.variables.extend_from_slice(&part.data.layout().variables);
+            first.arrangement.units.append(&mut part.arrangement.units);
+        }
+        pfnn_core::checked_values("the stacked arrays", &[first.data.total_frames(), layout.frame_len()])?;
+        let all: Vec<_> = std::iter::once(&first).chain(&parts).map(|raw| &raw.data).collect();
+        let interleave = |(index, len): (usize, usize)| {
+            let site = |site: usize| {
+                all.iter().flat_map(move |data| {
+                    let channels = data.layout().channels();
+                    &data.series()[index][site * channels..][..channels]
+                })
+            };
+            (0..len * layout.sites()).flat_map(site).copied().collect()
+        };
+        let series = first.data.lengths().enumerate().map(interleave).collect();
+        Ok(Self { data: Trajectories::new(layout, series, first.data.dt)?, ..first })
+    }
+
+    /// The trajectories of both. Variables of the same names may come in another order.
+    pub fn join(mut self, other: Self) -> Result<Self> {
+        let layout = self.data.layout().clone();
+        let describe = |layout: &Layout| format!("{:?} of {}", layout.shape(), layout.variables.join(","));
+        let given = other.data.layout();
+        let reordered = match layout.channels() {
+            _ if given.shape() != layout.shape() => None,
+            1 => Some(other.data.clone()),
+            _ => other.data.pick(&layout.variables, 0).ok(),
+        };
+        let mismatch =
+            || Error::shape("a state", format!("{} as before", describe(&layout)), describe(given));
+        let data = reordered.ok_or_else(mismatch)?;
+        let kind = |raw: &Self| raw.arrangement.clock.as_ref().map(|clock| clock.calendar);
+        if kind(&self) != kind(&other) {
+            return Err(Error::Data("its time coordinate is not of the same kind as that before it".into()));
+        }
+        pfnn_core::checked_values(
+            "the data",
+            &[self.data.total_frames() + data.total_frames(), layout.frame_len()],
+        )?;
+        let dt = self.data.dt.filter(|&dt| data.dt == Some(dt));
+        let system =
+            |data: &Trajectories| data.provenance.clone().map(|origin| (origin.system, origin.parameters));
+        let provenance = self.data.provenance.clone().filter(|_| system(&self.data) == system(&data));
+        self.data = Trajectories::new(
+            layout,
+            self.data.into_series().into_iter().chain(data.into_series()).collect(),
+            dt,
+        )?;
+        self.data.provenance = provenance;
+        self.times.extend(other.times);
+        self.arrangement.ids = self.arrangement.ids.zip(other.arrangement.ids).map(|(mut ids, more)| {
+            ids.labels.extend(more.labels);
+            ids
+        });
+        Ok(self)
+    }
+}

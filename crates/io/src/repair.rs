@@ -1,0 +1,170 @@
+//! Masks, gaps and uneven steps.
+
+use std::ops::Range;
+
+use pfnn_core::{Error, Result, Trajectories};
+
+use crate::{
+    calendar::{DAYS_IN_A_MONTH, Months},
+    time::{common_step, rounded, sorted_steps},
+};
+
+/// A step this many times the usual one has skipped rows.
+const GAP_STEPS: f64 = 1.5;
+/// If more of the steps than this share skip rows, the sampling is uneven rather than broken.
+const MOST_GAPS: f64 = 0.25;
+
+/// Unbroken frames of one trajectory.
+#[derive(Clone, Debug)]
+pub(crate) struct Piece {
+    pub trajectory: usize,
+    pub frames: Range<usize>,
+}
+
+/// Masks the places that are missing in every frame, and fills them with their variable's mean.
+pub(crate) fn mask(data: Trajectories) -> Result<Trajectories> {
+    let mut layout = data.layout().clone();
+    layout.masked =
+        (0..layout.frame_len()).filter(|&place| data.frames().all(|frame| frame[place].is_nan())).collect();
+    if layout.masked.len() == layout.frame_len() {
+        return Err(Error::Data("every value is missing".into()));
+    }
+    if layout.masked.is_empty() {
+        return Ok(data);
+    }
+    let channels = layout.channels();
+    let mean = |channel: usize| {
+        let values = data.series().iter().flat_map(|values| values.iter().skip(channel).step_by(channels));
+        let known = values.filter(|value| value.is_finite());
+        let (sum, count) = known.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+        sum / f64::max(count, 1.0)
+    };
+    let means: Vec<_> = (0..channels).map(mean).collect();
+    let mut data = data.with_layout(layout)?;
+    data.fill_masked(|place| means[place % channels]);
+    Ok(data)
+}
+
+/// The runs of frames that lack no value and no time.
+pub(crate) fn complete_pieces(data: &Trajectories, times: &[Vec<f64>]) -> Vec<Piece> {
+    let mut pieces = Vec::new();
+    for (trajectory, values) in data.series().iter().enumerate() {
+        let is_complete = |(frame, values): (usize, &[f64])| {
+            !values.iter().any(|value| value.is_nan())
+                && times.get(trajectory).is_none_or(|times| times[frame].is_finite())
+        };
+        let complete: Vec<_> = values.chunks_exact(data.frame_len()).enumerate().map(is_complete).collect();
+        let mut first = 0;
+        for run in complete.chunk_by(|a, b| a == b) {
+            pieces.extend(run[0].then_some(Piece { trajectory, frames: first..first + run.len() }));
+            first += run.len();
+        }
+    }
+    pieces
+}
+
+fn times_of(pieces: &[Piece], times: &[Vec<f64>]) -> Vec<Vec<f64>> {
+    pieces.iter().map(|piece| times[piece.trajectory][piece.frames.clone()].to_vec()).collect()
+}
+
+/// `pieces`, cut where rows are skipped, and their common step. `times` has one series for each piece.
+fn cut_at_skips(pieces: &[Piece], times: &[Vec<f64>]) -> Option<(Vec<Piece>, f64)> {
+    if let Some(dt) = common_step(&Vec::from_iter(times.iter().map(Vec::as_slice))) {
+        return Some((pieces.to_vec(), dt));
+    }
+    let steps = sorted_steps(times);
+    let longest = GAP_STEPS * steps.get(steps.len() / 2)?;
+    let (mut cut, mut runs) = (Vec::new(), Vec::new());
+    for (piece, times) in pieces.iter().zip(times) {
+        let mut first = piece.frames.start;
+        for run in times.chunk_by(|a, b| b - a <= longest) {
+            cut.push(Piece { frames: first..first + run.len(), ..*piece });
+            first += run.len();
+            runs.push(run);
+        }
+    }
+    let few = (cut.len() - pieces.len()) as f64 <= MOST_GAPS * steps.len() as f64;
+    common_step(&runs).filter(|_| few).map(|dt| (cut, dt))
+}
+
+/// Evenly sampled pieces.
+pub(crate) struct Even {
+    pub pieces: Vec<Piece>,
+    /// Unknown if no piece has two frames.
+    pub dt: Option<f64>,
+    pub months: Option<Months>,
+}
+
+/// Cuts `pieces` where rows are skipped. The error says how the `times` are uneven.
+pub(crate) fn even_pieces(pieces: &[Piece], times: &[Vec<f64>], calendar: bool) -> Result<Even, String> {
+    let times = times_of(pieces, times);
+    let monthly = calendar.then(|| Months::numbered(&times)).flatten().and_then(|(numbers, at_end)| {
+        let (pieces, count) = cut_at_skips(pieces, &numbers).filter(|(_, count)| count.fract() == 0.0)?;
+        Some(Even {
+            pieces,
+            dt: Some(count * DAYS_IN_A_MONTH),
+            months: Some(Months { count: count as u32, at_end }),
+        })
+    });
+    let plain = || {
+        // Days since 1970 hold a date to about a microsecond.
+        let digits = if calendar { 10 } else { 12 };
+        cut_at_skips(pieces, &times).map(|(pieces, dt)| Even {
+            pieces,
+            dt: Some(rounded(dt, digits)),
+            months: None,
+        })
+    };
+    monthly.or_else(plain).map_or_else(
+        || match sorted_steps(&times)[..] {
+            [] => Ok(Even { pieces: pieces.to_vec(), dt: None, months: None }),
+            ref steps => Err(unevenness(steps)),
+        },
+        Ok,
+    )
+}
+
+fn unevenness(steps: &[f64]) -> String {
+    let [least, usual, most] = [0, steps.len() / 2, steps.len() - 1].map(|index| rounded(steps[index], 6));
+    if least <= 0.0 {
+        return format!(
+            "time does not always increase: steps run from {least} to {most}; sort the rows and remove repeated times, or name a column that tells trajectories apart `id`"
+        );
+    }
+    format!(
+        "time steps are uneven: steps run from {least} to {most}; pass --resample {usual} to interpolate, or --dt to take the rows as evenly spaced"
+    )
+}
+
+/// Each piece interpolated linearly at steps of `dt` from its first time, and the old steps in rising order.
+pub(crate) fn resample(
+    data: &Trajectories,
+    pieces: &[Piece],
+    times: &[Vec<f64>],
+    dt: f64,
+) -> Result<(Vec<Vec<f64>>, Vec<f64>)> {
+    let times = times_of(pieces, times);
+    let steps = sorted_steps(&times);
+    if steps.first().is_some_and(|&least| least <= 0.0) {
+        return Err(Error::Data(unevenness(&steps)));
+    }
+    let count =
+        |times: &Vec<f64>| (((times[times.len() - 1] - times[0]) / dt + 1e-9) as usize).saturating_add(1);
+    let total = times.iter().map(count).fold(0, usize::saturating_add);
+    pfnn_core::checked_values("the resampled data", &[total, data.frame_len()])?;
+    let interpolate = |(piece, times): (&Piece, &Vec<f64>)| {
+        let frame = |index: usize| {
+            data.window(piece.trajectory, piece.frames.start + index..piece.frames.start + index + 1)
+        };
+        let at = |step: usize| {
+            let time = times[0] + step as f64 * dt;
+            let before = times.partition_point(|&known| known <= time).saturating_sub(1);
+            let after = (before + 1).min(times.len() - 1);
+            let share =
+                if after > before { (time - times[before]) / (times[after] - times[before]) } else { 0.0 };
+            frame(before).iter().zip(frame(after)).map(move |(a, b)| a + share * (b - a))
+        };
+        (0..count(times)).flat_map(at).collect()
+    };
+    Ok((pieces.iter().zip(&times).map(interpolate).collect(), steps))
+}
