@@ -103,8 +103,15 @@ pub fn conform_aloud(
     data: Trajectories,
     console: &Console,
 ) -> pfnn_core::Result<(Box<dyn Model>, Trajectories)> {
-    let trained = model.layout().grid_shape();
+    let (trained, known) = (model.layout().grid_shape(), model.layout().clone());
     let (model, data) = pfnn_experiments::conform(model, data)?;
+    if known.is_named() && known.variables != data.layout().variables {
+        console.warn(format!(
+            "the model was trained on `{}`, not `{}`",
+            known.variables.join(","),
+            data.layout().variables.join(",")
+        ));
+    }
     let moved = model.layout().grid_shape();
     if moved != trained {
         console.note(format!(

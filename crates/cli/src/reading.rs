@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use pfnn_core::{Error, Result};
+use pfnn_core::{Error, Layout, Result};
+use pfnn_experiments::Trained;
 use pfnn_io::{Clock, Loaded, ReadOptions, Resample, Role};
-use pfnn_nn::Model;
 
 use crate::console::Console;
 
@@ -64,8 +64,8 @@ impl Reading {
 
     /// [`Self::read_usable`] for a trained model. Unless flags say otherwise, the model's variables are picked
     /// by name and resampled at its step, so that the flags of `train` need not be repeated.
-    pub fn read_for(&self, model: &dyn Model, paths: &[PathBuf], console: &Console) -> Result<Loaded> {
-        let (mut options, layout) = (self.options()?, model.layout());
+    pub fn read_for(&self, trained: &Trained, paths: &[PathBuf], console: &Console) -> Result<Loaded> {
+        let (mut options, model, layout) = (self.options()?, &trained.model, trained.model.layout());
         if let (Some(Resample::Median), Some(dt)) = (options.resample, model.dt()) {
             options.resample = Some(Resample::Step(dt));
         }
@@ -77,21 +77,31 @@ impl Reading {
         if !options.columns.is_empty() && layout.is_named() {
             options.inputs = inputs;
         }
-        usable(by_name.map_or_else(|| pfnn_io::read_all(paths, &options), Ok)?, paths, console)
+        let loaded = by_name.map_or_else(|| pfnn_io::read_all(paths, &options), Ok)?;
+        trained.check(&loaded.arrangement.metadata)?;
+        usable(loaded, paths, console)
     }
 
     /// Reads the coming values of a model's inputs.
-    pub fn read_inputs(&self, model: &dyn Model, path: &Path) -> Result<Loaded> {
-        let (layout, time) = (model.layout(), self.time.clone());
-        let options = ReadOptions {
-            columns: layout.outputs_and_inputs().1.to_vec(),
-            dt: self.dt,
-            ..ReadOptions::default()
+    pub fn read_inputs(&self, layout: &Layout, path: &Path) -> Result<Loaded> {
+        let read = |columns: &[String], time: Option<&str>| {
+            pfnn_io::read(
+                path,
+                &ReadOptions {
+                    columns: columns.into(),
+                    time: time.map(Into::into),
+                    dt: self.dt,
+                    ..ReadOptions::default()
+                },
+            )
         };
-        // The file of inputs need not have the data's time column.
-        let timed = time
-            .and_then(|time| pfnn_io::read(path, &ReadOptions { time: Some(time), ..options.clone() }).ok());
-        let loaded = timed.map_or_else(|| pfnn_io::read(path, &options), Ok)?;
+        let (names, is_plain) =
+            (layout.outputs_and_inputs().1, |loaded: &Loaded| !loaded.data.layout().is_named());
+        // It need not have the data's time column, and an array has no names to pick by.
+        let loaded = read(names, self.time.as_deref()).or_else(|_| read(names, None)).or_else(|error| {
+            let bare = read(&[], Some("none")).ok().filter(|loaded| loaded.data.frame_len() == layout.inputs);
+            bare.or_else(|| read(&[], None).ok()).filter(is_plain).ok_or(error)
+        })?;
         loaded.usable().map_err(|error| Error::file(path, error)).map(|()| loaded)
     }
 }
@@ -110,7 +120,12 @@ pub fn describe(loaded: &Loaded) -> Vec<(&'static str, String)> {
     let (data, layout) = (&loaded.data, loaded.data.layout());
     let listed = |names: &[String]| {
         let with_unit = |name: &String| {
-            loaded.arrangement.units.get(name).map_or(name.clone(), |unit| format!("{name} [{unit}]"))
+            loaded
+                .arrangement
+                .metadata
+                .units
+                .get(name)
+                .map_or(name.clone(), |unit| format!("{name} [{unit}]"))
         };
         let shown = names.iter().take(MOST_NAMES).map(|name| with_unit(name).escape_debug().to_string());
         (!names.is_empty())

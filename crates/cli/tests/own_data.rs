@@ -112,3 +112,24 @@ fn compare_picks_a_model_for_chaos_and_none_for_noise() {
             && comparison["advice"].as_str().unwrap().starts_with("No model beats climatology")
     );
 }
+
+#[test]
+fn a_model_finds_its_columns_again_and_refuses_other_units() {
+    let session = Session::new();
+    let rows = String::from_iter(
+        (0..100).map(|step| format!("{},{}\n", (0.3 * f64::from(step)).sin(), (0.3 * f64::from(step)).cos())),
+    );
+    for (name, header) in [("bare.csv", ""), ("metres.csv", "x,y\nm,m\n"), ("feet.csv", "x,y\nft,m\n")] {
+        std::fs::write(session.path(name), format!("{header}{rows}")).unwrap();
+    }
+    session.json("train bare.csv --columns 1,0 --model dmd --out swapped");
+    session.json("forecast swapped bare.csv --steps 1 --out next.npy");
+    assert!((read_array(&session.path("next.npy")).unwrap().values[0] - 30f64.cos()).abs() < 1e-8);
+    session.json("train metres.csv --model dmd --out model");
+    assert!(
+        session
+            .run("forecast model feet.csv --steps 1 --out no.csv")
+            .2
+            .contains("`x` is in ft, but m is expected")
+    );
+}

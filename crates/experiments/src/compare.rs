@@ -181,7 +181,7 @@ impl Comparing {
         data: &Trajectories,
         context: &Context,
         news: &(dyn Fn(&str, Event) + Sync),
-        keep: &mut dyn FnMut(&str, &Trained) -> Result<()>,
+        keep: &mut dyn FnMut(&str, &mut Trained) -> Result<()>,
     ) -> Result<Comparison> {
         let (plan, split) = (self.plan(registry)?, Split::new(data, self.held_out)?);
         Learning::check_data(&split.train)?;
@@ -196,9 +196,9 @@ impl Comparing {
         for learning in &plan {
             let name = &learning.model;
             let progress = |progress| news(name, Event::Fit(progress));
-            let fit =
+            let mut fit =
                 learning.run(registry, &split.train, &Context { progress: &progress, ..context.clone() });
-            fit.iter().try_for_each(|(trained, _)| keep(name, trained))?;
+            fit.iter_mut().try_for_each(|(trained, _)| keep(name, trained))?;
             news(name, Event::Finished(fit.as_ref().map_or_else(Error::to_string, |_| "trained".into())));
             fits.push((name, fit.map(|(trained, _)| trained.model)));
         }

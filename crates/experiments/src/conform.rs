@@ -48,7 +48,7 @@ pub fn conform(model: Box<dyn Model>, data: Trajectories) -> Result<(Box<dyn Mod
         return Err(Error::shape(
             "the shape of a state",
             format!("{trained_shape:?} as in training{names}"),
-            format!("{given_shape:?}"),
+            format!("{given_shape:?}; is it read with the --axes and --columns of training?"),
         ));
     };
 

@@ -1,6 +1,10 @@
 use std::path::Path;
 
-use pfnn_core::{Error, Result, settings::Overrides};
+use pfnn_core::{
+    Error, Result,
+    settings::{self, Overrides},
+};
+use pfnn_io::Metadata;
 use pfnn_nn::{Backend, Model, ModelFile};
 
 use crate::Registry;
@@ -19,6 +23,16 @@ impl Trained {
     pub fn load(path: &Path, registry: &Registry, rollout: &Overrides, backend: &Backend) -> Result<Self> {
         let file = read_model_file(path)?;
         Ok(Self { model: registry.load(&file, rollout, backend)?, file })
+    }
+
+    /// Keeps the units and coordinates of the training data.
+    pub fn remember(&mut self, metadata: &Metadata) {
+        self.file.metadata = settings::to_overrides(metadata);
+    }
+
+    /// Fails if other data's units or coordinates contradict those that are [remembered](Self::remember).
+    pub fn check(&self, given: &Metadata) -> Result<()> {
+        settings::apply(Metadata::default(), &self.file.metadata)?.check(given)
     }
 
     /// Writes the model file, atomically.

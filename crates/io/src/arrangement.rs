@@ -1,8 +1,6 @@
-use std::collections::BTreeMap;
-
 use pfnn_core::Trajectories;
 
-use crate::{Clock, Role, axes};
+use crate::{Clock, Metadata, Role, axes};
 
 /// How frames are set out in a file, so that others can be written the same way.
 #[derive(Clone, Debug, PartialEq)]
@@ -11,9 +9,9 @@ pub struct Arrangement {
     pub axes: Vec<Role>,
     /// The time coordinate, if there is one.
     pub clock: Option<Clock>,
-    /// The units that the file gives, by variable.
-    pub units: BTreeMap<String, String>,
-    /// Whether a table had them on a line of their own.
+    /// The units and the grid's coordinates.
+    pub metadata: Metadata,
+    /// Whether a table had its units on a line of their own.
     pub(crate) has_units_line: bool,
     pub(crate) ids: Option<Ids>,
 }
@@ -28,7 +26,7 @@ pub(crate) struct Ids {
 
 impl Arrangement {
     pub(crate) fn bare(axes: Vec<Role>) -> Self {
-        Self { axes, clock: None, units: BTreeMap::new(), has_units_line: false, ids: None }
+        Self { axes, clock: None, metadata: Metadata::default(), has_units_line: false, ids: None }
     }
 
     /// (trajectory, time, …), with time from 0 if `data` has a dt.

@@ -2,6 +2,8 @@
 
 use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime};
 
+/// Our dates, in the words of the CF conventions.
+pub(crate) const UNITS: &str = "days since 1970-01-01";
 const MILLISECONDS_IN_A_DAY: f64 = 86_400_000.0;
 /// The mean month of the Gregorian calendar.
 pub(crate) const DAYS_IN_A_MONTH: f64 = 30.436_875;
@@ -28,6 +30,17 @@ pub(crate) fn parse(text: &str) -> Option<f64> {
         .or_else(|| date(&text))
         .or_else(|| date(&format!("{text}-01")));
     moment.map(to_days)
+}
+
+/// Whether a date has a time zone.
+pub(crate) fn has_zone(text: &str) -> bool {
+    text.ends_with(" UTC") || DateTime::parse_from_rfc3339(text).is_ok()
+}
+
+/// The first day of the month so many `months` after January 1970.
+pub(crate) fn month_start(months: i64) -> Option<f64> {
+    let year = i32::try_from(months.div_euclid(12) + 1970).ok()?;
+    NaiveDate::from_ymd_opt(year, months.rem_euclid(12) as u32 + 1, 1).map(|date| to_days(date.into()))
 }
 
 /// For units such as `hours since 1900-01-01`, the days in one of them, and the epoch.

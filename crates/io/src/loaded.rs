@@ -58,10 +58,9 @@ fn doubts(layout: &Layout) -> impl Iterator<Item = String> {
         ),
     });
     let is_date_part = |name: &&String| ["year", "month", "day", "hour"].contains(&&*name.to_lowercase());
-    let dated = layout.outputs_and_inputs().0.iter().find(is_date_part).map(|name| {
-        format!(
-            "`{name}` is learned as a variable; leave it out with --columns, or give it as --time or --inputs"
-        )
+    let parts = Vec::from_iter(layout.outputs_and_inputs().0.iter().filter(is_date_part).map(String::as_str));
+    let dated = (!parts.is_empty()).then(|| {
+        format!("`{}` would be learned like any variable; leave that out with --columns", parts.join(","))
     });
     masked.into_iter().chain(dated)
 }
@@ -126,8 +125,19 @@ impl Loaded {
                 count(pieces.len(), "unbroken piece")
             ));
         }
+        let lengths = Vec::from_iter(data.lengths());
+        let ends = pieces.iter().filter(|piece| piece.frames.end == lengths[piece.trajectory]).count();
+        warnings.extend((ends < lengths.len()).then(|| {
+            format!("{} of {} trajectories end in missing values; a forecast goes on from the last complete frame, if there is one", lengths.len() - ends, lengths.len())
+        }));
         if let Some(clock) = &mut arrangement.clock {
-            let start = |piece: &Piece| *times[piece.trajectory].get(piece.frames.start).unwrap_or(&0.0);
+            let start = |piece: &Piece| {
+                let times = &times[piece.trajectory][piece.frames.clone()];
+                // Rows that are only taken as even must still end at the last one's time.
+                let before_last =
+                    options.dt.zip(times.last()).map(|(dt, last)| last - dt * (times.len() - 1) as f64);
+                before_last.or(times.first().copied()).unwrap_or(0.0)
+            };
             (clock.starts, clock.months) = (pieces.iter().map(start).collect(), months.or(clock.months));
         }
         if let Some(ids) = &mut arrangement.ids {
@@ -186,11 +196,13 @@ impl Loaded {
     /// If both have times, rows are matched by them, so the file may also cover the past. Otherwise its first
     /// row goes with the first new frame. One trajectory of inputs serves for all.
     pub fn inputs_after(&self, past: &Self, layout: &Layout) -> Result<Vec<Inputs>> {
-        let values = self.data.pick(layout.outputs_and_inputs().1, 0)?;
+        let is_plain = !self.data.layout().is_named() && self.data.layout().channels() == layout.inputs;
+        let values =
+            if is_plain { self.data.clone() } else { self.data.pick(layout.outputs_and_inputs().1, 0)? };
         if !values.layout().masked.is_empty() {
             return Err(Error::Data("an input has no values".into()));
         }
-        let sources = self.origins.last().map_or(0, |last| last + 1);
+        let sources = self.origins.chunk_by(|a, b| a == b).count();
         if sources != 1 && sources != past.data.count() {
             return Err(Error::shape(
                 "trajectories of inputs",

@@ -4,10 +4,10 @@ use std::{
     path::Path,
 };
 
-use npyz::{DType, NpyFile, Order, TypeChar, WriterBuilder};
+use npyz::{DType, NpyFile, Order, TimeUnits, TypeChar, WriterBuilder};
 use pfnn_core::{Error, Result};
 
-use crate::Array;
+use crate::{Array, calendar, container::Entry};
 
 fn unreadable(error: std::io::Error) -> Error {
     Error::Data(format!("not a readable npy file ({})", error.to_string().lines().next().unwrap_or_default()))
@@ -17,11 +17,36 @@ fn shape(npy: &NpyFile<impl Read>) -> Vec<usize> {
     npy.shape().iter().map(|&size| size as usize).collect()
 }
 
-/// The shape in a header, unless the values are no real numbers.
-pub(crate) fn numeric_shape(reader: impl Read) -> Result<Option<Vec<usize>>> {
+/// The array `name` as a header describes it, unless it holds neither real numbers nor dates.
+pub(crate) fn entry(name: &str, reader: impl Read) -> Result<Option<Entry>> {
     let npy = NpyFile::new(reader).map_err(unreadable)?;
-    let real = [TypeChar::Float, TypeChar::Int, TypeChar::Uint, TypeChar::Bool];
-    Ok(matches!(npy.dtype(), DType::Plain(kind) if real.contains(&kind.type_char())).then(|| shape(&npy)))
+    let (DType::Plain(kind), mut entry) = (npy.dtype(), Entry::new(name, &shape(&npy))) else {
+        return Ok(None);
+    };
+    match kind.type_char() {
+        TypeChar::DateTime => drop(entry.attributes.insert("units".into(), calendar::UNITS.into())),
+        TypeChar::Float | TypeChar::Int | TypeChar::Uint | TypeChar::Bool => {}
+        _ => return Ok(None),
+    }
+    Ok(Some(entry))
+}
+
+/// A `datetime64` in days since 1970.
+fn days(count: i64, unit: Option<TimeUnits>) -> Option<f64> {
+    let per_day = match unit.filter(|_| count != i64::MIN)? {
+        TimeUnits::Year => return calendar::month_start(count.checked_mul(12)?),
+        TimeUnits::Month => return calendar::month_start(count),
+        TimeUnits::Week => 1.0 / 7.0,
+        TimeUnits::Day => 1.0,
+        TimeUnits::Hour => 24.0,
+        TimeUnits::Minute => 1440.0,
+        TimeUnits::Second => 86_400.0,
+        TimeUnits::Millisecond => 86_400e3,
+        TimeUnits::Microsecond => 86_400e6,
+        TimeUnits::Nanosecond => 86_400e9,
+        _ => return None,
+    };
+    Some(count as f64 / per_day)
 }
 
 pub(crate) fn read(path: &Path, bytes: u64) -> Result<Array> {
@@ -45,6 +70,7 @@ pub(crate) fn read_from(reader: impl Read, bytes: u64) -> Result<Array> {
             match (kind.type_char(), kind.size_field()) {
                 (TypeChar::Float, 8) => npy.into_vec::<f64>(),
                 (TypeChar::Float, 2) => npy.into_vec::<half::f16>().map(|values| values.into_iter().map(f64::from).collect()),
+                (TypeChar::DateTime, 8) => npy.into_vec::<i64>().map(|counts| counts.into_iter().map(|count| days(count, kind.time_units()).unwrap_or(f64::NAN)).collect()),
                 (TypeChar::Bool, 1) => npy.into_vec::<bool>().map(|values| values.into_iter().map(f64::from).collect()),
                 $((TypeChar::$kind, $size) => npy.into_vec::<$type>().map(|values| values.into_iter().map(|value| value as f64).collect()),)*
                 _ => return Err(unsupported),

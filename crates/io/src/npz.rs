@@ -28,7 +28,7 @@ impl Npz {
         for index in 0..archive.len() {
             let member = archive.by_index(index).map_err(unreadable)?;
             if let Some(name) = member.name().map_err(unreadable)?.strip_suffix(".npy").map(String::from) {
-                entries.extend(npy::numeric_shape(member)?.map(|shape| Entry::new(&name, &shape)));
+                entries.extend(npy::entry(&name, member)?);
             }
         }
         Ok(Self { archive: archive.into(), entries, bytes })

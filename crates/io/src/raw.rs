@@ -43,7 +43,7 @@ impl Raw {
         }
         let units =
             layout.variables.iter().filter_map(|variable| Some((variable.clone(), unit?.to_string())));
-        self.arrangement.units.extend(units);
+        self.arrangement.metadata.units.extend(units);
         Ok(Self { data: self.data.with_layout(layout)?, ..self })
     }
 
@@ -63,7 +63,7 @@ impl Raw {
                 )));
             }
             layout.variables.extend_from_slice(&part.data.layout().variables);
-            first.arrangement.units.append(&mut part.arrangement.units);
+            first.arrangement.metadata.units.append(&mut part.arrangement.metadata.units);
         }
         pfnn_core::checked_values("the stacked arrays", &[first.data.total_frames(), layout.frame_len()])?;
         let all: Vec<_> = std::iter::once(&first).chain(&parts).map(|raw| &raw.data).collect();
@@ -93,6 +93,7 @@ impl Raw {
         let mismatch =
             || Error::shape("a state", format!("{} as before", describe(&layout)), describe(given));
         let data = reordered.ok_or_else(mismatch)?;
+        self.arrangement.metadata.check(&other.arrangement.metadata)?;
         let kind = |raw: &Self| raw.arrangement.clock.as_ref().map(|clock| clock.calendar);
         if kind(&self) != kind(&other) {
             return Err(Error::Data("its time coordinate is not of the same kind as that before it".into()));

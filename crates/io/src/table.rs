@@ -18,6 +18,8 @@ pub(crate) struct Table {
     pub labels: Vec<String>,
     /// Which columns held dates.
     pub dates: Vec<bool>,
+    /// Whether any of those had a time zone.
+    pub has_zones: bool,
     pub cells: Array,
 }
 
@@ -30,7 +32,14 @@ pub(crate) fn is_id_name(name: &str) -> bool {
 impl Table {
     /// A matrix without a header.
     pub fn bare(cells: Array) -> Self {
-        Self { header: None, units: None, labels: Vec::new(), dates: vec![false; cells.shape[1]], cells }
+        Self {
+            header: None,
+            units: None,
+            labels: Vec::new(),
+            has_zones: false,
+            dates: vec![false; cells.shape[1]],
+            cells,
+        }
     }
 
     fn width(&self) -> usize {
@@ -115,11 +124,18 @@ impl Table {
             chosen.retain(|column| !inputs.contains(column));
             chosen.extend(&inputs);
         }
-        let ids: Vec<_> = (0..self.width()).filter(|&column| is_id_name(&names[column])).collect();
-        let (labels, rows) = self.trajectories(&ids);
+        let mut ids: Vec<_> = (0..self.width()).filter(|&column| is_id_name(&names[column])).collect();
         let mut others: Vec<_> = (0..self.width())
             .filter(|&column| !ids.contains(&column) && !self.is_row_index(column))
             .collect();
+        // An `id` that never repeats numbers the rows.
+        let numbers_rows = |id: usize| {
+            self.cells.shape[0] >= LEAST_ROWS
+                && self.labels.len() == self.cells.shape[0]
+                && names[id].eq_ignore_ascii_case("id")
+        };
+        ids.retain(|&id| !numbers_rows(id));
+        let (labels, rows) = self.trajectories(&ids);
         let time = match &options.time {
             Some(name) if name == "none" => None,
             Some(name) => Some(find(name)?),
@@ -128,7 +144,7 @@ impl Table {
                 .filter(|column| !chosen.contains(column) && !inputs.contains(column)),
         };
         others.retain(|&column| Some(column) != time);
-        let state = if chosen.is_empty() { others } else { chosen };
+        let state = if chosen.is_empty() { &others } else { &chosen };
         if state.is_empty() {
             return Err(Error::Data("the table has no column besides time and trajectory".into()));
         }
@@ -145,13 +161,21 @@ impl Table {
         let layout = match (&self.header, roles[1]) {
             (_, Role::X) => Layout::unnamed(vec![pfnn_core::Axis::new(state.len(), false)], 1),
             (Some(_), _) => Layout::new(vec![], &Vec::from_iter(state.iter().map(|&column| &*names[column]))),
-            (None, _) => Layout::unnamed(vec![], state.len()),
+            // A column keeps the name that it has without --columns, so that a model finds it again.
+            (None, _) => {
+                let mut layout = Layout::default();
+                layout.variables = state
+                    .iter()
+                    .map(|column| format!("v{}", others.partition_point(|other| other < column)))
+                    .collect();
+                layout
+            }
         };
         roles.splice(..0, ids.first().map(|_| Role::Trajectory));
-        let mut raw = Raw::new(Trajectories::new(layout, gather(&state), None)?, roles);
+        let mut raw = Raw::new(Trajectories::new(layout, gather(state), None)?, roles);
         let (arrangement, unit) =
             (&mut raw.arrangement, |column: usize| self.units.as_ref().map(|units| units[column].clone()));
-        arrangement.units =
+        arrangement.metadata.units =
             state.iter().filter_map(|&column| Some((names[column].clone(), unit(column)?))).collect();
         arrangement.has_units_line = self.units.is_some();
         // A written ensemble gets a column of that name again.
@@ -161,7 +185,11 @@ impl Table {
         arrangement.ids = ids.last().map(|id| Ids { heading: heading(id).into(), labels });
         if let Some(column) = time {
             let name = if names[column] == column.to_string() { "time" } else { &names[column] };
-            arrangement.clock = Some(Clock { unit: unit(column), ..Clock::new(name, self.dates[column]) });
+            arrangement.clock = Some(Clock {
+                unit: unit(column),
+                is_utc: self.has_zones,
+                ..Clock::new(name, self.dates[column])
+            });
             raw.times = gather(&[column]);
         }
         Ok(raw)

@@ -18,12 +18,14 @@ pub struct Clock {
     /// The time of each trajectory's first frame; 0 beyond the end.
     pub starts: Vec<f64>,
     pub(crate) months: Option<Months>,
+    /// Whether the dates had a time zone, and so are now in UTC.
+    pub(crate) is_utc: bool,
 }
 
 impl Clock {
     /// A coordinate that starts at 0 in every trajectory.
     pub fn new(name: &str, calendar: bool) -> Self {
-        Self { name: name.into(), calendar, unit: None, starts: Vec::new(), months: None }
+        Self { name: name.into(), calendar, unit: None, starts: Vec::new(), months: None, is_utc: false }
     }
 
     /// The calendar months in a step, if it is a whole number of them.
@@ -40,9 +42,10 @@ impl Clock {
     /// The same as it is written in a table.
     pub fn stamp(&self, trajectory: usize, frame: usize, dt: f64) -> String {
         let time = self.at(trajectory, frame, dt);
-        let with_time = time.fract() != 0.0 || (self.months.is_none() && dt.fract() != 0.0);
+        let with_time = self.is_utc || time.fract() != 0.0 || (self.months.is_none() && dt.fract() != 0.0);
         let date = self.calendar.then(|| calendar::format(time, with_time)).flatten();
-        date.unwrap_or_else(|| rounded(time, 15).to_string())
+        date.map(|date| if self.is_utc { date + "+00:00" } else { date })
+            .unwrap_or_else(|| rounded(time, 15).to_string())
     }
 }
 

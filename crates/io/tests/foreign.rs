@@ -40,7 +40,10 @@ fn every_format_type_and_order_gives_the_same_frames_and_times() {
         assert_eq!(loaded.continuation().clock.unwrap().starts, [5.0], "{name}");
     }
     let series = fixture("series-4.nc");
-    assert_eq!((&*series.data.layout().variables.concat(), &*series.arrangement.units["c"]), ("abc", "m"));
+    assert_eq!(
+        (&*series.data.layout().variables.concat(), &*series.arrangement.metadata.units["c"]),
+        ("abc", "m")
+    );
     let picked = ReadOptions { variable: Some("z,x".into()), ..Default::default() };
     assert_eq!(
         read_bytes("a.npz", bytes("columns.npz"), &picked).unwrap().data.window(0, 0..1),
@@ -65,11 +68,26 @@ fn named_dimensions_give_the_grid_the_mask_and_calendar_months() {
         assert_eq!(loaded.data.window(0, 1..2)[..4], frames()[6..10]);
         assert_eq!([0, 1].map(|frame| clock.stamp(0, frame, 30.0)), ["2024-04-30", "2024-05-31"]);
 
+        let (metadata, mut other) = (&loaded.arrangement.metadata, loaded.arrangement.metadata.clone());
+        assert_eq!(
+            metadata.coordinates,
+            [("lon".into(), vec![0.0, 1.0, 2.0]), ("lat".into(), vec![0.0, 1.0])]
+        );
+        other.coordinates[1].1.reverse();
+        assert!(metadata.check(&other).unwrap_err().to_string().starts_with("point 0 of `lat`"));
+        other.coordinates.reverse();
+        assert!(metadata.check(&other).unwrap_err().to_string().contains("transpose"));
+
         let copy = written("a.h5", |path| write(path, &loaded.data, &loaded.arrangement));
         let copy = read_bytes("a.h5", copy, &ReadOptions::default()).unwrap();
-        assert_eq!(copy.data, loaded.data);
+        assert_eq!((&copy.data, &copy.arrangement.metadata), (&loaded.data, metadata));
         assert_eq!(copy.continuation().clock.unwrap().stamp(0, 1, 30.0), "2024-05-31");
     }
+}
+
+#[test]
+fn numpy_dates_are_a_calendar() {
+    assert_eq!(fixture("dated.npz").continuation().clock.unwrap().stamp(0, 0, 30.0), "2024-05-01");
 }
 
 #[test]

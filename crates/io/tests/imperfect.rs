@@ -63,7 +63,7 @@ fn calendar_steps_are_even_and_go_on_by_the_calendar() {
 #[test]
 fn resampling_is_exact_on_a_straight_line() {
     let contents = "t,a\n0,1\n0.5,2\n2,5\n2.25,5.5\n4,9\n";
-    assert!(text(contents).usable().unwrap_err().to_string().contains("--resample 1.5"));
+    assert!(text(contents).usable().unwrap_err().to_string().contains("median, 1.5"));
     let resampled =
         |step| read_bytes("a.csv", contents, &ReadOptions { resample: Some(step), ..Default::default() });
     assert_eq!(resampled(Resample::Step(1.0)).unwrap().data.series(), [[1.0, 3.0, 5.0, 7.0, 9.0]]);
@@ -105,4 +105,32 @@ fn inputs_come_last_and_their_future_is_matched_by_time() {
     assert_eq!(text("t,u\n1,11\n2,12\n3,13\n").inputs_after(&past, layout), expected);
     assert_eq!(text("u\n12\n13\n").inputs_after(&past, layout), expected);
     assert!(text("t,u\n3,13\n4,14\n").inputs_after(&past, layout).unwrap_err().to_string().ends_with("at 2"));
+}
+
+#[test]
+fn forecast_times_follow_the_last_row_and_say_their_zone() {
+    let weekdays = "date,a\n2024-01-04,1\n2024-01-05,2\n2024-01-08,1\n";
+    let loaded = read_bytes("a.csv", weekdays, &ReadOptions { dt: Some(1.0), ..Default::default() }).unwrap();
+    assert_eq!(next_times(&loaded)[0], "2024-01-09");
+    let zoned = text("date,a\n2024-06-01 00:00:00+02:00,1\n2024-06-01 01:00:00+02:00,2\n");
+    assert_eq!(next_times(&zoned)[0], "2024-06-01 00:00:00+00:00");
+}
+
+#[test]
+fn row_numbers_and_unreadable_times_do_not_get_in_the_way() {
+    let rows = |row: fn(usize) -> String| String::from_iter((1..=9).map(row));
+    let clean = text(&format!("t,a\n{}", rows(|row| format!("{row},{}\n", row % 4)))).data;
+    assert_eq!(text(&format!("id,t,a\n{}", rows(|row| format!("{row},{row},{}\n", row % 4)))).data, clean);
+    assert_eq!(
+        text(&format!("\"t\" \"a\"\n{}", rows(|row| format!("\"{row}\" {row} {}\n", row % 4)))).data,
+        clean
+    );
+    let options = ReadOptions {
+        columns: vec!["a".into()],
+        time: Some("none".into()),
+        dt: Some(1.0),
+        ..Default::default()
+    };
+    let logged = format!("Date,a\n{}", rows(|row| format!("0{row}.01.2024,{}\n", row % 4)));
+    assert_eq!(read_bytes("a.csv", logged, &options).unwrap().data, clean);
 }

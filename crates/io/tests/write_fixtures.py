@@ -19,6 +19,7 @@ frames = (np.arange(18).reshape(6, 3) * 7 % 11 - 5).astype(float)
 
 np.savez_compressed(folder / "state.npz", t=times, q=np.asfortranarray(frames.astype(">f2")), note="text")
 np.savez(folder / "columns.npz", t=times, **{name: frames[:, i].astype("i1") for i, name in enumerate("xyz")})
+np.savez(folder / "dated.npz", time=np.arange("2023-11", "2024-05", dtype="datetime64[M]"), q=frames)
 
 with h5py.File(folder / "state.h5", "w") as file:
     file["run/time"] = times

@@ -60,6 +60,9 @@ pub struct ModelFile {
     /// What validation forecasts said of its errors, if they were made.
     #[serde(default)]
     pub calibration: Option<Calibration>,
+    /// The units and coordinates of the file that it was made from.
+    #[serde(default)]
+    pub metadata: Overrides,
     /// Its fitted arrays.
     #[serde(skip)]
     pub arrays: BTreeMap<String, Array>,
@@ -80,6 +83,7 @@ impl ModelFile {
             findings: Overrides::new(),
             data_fingerprint: None,
             calibration: None,
+            metadata: Overrides::new(),
             arrays: BTreeMap::new(),
         }
     }

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use pfnn_core::{Error, Seed};
 use pfnn_experiments::{Comparing, Registry, Trained};
+use pfnn_io::Loaded;
 use pfnn_nn::Context;
 use serde_json::json;
 
@@ -63,10 +64,13 @@ impl Compare {
             outputs.chain([results.clone()]).try_for_each(|path| check_output(&path, self.force))?;
         }
         let context = Context { backend: self.device.open()?, ..Context::quiet(Seed(self.seed)) };
-        let data = self.reading.read_usable(&self.data, console)?.data;
+        let Loaded { data, arrangement, .. } = self.reading.read_usable(&self.data, console)?;
 
         let create = || std::fs::create_dir_all(&self.out).map_err(|error| Error::file(&self.out, error));
-        let mut keep = |model: &str, trained: &Trained| create().and_then(|()| trained.save(&path_of(model)));
+        let mut keep = |model: &str, trained: &mut Trained| {
+            trained.remember(&arrangement.metadata);
+            create().and_then(|()| trained.save(&path_of(model)))
+        };
         let comparison = comparing.run(
             &registry,
             &data,

@@ -40,16 +40,17 @@ impl Evaluate {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
         // A name that the model has is a roll-out setting; any other belongs to the protocol.
         let overrides = self.settings.with_flags([("horizon", self.horizon.map(Into::into))])?;
-        let Trained { file, model, .. } = self.device.load(&self.model, &Default::default())?;
-        let known = settings::to_overrides(&Protocol::for_layout(model.layout()));
+        let trained = self.device.load(&self.model, &Default::default())?;
+        let known = settings::to_overrides(&Protocol::for_layout(trained.model.layout()));
         let (rollout, protocol): (settings::Overrides, settings::Overrides) = overrides
             .into_iter()
-            .partition(|(name, _)| file.settings.contains_key(name) && !known.contains_key(name));
-        let model = if rollout.is_empty() { model } else { self.device.load(&self.model, &rollout)?.model };
+            .partition(|(name, _)| trained.file.settings.contains_key(name) && !known.contains_key(name));
+        let trained = if rollout.is_empty() { trained } else { self.device.load(&self.model, &rollout)? };
         if let Some(folder) = self.out.as_ref().filter(|folder| folder.exists()) {
             check_output(&folder.join("results.h5"), self.force)?;
         }
-        let data = self.reading.read_for(&*model, &self.data, console)?.data;
+        let data = self.reading.read_for(&trained, &self.data, console)?.data;
+        let Trained { file, model, .. } = trained;
         let (model, data) = conform_aloud(model, data, console)?;
         let protocol = settings::apply(Protocol::for_layout(data.layout()), &protocol)?;
 

@@ -75,7 +75,7 @@ impl Forecast {
         std::iter::once(&self.out)
             .chain(&quantiles_path)
             .try_for_each(|path| check_output(path, self.force))?;
-        let mut past = self.reading.read_for(&*trained.model, &self.data, console)?.last_pieces();
+        let mut past = self.reading.read_for(&trained, &self.data, console)?.last_pieces();
         let (model, data) = conform_aloud(trained.model, past.data.clone(), console)?;
         (trained.model, past.data.dt) = (model, data.dt);
         let inputs = match &self.future_inputs {
@@ -87,7 +87,13 @@ impl Forecast {
                 .into());
             }
             Some(path) => {
-                let future = self.reading.read_inputs(&*trained.model, path)?;
+                let future = self.reading.read_inputs(data.layout(), path)?;
+                if future.arrangement.clock.is_none() {
+                    console.note(format!(
+                        "{} has no times, so its first row goes with the first new frame",
+                        path.display()
+                    ));
+                }
                 future.inputs_after(&past, data.layout()).map_err(|error| Error::file(path, error))?
             }
         };
@@ -101,6 +107,12 @@ impl Forecast {
             console.warn(format!(
                 "the guard held the forecast in the data's range at {:.2}% of the steps",
                 100.0 * forecast.guard_rate
+            ));
+        }
+        let outermost = self.quantiles.iter().map(|level| level.min(1.0 - level)).fold(0.5, f64::min);
+        if let Some(members) = self.members.filter(|&members| outermost * ((members + 1) as f64) < 0.999) {
+            console.warn(format!(
+                "{members} members are too few for the outer quantiles, which are only their extremes"
             ));
         }
         // A table keeps its own columns, even where the model sees a grid.

@@ -39,7 +39,7 @@ impl Inspect {
             "dt": data.dt,
             "variables": data.layout().variables,
             "inputs": data.layout().outputs_and_inputs().1,
-            "units": loaded.arrangement.units,
+            "units": loaded.arrangement.metadata.units,
             "gaps": loaded.gaps,
             "warnings": loaded.warnings,
             "periodic": data.layout().is_periodic(),

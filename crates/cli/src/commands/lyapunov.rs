@@ -70,19 +70,19 @@ impl Lyapunov {
                 system.dt(),
             )
         } else if Path::new(&self.subject).exists() {
-            let model = self.device.load(Path::new(&self.subject), &others)?.model;
-            let dt = model.dt();
+            let trained = self.device.load(Path::new(&self.subject), &others)?;
+            let dt = trained.model.dt();
             match paths {
                 Some(paths) => {
-                    let data = self.reading.read_for(&*model, paths, console)?.data;
-                    let (model, data) = conform_aloud(model, data, console)?;
+                    let data = self.reading.read_for(&trained, paths, console)?.data;
+                    let (model, data) = conform_aloud(trained.model, data, console)?;
                     (exponents.from_data(&*model, &data, seed)?, dt)
                 }
                 None => {
                     console.note(
                         "all orbits start at the last training frames; --data spreads them over a file",
                     );
-                    (exponents.of_model(&*model, seed)?, dt)
+                    (exponents.of_model(&*trained.model, seed)?, dt)
                 }
             }
         } else {

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use pfnn_core::Seed;
 use pfnn_experiments::{Event, Learning, Registry};
+use pfnn_io::Loaded;
 use pfnn_nn::Context;
 use serde_json::json;
 
@@ -57,7 +58,7 @@ impl Train {
         registry.model(&self.model)?.configure(&overrides)?;
         let backend = self.device.open()?;
         check_output(&self.out, self.force)?;
-        let data = self.reading.read_usable(&self.data, console)?.data;
+        let Loaded { data, arrangement, .. } = self.reading.read_usable(&self.data, console)?;
 
         let context = Context {
             seed: Seed(self.seed),
@@ -67,7 +68,8 @@ impl Train {
         };
         let learning =
             Learning { model: self.model.clone(), settings: overrides, validation: self.validation };
-        let (trained, history) = learning.run(&registry, &data, &context)?;
+        let (mut trained, history) = learning.run(&registry, &data, &context)?;
+        trained.remember(&arrangement.metadata);
         trained.save(&self.out)?;
 
         let (out, parameters, file) =

@@ -3,7 +3,7 @@
 use pfnn_core::Result;
 
 use super::{Container, Entry};
-use crate::{Array, Clock, calendar, hdf5::Attribute};
+use crate::{Array, Clock, Role, calendar, hdf5::Attribute};
 
 /// What NetCDF leaves in floating-point values that were never written.
 const DEFAULT_FILL: f64 = 9.969_209_968_386_869e36;
@@ -37,6 +37,31 @@ pub(super) fn times(container: &dyn Container, entry: &Entry) -> Result<(Clock, 
         times.iter_mut().flatten().for_each(|time| *time = epoch + days * *time);
     }
     let mut clock = Clock::new(entry.base_name(), since.is_some());
-    clock.unit = entry.text("units").filter(|_| since.is_none()).map(Into::into);
+    let in_calendar =
+        |units: &str| entry.text("calendar").map_or(units.into(), |calendar| format!("{units} ({calendar})"));
+    clock.unit = entry.text("units").filter(|_| since.is_none()).map(in_calendar);
     Ok((clock, times))
+}
+
+/// The name and the coordinates of each grid axis of `entry`, whose axes longer than 1 have these `roles`.
+pub(super) fn coordinates(
+    container: &dyn Container,
+    entry: &Entry,
+    roles: &[Role],
+) -> Result<Vec<(String, Vec<f64>)>> {
+    let names = Vec::from_iter(entry.dimensions.iter().zip(&entry.shape).filter(|&(_, &size)| size > 1));
+    let name =
+        |role| names.iter().zip(roles).find(|&(_, &other)| other == role && names.len() == roles.len());
+    let coordinate = |(&(name, _), _): (&(&String, _), _)| {
+        let found = container
+            .entries()
+            .iter()
+            .find(|other| other.base_name() == name && other.dimensions == [&**name]);
+        let cells = found.map(|found| unpacked(container, found)).transpose()?.unwrap_or_default();
+        Ok((
+            name.clone(),
+            cells.into_iter().flat_map(|cell| cell.values).filter(|value| value.is_finite()).collect(),
+        ))
+    };
+    [Role::X, Role::Y].into_iter().filter_map(name).map(coordinate).collect()
 }

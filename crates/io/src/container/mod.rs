@@ -78,6 +78,11 @@ pub(crate) fn read(container: &dyn Container, options: &ReadOptions) -> Result<R
     let selection = Selection::new(container.entries(), options)?;
     let time = selection.time.map(|entry| conventions::times(container, entry)).transpose()?;
     let columns = if selection.by_columns { Vec::new() } else { options.columns.clone() };
+    let shared_dt = container.entries().iter().find(|entry| entry.name == "dt" && entry.len() == 1);
+    let shared_dt = shared_dt
+        .map(|entry| container.load(entry))
+        .transpose()?
+        .and_then(|cells| cells.first()?.values.first().copied());
     let read_entry = |&entry: &&Entry| {
         let cells = conventions::unpacked(container, entry)?;
         let read_cell = |(index, cell): (usize, &Array)| {
@@ -97,9 +102,17 @@ pub(crate) fn read(container: &dyn Container, options: &ReadOptions) -> Result<R
         let mut cells = cells.iter().enumerate().map(read_cell);
         let first = cells.next().unwrap_or_else(|| Err(Error::Data(format!("`{}` is empty", entry.name))))?;
         let mut raw = cells.try_fold(first, |raw, cell| raw.join(cell?))?;
-        let dt = entry.attributes.get("dt").and_then(|dt| dt.numbers().pop());
+        let dt = entry.attributes.get("dt").and_then(|dt| dt.numbers().pop()).or(shared_dt);
         raw.data.dt = dt.filter(|dt| dt.is_finite() && *dt > 0.0 && time.is_none());
-        raw.named(entry.base_name(), entry.text("units"), selection.state.len() > 1)
+        raw.arrangement.metadata.coordinates =
+            conventions::coordinates(container, entry, &raw.arrangement.axes)?;
+        let is_unique =
+            selection.state.iter().filter(|other| other.base_name() == entry.base_name()).count() == 1;
+        raw.named(
+            if is_unique { entry.base_name() } else { &entry.name },
+            entry.text("units"),
+            selection.state.len() > 1,
+        )
     };
     let mut raw = Raw::stack(selection.state.iter().map(read_entry).collect::<Result<_>>()?)?;
     if selection.state.len() > 1 && !raw.arrangement.axes.contains(&Role::Variable) {

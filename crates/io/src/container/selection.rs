@@ -47,6 +47,9 @@ fn is_coordinate(entry: &Entry, entries: &[Entry]) -> bool {
 }
 
 fn find_state<'a>(entries: &'a [Entry], time: Option<&Entry>) -> Result<Vec<&'a Entry>> {
+    if let Some(ours) = entries.iter().find(|entry| entry.attributes.contains_key("format_version")) {
+        return Ok(vec![ours]);
+    }
     let mut arrays: Vec<_> = entries
         .iter()
         .filter(|entry| entry.len() > 1 && time.is_none_or(|time| time.name != entry.name))

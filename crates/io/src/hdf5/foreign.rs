@@ -36,7 +36,9 @@ fn name_dimensions(entries: &mut Vec<Entry>) {
             let mut fitting = scales.iter().filter(|(id, shape, _)| {
                 ids.get(axis).map_or(*shape == [*size], |wanted| *id == Some(*wanted))
             });
-            fitting.next().filter(|_| fitting.next().is_none()).map(|(.., name)| name.clone())
+            let found = fitting.next().filter(|_| fitting.next().is_none()).map(|(.., name)| name.clone());
+            // A dimension with labels of text is not among the entries.
+            found.or_else(|| ids.get(axis).map(|id| format!("dimension {id}")))
         };
         entry.dimensions = match is_scale(entry) && entry.shape.len() == 1 {
             true => vec![base_name(entry)],

@@ -6,8 +6,10 @@ use pfnn_core::{Error, Provenance, Result};
 
 use super::{Attribute, Dataset, Group, Hdf5File, check_version};
 use crate::{
-    Arrangement, ReadOptions, Role, axes,
-    calendar::Months,
+    Arrangement, Metadata, ReadOptions, Role,
+    arrangement::Ids,
+    axes,
+    calendar::{self, Months},
     container::Container,
     output::{LAYER_NAMES, Output},
     raw::Raw,
@@ -17,10 +19,9 @@ const FORMAT_VERSION: u64 = 1;
 const DATASET: &str = "trajectories";
 /// The dataset with the time of each trajectory's first frame, unless those are all 0.
 const START_TIMES: &str = "start_times";
-const DATE_UNITS: &str = "days since 1970-01-01";
 
 pub(crate) fn write_ours(path: &Path, output: &Output) -> Result<()> {
-    let (data, Arrangement { clock, units, .. }) = (&output.layers[0], output.arrangement);
+    let (data, Arrangement { clock, metadata, ids, .. }) = (&output.layers[0], output.arrangement);
     let (layout, roles) = (data.layout(), axes::full(data.layout()));
     let axis_names =
         output.axis.iter().map(|(name, _)| name.to_string()).chain(roles.iter().map(Role::to_string));
@@ -33,9 +34,11 @@ pub(crate) fn write_ours(path: &Path, output: &Output) -> Result<()> {
         ("axes", Some(Attribute::Text(Vec::from_iter(axis_names).join(",")))),
         ("variables", Some(Attribute::Text(serde_json::Value::from(layout.variables.clone()).to_string()))),
         (
-            "variable_units",
-            (!units.is_empty()).then(|| Attribute::Text(serde_json::json!(units).to_string())),
+            "metadata",
+            (*metadata != Metadata::default())
+                .then(|| Attribute::Text(serde_json::json!(metadata).to_string())),
         ),
+        ("ids", ids.as_ref().map(|ids| Attribute::Text(serde_json::json!(ids.labels).to_string()))),
         ("dt", data.dt.map(Attribute::Number)),
         ("periodic", by_axis(|axis| axis.periodic.into())),
         ("length", by_axis(|axis| axis.length.unwrap_or(0.0))),
@@ -59,7 +62,7 @@ pub(crate) fn write_ours(path: &Path, output: &Output) -> Result<()> {
         clock.as_ref().filter(|clock| clock.calendar || clock.starts.iter().any(|&start| start != 0.0))
     {
         let mut starts = Dataset::from(clock.starts.clone());
-        let unit = if clock.calendar { Some(DATE_UNITS) } else { clock.unit.as_deref() };
+        let unit = if clock.calendar { Some(calendar::UNITS) } else { clock.unit.as_deref() };
         starts.attributes.extend(unit.map(|unit| ("units".into(), unit.into())));
         for (name, value) in clock
             .months
@@ -126,14 +129,18 @@ fn restore(Dataset { mut array, attributes }: Dataset, start_times: Option<Datas
         data.provenance = Some(Provenance { system: system.into(), parameters, seed });
     }
     let mut arrangement = Arrangement::standard(&data);
-    if let Ok(units) = text("variable_units") {
-        arrangement.units = serde_json::from_str(units).map_err(|_| damaged("variable_units"))?;
+    if let Ok(metadata) = text("metadata") {
+        arrangement.metadata = serde_json::from_str(metadata).map_err(|_| damaged("metadata"))?;
     }
+    let labels = text("ids").ok().and_then(|ids| serde_json::from_str::<Vec<String>>(ids).ok());
+    arrangement.ids = labels
+        .filter(|labels| labels.len() == data.count())
+        .map(|labels| Ids { heading: "id".into(), labels });
     if let (Some(clock), Some(Dataset { array, attributes })) = (&mut arrangement.clock, start_times) {
         let unit = attributes.get("units").and_then(Attribute::text);
         let integer = |name: &str| attributes.get(name)?.numbers().pop().map(|value| value as u32);
         clock.starts = array.values.into_iter().cycle().take(data.count()).collect();
-        clock.calendar = unit == Some(DATE_UNITS);
+        clock.calendar = unit == Some(calendar::UNITS);
         clock.unit = unit.filter(|_| !clock.calendar).map(Into::into);
         clock.months =
             integer("months").map(|count| Months { count, at_end: integer("month_ends") == Some(1) });

@@ -14,7 +14,7 @@ use self::{
     records::Record,
 };
 use crate::{
-    Array, ReadOptions,
+    Array, ReadOptions, calendar,
     table::{Table, is_id_name},
     time,
 };
@@ -47,6 +47,10 @@ fn parse(text: &str, options: &ReadOptions) -> Result<Table> {
     let units = records.pop_if(|_| has_units);
     let mut header = match records.pop() {
         Some(header) if header.filled_width() == data_width => Some(header),
+        // R quotes its header, and gives the column of row names no heading.
+        Some(header) if header.is_quoted && header.filled_width() + 1 == data_width => {
+            Some(header.after_empty_cell())
+        }
         // Anything else with several cells is a header that does not fit, and one cell is a title.
         Some(header) if header.filled_width() > 1 && header.is_delimited => {
             let (line, names) = (header.line, header.filled_width());
@@ -69,7 +73,7 @@ fn parse(text: &str, options: &ReadOptions) -> Result<Table> {
     );
     let is_left_out = |column: usize| {
         let name = names.as_ref().map_or(column.to_string(), |names| names[column].clone());
-        let is_time = options.time.as_ref() == Some(&name) || time::is_time_name(&name);
+        let is_time = options.time.as_ref().map_or_else(|| time::is_time_name(&name), |time| *time == name);
         !(options.columns.is_empty()
             || options.columns.contains(&name)
             || options.inputs.contains(&name)
@@ -77,7 +81,7 @@ fn parse(text: &str, options: &ReadOptions) -> Result<Table> {
     };
     let left_out: Vec<_> = (0..data_width).map(is_left_out).collect();
     let (mut ids, mut labels, mut decimals) = (HashMap::new(), Vec::new(), Decimals::default());
-    let (mut values, mut dates) = (Vec::new(), vec![false; data_width]);
+    let (mut values, mut dates, mut has_zones) = (Vec::new(), vec![false; data_width], false);
     for row in &rows {
         if row.len() < data_width || row.filled_width() > data_width {
             return Err(Error::Data(format!(
@@ -103,11 +107,14 @@ fn parse(text: &str, options: &ReadOptions) -> Result<Table> {
                 }),
                 Cell::Number(value) => decimals.note(text).map(|()| value).map_err(at)?,
                 Cell::Date(days) => {
-                    *is_date = true;
+                    (*is_date, has_zones) = (true, has_zones || (row.line == rows[0].line && calendar::has_zone(text)));
                     days
                 }
                 Cell::Missing => f64::NAN,
                 Cell::Text if left_out[column] => f64::NAN,
+                Cell::Text if names.as_ref().is_some_and(|names| time::is_time_name(&names[column])) => {
+                    return Err(at("is neither a number nor a date like 2024-01-31; correct it, or do without it by --time none --columns A,B"));
+                }
                 Cell::Text => {
                     return Err(at(
                         "is neither a number nor a date like 2024-01-31; correct it, or pick other --columns",
@@ -121,6 +128,7 @@ fn parse(text: &str, options: &ReadOptions) -> Result<Table> {
         header: names,
         units,
         labels,
+        has_zones,
         dates,
         cells: Array { shape: vec![rows.len(), data_width], values },
     })

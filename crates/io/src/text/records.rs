@@ -9,11 +9,17 @@ pub(super) struct Record {
     pub line: usize,
     /// Whether the cells were cut at a delimiter; a sentence cut at its spaces has cells too.
     pub is_delimited: bool,
+    /// Whether it begins with a quotation mark.
+    pub is_quoted: bool,
 }
 
 impl Record {
     pub fn len(&self) -> usize {
         self.cells.len()
+    }
+
+    pub fn after_empty_cell(self) -> Self {
+        Self { cells: std::iter::once("").chain(&self.cells).collect(), ..self }
     }
 
     /// Empty beyond the end.
@@ -70,7 +76,12 @@ pub(super) fn split(text: &str) -> Result<(Vec<Record>, Option<Record>)> {
                     .unwrap_or_default()
             }
         };
-        Ok::<_, Error>(Record { cells, line: index + 1, is_delimited: delimiter.is_some() })
+        Ok::<_, Error>(Record {
+            cells,
+            line: index + 1,
+            is_delimited: delimiter.is_some(),
+            is_quoted: line.starts_with('"'),
+        })
     };
     let (mut records, mut last_comment) = (Vec::new(), None);
     for (index, line) in lines.into_iter().enumerate() {

@@ -31,8 +31,10 @@ pub(crate) fn write(path: &Path, Output { layers, axis, arrangement }: &Output) 
         has_ids.then(|| (ids.map_or("trajectory", |ids| &ids.heading), None)),
         clock.map(|(clock, _)| (&*clock.name, clock.unit.as_ref())),
     ];
-    let columns =
-        leading.into_iter().flatten().chain(names.iter().map(|name| (&**name, arrangement.units.get(name))));
+    let columns = leading
+        .into_iter()
+        .flatten()
+        .chain(names.iter().map(|name| (&**name, arrangement.metadata.units.get(name))));
     writer.write_record(columns.clone().map(|(name, _)| escaped(name)))?;
     if arrangement.has_units_line {
         writer.write_record(columns.map(|(_, unit)| escaped(unit.map_or("-", String::as_str))))?;
