@@ -114,6 +114,18 @@ fn compare_picks_a_model_for_chaos_and_none_for_noise() {
 }
 
 #[test]
+fn short_noisy_data_gets_a_stiff_regression_and_a_ranking_over_many_starts() {
+    let (session, shocks) = (Session::new(), Seed(2).random().normals(500));
+    let series = shocks.iter().scan(0.0, |level, shock| Some(std::mem::replace(level, 0.8 * *level + shock)));
+    std::fs::write(session.path("short.csv"), String::from_iter(series.map(|level| format!("{level}\n"))))
+        .unwrap();
+    let ranking = &session.json("compare short.csv --models esn,dmd --horizon 1 --out models")["ranking"];
+    let [first, second] = [0, 1].map(|place| ranking[place]["metrics"]["rmse_std"].as_f64().unwrap());
+    // DMD is the true law here, and the reservoir has more weights than the data has frames.
+    assert!(second < 1.15 * first && ranking[0]["metrics"]["nrmse_10_deviation"].is_number(), "{ranking}");
+}
+
+#[test]
 fn a_model_finds_its_columns_again_and_refuses_other_units() {
     let session = Session::new();
     let rows = String::from_iter(

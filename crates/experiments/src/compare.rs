@@ -141,7 +141,9 @@ impl fmt::Display for Comparison {
             );
         }
         writeln!(formatter, "{}\n", table.to_string().trim_end())?;
-        Results::notes(&self.results.rows).iter().try_for_each(|note| writeln!(formatter, "{note}"))?;
+        for row in self.results.rows.iter().filter(|row| row.status != Status::Done) {
+            writeln!(formatter, "`{}`, {}: {}.", row.model, row.status, row.reason)?;
+        }
         writeln!(formatter, "{}", self.advice)
     }
 }

@@ -12,12 +12,18 @@ const FEW_STEPS: (usize, usize) = (30, 300);
 /// at most.
 const NOISE_LADDER: ([f64; 3], f64) = ([1.0, 8.0, 64.0], 0.3);
 
+/// The ridges that a regression tries after its own.
+const RIDGES: [f64; 5] = [1e-8, 1e-6, 1e-4, 1e-2, 1.0];
+/// Below this error, in deviations, the first ridge that does not help ends the search. Above it, the
+/// differences between neighbouring ridges are mostly chance.
+const ACCURATE: f64 = 0.2;
+
 /// How to fit a model to one's own data.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Learning {
     /// The registered name of its kind.
     pub model: String,
-    /// Its settings. `delays` and `noise` are chosen from the data unless they are here.
+    /// Its settings. `delays`, `noise` and `ridge` are chosen from the data unless they are here.
     pub settings: Overrides,
     /// The share of the data that is kept for validation.
     pub validation: f64,
@@ -39,6 +45,13 @@ fn trial(model: &dyn Model, validation: &Trajectories) -> Result<(bool, f64)> {
     let outcomes = roll_out_streamed(model, &mut starts.lift(model)?, steps, bound, |_, _| {})?;
     let error = ForecastErrors::measure(model, &starts, Start::Warm, &scales)?.rmse_std(1).mean;
     Ok((outcomes.iter().all(|&outcome| outcome == pfnn_core::Outcome::Completed), error))
+}
+
+/// The error of forecasts of 10 steps, in deviations.
+fn short_term_error(model: &dyn Model, validation: &Trajectories) -> Result<f64> {
+    let starts = Starts::spread(validation, model.history(), 10, 64)?;
+    let errors = ForecastErrors::measure(model, &starts, Start::Warm, &Scales::of(validation))?;
+    Ok(errors.rmse_std(starts.steps()).mean)
 }
 
 impl Learning {
@@ -101,6 +114,20 @@ impl Learning {
         let validation = split.settled_validation(transient);
         let fit = |settings: &Overrides| kind.configure(settings)?.0.fit(&split, context);
         let mut fitted = fit(&settings)?;
+        if let Some(usual) = own("ridge").and_then(|ridge| ridge.as_f64()) {
+            let (mut ridge, mut least) = (usual, short_term_error(&*fitted.model, &validation)?);
+            for stiffer in RIDGES.into_iter().filter(|&stiffer| stiffer > usual) {
+                settings.insert("ridge".into(), stiffer.into());
+                let candidate = fit(&settings)?;
+                match short_term_error(&*candidate.model, &validation)? {
+                    error if error < least => (ridge, least, fitted) = (stiffer, error, candidate),
+                    _ if least < ACCURATE => break,
+                    _ => {}
+                }
+            }
+            context.note(format!("ridge: {ridge:e}"));
+            settings.insert("ridge".into(), ridge.into());
+        }
         // A model whose `noise` is not a number by default chooses it itself.
         if own("noise").is_some_and(|noise| noise.is_number())
             && let (false, error) = trial(&*fitted.model, &validation)?

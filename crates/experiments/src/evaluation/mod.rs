@@ -16,6 +16,8 @@ use crate::Exponents;
 
 /// A roll-out is bounded while it stays within this many times the data's largest magnitude.
 pub(crate) const BOUNDED_MAGNITUDES: f64 = 3.0;
+/// Short data does without `nrmse_100` rather than average over fewer starts than this.
+const FEWEST_STARTS: usize = 20;
 /// The values of a sample forecast that are kept for figures.
 const SAMPLE_VALUES: usize = 1 << 17;
 
@@ -126,7 +128,10 @@ impl Benchmark {
         let protocol = &self.protocol;
         // Beyond what the metrics need, leave room for the starts to spread.
         let room = self.settled.lengths().max().unwrap_or(0).saturating_sub(self.lead_in) / 2;
-        let lead = protocol.lead.min(room).max(protocol.lead.min(100)).max(protocol.horizon);
+        let starts_with_100: usize =
+            self.settled.lengths().map(|len| len.saturating_sub(self.history + 99)).sum();
+        let least = if starts_with_100 >= protocol.starts.min(FEWEST_STARTS) { 100 } else { 10 };
+        let lead = protocol.lead.min(room.max(least)).max(protocol.horizon);
         Starts::spread(&self.settled, self.history, lead, protocol.starts)
     }
 
