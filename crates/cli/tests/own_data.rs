@@ -126,6 +126,22 @@ fn short_noisy_data_gets_a_stiff_regression_and_a_ranking_over_many_starts() {
 }
 
 #[test]
+fn a_ragged_end_does_not_cost_the_delays() {
+    let session = Session::new();
+    let row = |step: u32| {
+        if step > 1600 && step.is_multiple_of(3) {
+            "NA\n".into()
+        } else {
+            format!("{}\n", (0.3 * f64::from(step)).sin())
+        }
+    };
+    std::fs::write(session.path("wave.csv"), String::from_iter((0..2000).map(row))).unwrap();
+    let trained = session.json("train wave.csv --model dmd --out model");
+    assert!(trained["settings"]["delays"].as_u64() > Some(2) && trained["transient"] == 0, "{trained}");
+    assert_eq!(trained["calibration"]["horizon"], trained["calibration"]["lead"]);
+}
+
+#[test]
 fn a_model_finds_its_columns_again_and_refuses_other_units() {
     let session = Session::new();
     let rows = String::from_iter(

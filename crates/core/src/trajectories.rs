@@ -1,4 +1,8 @@
-use std::{borrow::Cow, ops::Range};
+use std::{
+    borrow::Cow,
+    collections::{HashMap, HashSet},
+    ops::Range,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -125,8 +129,9 @@ impl Trajectories {
     /// A copy with these `variables`, in this order, of which the last `inputs` are known inputs.
     pub fn pick(&self, variables: &[impl AsRef<str>], inputs: usize) -> Result<Self> {
         let known = &self.layout.variables;
+        let places: HashMap<_, _> = known.iter().map(String::as_str).zip(0..).collect();
         let find = |name: &str| {
-            let found = known.iter().position(|other| other == name);
+            let found = places.get(name).copied();
             found.ok_or_else(|| crate::settings::unknown("variable", name, known))
         };
         let channels = variables.iter().map(|name| find(name.as_ref())).collect::<Result<Vec<_>>>()?;
@@ -147,7 +152,7 @@ impl Trajectories {
         let sources: Vec<_> = (0..old.sites())
             .flat_map(|site| channels.iter().map(move |channel| site * old.channels() + channel))
             .collect();
-        let masked: std::collections::HashSet<_> = old.masked.iter().collect();
+        let masked: HashSet<_> = old.masked.iter().collect();
         layout.variables = channels.iter().map(|&channel| old.variables[channel].clone()).collect();
         layout.masked = (0..sources.len()).filter(|&place| masked.contains(&sources[place])).collect();
         layout.inputs = inputs;

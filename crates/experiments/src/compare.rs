@@ -194,6 +194,14 @@ impl Comparing {
                 self.horizon
             )));
         }
+        news(
+            "compare",
+            Event::Finished(format!(
+                "{} of {} frames are held out",
+                split.validation.total_frames(),
+                data.total_frames()
+            )),
+        );
         let mut fits = Vec::new();
         for learning in &plan {
             let name = &learning.model;

@@ -80,3 +80,16 @@ pub fn conform(model: Box<dyn Model>, data: Trajectories) -> Result<(Box<dyn Mod
     data.dt = data.dt.or(model.dt());
     Ok((model, data))
 }
+
+/// Fails if `data` contradicts `model` in a way that [`conform`] would have mended or refused.
+pub(crate) fn check_conformed(model: &dyn Model, data: &Trajectories) -> Result<()> {
+    let (trained, given) = (model.layout(), data.layout());
+    let has_other_names =
+        trained.is_named() && trained.channels() > 1 && given.variables != trained.variables;
+    if has_other_names || (given.shape(), given.inputs) != (trained.shape(), trained.inputs) {
+        return Err(Error::Data(
+            "the data is not laid out as the model's; pass both through `conform` first".into(),
+        ));
+    }
+    check_equal("dt", model.dt(), data.dt)
+}

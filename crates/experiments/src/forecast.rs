@@ -82,6 +82,7 @@ impl Forecasting {
     }
 
     fn with_noise(&self, model: &dyn Model, data: &Trajectories, noise: Vec<f64>) -> Result<Forecast> {
+        crate::conform::check_conformed(model, data)?;
         let (members, count) = (self.members.unwrap_or(1), data.count());
         settings::within("steps", self.steps, 1..=pfnn_core::MAX_VALUES)?;
         settings::within("members", members, 1..=100_000)?;
@@ -102,10 +103,8 @@ impl Forecasting {
             self.inputs.iter().cycle().take(members * self.inputs.len()).cloned().collect();
         (states.steering.noise, states.steering.seed) = (noise, self.seed);
 
-        // A short history may be far smaller than the attractor, which the training data shows.
-        let (mut scales, info) = (Scales::of(data), model.info());
-        let usual = info.mean.iter().zip(&info.scale).map(|(mean, scale)| mean.abs() + scale);
-        scales.magnitude = usual.fold(scales.magnitude, f64::max);
+        let mut scales = Scales::of(data);
+        scales.magnitude = scales.magnitude.max(model.info().usual_magnitude());
         let rollout = roll_out(model, &mut states, self.steps, scales.divergence_limit())?;
         if let Some((member, step)) = rollout.first_divergence() {
             return Err(Error::Diverged(format!(

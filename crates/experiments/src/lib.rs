@@ -32,6 +32,7 @@ mod learning;
 mod matrix;
 mod registry;
 mod trained;
+mod tuning;
 
 pub use compare::{Comparing, Comparison};
 pub use conform::conform;

@@ -5,6 +5,7 @@ use pfnn_core::{Error, Result};
 use crate::{
     Array, Loaded, ReadOptions, Role, axes,
     container::{self, Container},
+    finish::finish,
     hdf5::{self, Hdf5File},
     matlab::MatFile,
     netcdf::Classic,
@@ -123,10 +124,16 @@ pub fn read(path: &Path, options: &ReadOptions) -> Result<Loaded> {
 pub fn read_all(paths: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Loaded> {
     let mut paths = paths.iter().map(AsRef::as_ref);
     let first = paths.next().ok_or_else(|| Error::Setting("no file to read".into()))?;
-    let several = paths.len() > 0;
-    let join = |raw: Raw, path| about(path, read_raw(path, options).and_then(|more| raw.join(more)));
-    let loaded = Loaded::new(paths.try_fold(about(first, read_raw(first, options))?, join)?, options);
-    if several { loaded } else { about(first, loaded) }
+    let read = |path: &Path| {
+        let mut raw = read_raw(path, options)?;
+        raw.data.dt = raw.data.dt.filter(|_| options.dt.is_none());
+        Ok(raw)
+    };
+    let raw = about(first, read(first))?;
+    let others = paths
+        .map(|path| about(path, read(path).and_then(|other| raw.admit(other))))
+        .collect::<Result<Vec<_>>>()?;
+    if others.is_empty() { about(first, finish(raw, options)) } else { finish(raw.join(others)?, options) }
 }
 
 /// Reads an array that comes without a time coordinate of its own.

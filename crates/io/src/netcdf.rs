@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use netcdf_reader::{NcAttribute, NcFile, NcVariable};
+use netcdf_reader::{NcAttribute, NcFile, NcType, NcVariable};
 use pfnn_core::{Error, Result};
 
 use crate::{
@@ -38,7 +38,8 @@ fn unsigned(variable: &NcVariable, value: f64) -> f64 {
 
 fn entry(variable: &NcVariable) -> Entry {
     let attribute = |NcAttribute { name, value }: &NcAttribute| {
-        let is_mark = ["_FillValue", "missing_value"].contains(&&**name);
+        let is_mark =
+            ["_FillValue", "missing_value", "valid_range", "valid_min", "valid_max"].contains(&&**name);
         let number = |number: f64| if is_mark { unsigned(variable, number) } else { number };
         let numbers = || Some(Attribute::Numbers(value.as_f64_vec()?.into_iter().map(number).collect()));
         Some((name.clone(), value.as_string().map(Attribute::Text).or_else(numbers)?))
@@ -47,6 +48,12 @@ fn entry(variable: &NcVariable) -> Entry {
         name: variable.name.clone(),
         shape: variable.shape().into_iter().map(|size| size as usize).collect(),
         dimensions: variable.dimensions.iter().map(|dimension| dimension.name.clone()).collect(),
+        integers: match variable.dtype {
+            NcType::Float | NcType::Double => None,
+            ref kind => kind.size().ok().map(|bytes| {
+                (bytes, matches!(kind, NcType::Byte | NcType::Short | NcType::Int | NcType::Int64))
+            }),
+        },
         attributes: variable.attributes.iter().filter_map(attribute).collect(),
     }
 }
@@ -58,11 +65,8 @@ impl Classic {
             Err(netcdf_reader::Error::Nc4NotEnabled) => return Ok(None),
             file => file.map_err(unreadable)?,
         };
-        let numeric = file
-            .variables()
-            .map_err(unreadable)?
-            .iter()
-            .filter(|variable| variable.dtype != netcdf_reader::NcType::Char);
+        let numeric =
+            file.variables().map_err(unreadable)?.iter().filter(|variable| variable.dtype != NcType::Char);
         Ok(Some(Self { entries: numeric.map(entry).collect(), file, bytes }))
     }
 }

@@ -1,6 +1,6 @@
 //! What a reader finds, before gaps and uneven steps are dealt with.
 
-use pfnn_core::{Error, Layout, Result, Trajectories};
+use pfnn_core::{Error, Layout, Provenance, Result, Trajectories};
 
 use crate::{Arrangement, Clock, Role};
 
@@ -62,6 +62,7 @@ impl Raw {
                     "`{a}` and `{b}` differ in shape, so they cannot be stacked"
                 )));
             }
+            first.arrangement.metadata.check(&part.arrangement.metadata)?;
             layout.variables.extend_from_slice(&part.data.layout().variables);
             first.arrangement.metadata.units.append(&mut part.arrangement.metadata.units);
         }
@@ -80,43 +81,54 @@ impl Raw {
         Ok(Self { data: Trajectories::new(layout, series, first.data.dt)?, ..first })
     }
 
-    /// The trajectories of both. Variables of the same names may come in another order.
-    pub fn join(mut self, other: Self) -> Result<Self> {
-        let layout = self.data.layout().clone();
+    /// `other` with its variables in this one's order, if the two can be [joined](Self::join).
+    pub fn admit(&self, mut other: Self) -> Result<Self> {
+        let (layout, given) = (self.data.layout(), other.data.layout());
         let describe = |layout: &Layout| format!("{:?} of {}", layout.shape(), layout.variables.join(","));
-        let given = other.data.layout();
-        let reordered = match layout.channels() {
-            _ if given.shape() != layout.shape() => None,
-            1 => Some(other.data.clone()),
-            _ => other.data.pick(&layout.variables, 0).ok(),
-        };
-        let mismatch =
-            || Error::shape("a state", format!("{} as before", describe(&layout)), describe(given));
-        let data = reordered.ok_or_else(mismatch)?;
+        let mismatch = || Error::shape("a state", format!("{} as before", describe(layout)), describe(given));
+        if given.shape() != layout.shape() {
+            return Err(mismatch());
+        }
+        if layout.channels() > 1 && given.variables != layout.variables {
+            other.data = other.data.pick(&layout.variables, 0).map_err(|_| mismatch())?;
+        }
         self.arrangement.metadata.check(&other.arrangement.metadata)?;
         let kind = |raw: &Self| raw.arrangement.clock.as_ref().map(|clock| clock.calendar);
-        if kind(&self) != kind(&other) {
-            return Err(Error::Data("its time coordinate is not of the same kind as that before it".into()));
+        match self.data.dt.zip(other.data.dt) {
+            _ if kind(self) != kind(&other) => {
+                Err(Error::Data("its time coordinate is not of the same kind as that before it".into()))
+            }
+            Some((dt, given)) if (given / dt - 1.0).abs() > 0.01 => {
+                Err(Error::Data(format!("it has dt {given}, but the data before it has {dt}")))
+            }
+            _ => Ok(other),
         }
-        pfnn_core::checked_values(
-            "the data",
-            &[self.data.total_frames() + data.total_frames(), layout.frame_len()],
-        )?;
-        let dt = self.data.dt.filter(|&dt| data.dt == Some(dt));
-        let system =
-            |data: &Trajectories| data.provenance.clone().map(|origin| (origin.system, origin.parameters));
-        let provenance = self.data.provenance.clone().filter(|_| system(&self.data) == system(&data));
-        self.data = Trajectories::new(
-            layout,
-            self.data.into_series().into_iter().chain(data.into_series()).collect(),
-            dt,
-        )?;
+    }
+
+    /// This one's trajectories, and then those of the `others`, which it has [admitted](Self::admit).
+    pub fn join(mut self, others: Vec<Self>) -> Result<Self> {
+        let (layout, mut dt, mut provenance) =
+            (self.data.layout().clone(), self.data.dt, self.data.provenance.clone());
+        let frames =
+            self.data.total_frames() + others.iter().map(|raw| raw.data.total_frames()).sum::<usize>();
+        pfnn_core::checked_values("the data", &[frames, layout.frame_len()])?;
+        let mut series = self.data.into_series();
+        for Self { data, times, arrangement, .. } in others {
+            let is_same = |ours: &Provenance| {
+                data.provenance.as_ref().is_some_and(|theirs| {
+                    (&ours.system, &ours.parameters) == (&theirs.system, &theirs.parameters)
+                })
+            };
+            (dt, provenance) = (dt.filter(|_| data.dt.is_some()), provenance.filter(is_same));
+            series.extend(data.into_series());
+            self.times.extend(times);
+            self.arrangement.ids = self.arrangement.ids.zip(arrangement.ids).map(|(mut ids, more)| {
+                ids.labels.extend(more.labels);
+                ids
+            });
+        }
+        self.data = Trajectories::new(layout, series, dt)?;
         self.data.provenance = provenance;
-        self.times.extend(other.times);
-        self.arrangement.ids = self.arrangement.ids.zip(other.arrangement.ids).map(|(mut ids, more)| {
-            ids.labels.extend(more.labels);
-            ids
-        });
         Ok(self)
     }
 }

@@ -23,8 +23,11 @@ pub(crate) struct Table {
     pub cells: Array,
 }
 
-/// Whether a column of this `name` tells trajectories apart.
-pub(crate) fn is_id_name(name: &str) -> bool {
+/// Whether a column of this `name` tells trajectories apart, unless `options` give it another job.
+pub(crate) fn is_id_name(name: &str, options: &ReadOptions) -> bool {
+    if options.time.iter().chain(&options.columns).chain(&options.inputs).any(|other| other == name) {
+        return false;
+    }
     let name = &*name.to_lowercase();
     ["trajectory", "id"].contains(&name) || LAYER_NAMES.contains(&name)
 }
@@ -124,7 +127,8 @@ impl Table {
             chosen.retain(|column| !inputs.contains(column));
             chosen.extend(&inputs);
         }
-        let mut ids: Vec<_> = (0..self.width()).filter(|&column| is_id_name(&names[column])).collect();
+        let mut ids: Vec<_> =
+            (0..self.width()).filter(|&column| is_id_name(&names[column], options)).collect();
         let mut others: Vec<_> = (0..self.width())
             .filter(|&column| !ids.contains(&column) && !self.is_row_index(column))
             .collect();

@@ -86,6 +86,17 @@ fn named_dimensions_give_the_grid_the_mask_and_calendar_months() {
 }
 
 #[test]
+fn unwritten_and_invalid_values_are_gaps() {
+    for name in ["holes-classic.nc", "holes-4.nc"] {
+        assert_eq!(
+            fixture(name).data.series(),
+            [&[1.0, 1.0][..], &[3.0, 3.0, 4.0, 4.0], &[6.0, 6.0]],
+            "{name}"
+        );
+    }
+}
+
+#[test]
 fn numpy_dates_are_a_calendar() {
     assert_eq!(fixture("dated.npz").continuation().clock.unwrap().stamp(0, 0, 30.0), "2024-05-01");
 }

@@ -105,6 +105,16 @@ fn inputs_come_last_and_their_future_is_matched_by_time() {
     assert_eq!(text("t,u\n1,11\n2,12\n3,13\n").inputs_after(&past, layout), expected);
     assert_eq!(text("u\n12\n13\n").inputs_after(&past, layout), expected);
     assert!(text("t,u\n3,13\n4,14\n").inputs_after(&past, layout).unwrap_err().to_string().ends_with("at 2"));
+    assert!(text("u\nNA\n13\n").inputs_after(&past, layout).is_err());
+
+    let as_even = |contents: &str, inputs| {
+        read_bytes("a.csv", contents, &ReadOptions { dt: Some(0.5), inputs, ..Default::default() })
+    };
+    let past = as_even("t,u,x\n0,10,1\n1,11,2\n", options.inputs.clone()).unwrap();
+    assert_eq!(
+        as_even("t,u\n0,10\n1,11\n4,12\n5,13\n", vec![]).unwrap().inputs_after(&past, layout),
+        expected
+    );
 }
 
 #[test]

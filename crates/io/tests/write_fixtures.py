@@ -47,6 +47,12 @@ for name, kind in [("classic", "NETCDF3_CLASSIC"), ("4", "NETCDF4")]:
             packed = file.createVariable(variable, "i2", ["time"], fill_value=-999)
             packed.scale_factor, packed.add_offset, packed.units = 0.25, -3.0, "m"
             packed[:] = frames[:, column]
+    with netCDF4.Dataset(folder / f"holes-{name}.nc", "w", format=kind) as file:
+        file.createDimension("time", 6)
+        file.createVariable("time", "f8", ["time"])[:] = times
+        file.createVariable("unwritten", "i2", ["time"])[:] = np.ma.masked_equal([1, 0, 3, 4, 5, 6], 0)
+        file.createVariable("invalid", "f4", ["time"])[:] = [1, 2, 3, 4, -999, 6]
+        file["invalid"].valid_range = np.float32([0, 10])
     # Month ends, as many times as longitudes, a level of size 1, land at one point, and a constant field.
     with netCDF4.Dataset(folder / f"ocean-{name}.nc", "w", format=kind) as file:
         for dimension, size in [("lon", 3), ("valid", 3), ("level", 1), ("lat", 2)]:

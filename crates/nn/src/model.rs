@@ -47,6 +47,11 @@ impl ModelInfo {
         Self { last_frames: data.window(longest, len.saturating_sub(history)..len).to_vec(), ..self }
     }
 
+    /// A size that the training data certainly reaches, which a short history need not show.
+    pub fn usual_magnitude(&self) -> f64 {
+        self.mean.iter().zip(&self.scale).map(|(mean, scale)| mean.abs() + scale).fold(0.0, f64::max)
+    }
+
     /// Fails if the parts do not fit together, as in a damaged file.
     pub fn check(&self) -> Result<()> {
         self.layout.check()?;

@@ -88,9 +88,14 @@ impl Forecast {
             }
             Some(path) => {
                 let future = self.reading.read_inputs(data.layout(), path)?;
-                if future.arrangement.clock.is_none() {
+                trained.check(&future.arrangement.metadata).map_err(|error| Error::file(path, error))?;
+                future
+                    .warnings
+                    .iter()
+                    .for_each(|warning| console.warn(format!("{}: {warning}", path.display())));
+                if future.arrangement.clock.is_none() || past.arrangement.clock.is_none() {
                     console.note(format!(
-                        "{} has no times, so its first row goes with the first new frame",
+                        "without times in both files, the first row of {} goes with the first new frame",
                         path.display()
                     ));
                 }

@@ -88,7 +88,7 @@ impl Train {
                 "parameters": parameters,
                 "validation_loss": loss,
                 "settings": file.settings,
-                "transient": file.findings.get("transient"),
+                "transient": file.findings.get("transient").or(file.settings.get("transient")),
                 "calibration": file.calibration,
             }),
         )

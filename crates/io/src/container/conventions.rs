@@ -5,20 +5,43 @@ use pfnn_core::Result;
 use super::{Container, Entry};
 use crate::{Array, Clock, Role, calendar, hdf5::Attribute};
 
-/// What NetCDF leaves in floating-point values that were never written.
-const DEFAULT_FILL: f64 = 9.969_209_968_386_869e36;
+/// What NetCDF leaves in values that were never written, unless the variable has a `_FillValue`.
+fn default_fill(entry: &Entry) -> Option<f64> {
+    match entry.integers {
+        None => Some(9.969_209_968_386_869e36),
+        // Bytes have none, and only NetCDF names dimensions.
+        Some((bytes, _)) if bytes == 1 || entry.dimensions.is_empty() => None,
+        Some((bytes, true)) => Some(1.0 - 256f64.powi(bytes as i32) / 2.0),
+        Some((bytes, false)) => Some(256f64.powi(bytes as i32) - 1.0),
+    }
+}
 
 /// The values of `entry` in its units, with NaN where they are missing.
 pub(super) fn unpacked(container: &dyn Container, entry: &Entry) -> Result<Vec<Array>> {
     let numbers = |name: &str| entry.attributes.get(name).map(Attribute::numbers).unwrap_or_default();
-    let marks = [numbers("_FillValue"), numbers("missing_value"), vec![DEFAULT_FILL]].concat();
+    let fill = numbers("_FillValue").pop().or(default_fill(entry));
+    let marks = [numbers("missing_value"), Vec::from_iter(fill)].concat();
+    let valid = match numbers("valid_range")[..] {
+        [low, high] => (low, high),
+        _ => (
+            numbers("valid_min").pop().unwrap_or(f64::NEG_INFINITY),
+            numbers("valid_max").pop().unwrap_or(f64::INFINITY),
+        ),
+    };
     // A mark may be stored in `f64` beside values in `f32`.
-    let marks: Vec<_> = marks.into_iter().flat_map(|mark| [mark, f64::from(mark as f32)]).collect();
+    let marks: Vec<_> = marks
+        .into_iter()
+        .flat_map(|mark| [mark, entry.integers.map_or(f64::from(mark as f32), |_| mark)])
+        .collect();
     let (scale, offset) =
         (numbers("scale_factor").pop().unwrap_or(1.0), numbers("add_offset").pop().unwrap_or(0.0));
     let mut cells = container.load(entry)?;
     for value in cells.iter_mut().flat_map(|cell| &mut cell.values) {
-        *value = if marks.contains(value) { f64::NAN } else { *value * scale + offset };
+        *value = if marks.contains(value) || *value < valid.0 || *value > valid.1 {
+            f64::NAN
+        } else {
+            *value * scale + offset
+        };
     }
     Ok(cells)
 }

@@ -20,6 +20,8 @@ pub(crate) struct Entry {
     /// The axes' names, if the file has them.
     pub dimensions: Vec<String>,
     pub attributes: Attributes,
+    /// If it holds integers: their bytes, and whether they have a sign.
+    pub integers: Option<(usize, bool)>,
 }
 
 impl Entry {
@@ -27,11 +29,11 @@ impl Entry {
         Self { name: name.into(), shape: shape.into(), ..Self::default() }
     }
 
-    fn base_name(&self) -> &str {
+    pub fn base_name(&self) -> &str {
         self.name.rsplit('/').next().unwrap_or_default()
     }
 
-    fn text(&self, attribute: &str) -> Option<&str> {
+    pub fn text(&self, attribute: &str) -> Option<&str> {
         self.attributes.get(attribute)?.text()
     }
 
@@ -85,10 +87,12 @@ pub(crate) fn read(container: &dyn Container, options: &ReadOptions) -> Result<R
         .and_then(|cells| cells.first()?.values.first().copied());
     let read_entry = |&entry: &&Entry| {
         let cells = conventions::unpacked(container, entry)?;
+        let varies = |(axis, size)| cells.iter().any(|cell| cell.shape.get(axis) != Some(size));
+        let varying: Vec<_> = entry.shape.iter().enumerate().map(varies).collect();
         let read_cell = |(index, cell): (usize, &Array)| {
             let times = time.as_ref().map(|(_, times)| &times[index.min(times.len() - 1)][..]);
             let (axes, shape) = match &options.axes[..] {
-                [] => roles::infer(&selection, entry, (&cells, index), times.map(<[f64]>::len))?,
+                [] => roles::infer(&selection, entry, (&cell.shape, &varying), times.map(<[f64]>::len))?,
                 given => roles::given(given, &cell.shape)?,
             };
             let time_name = if times.is_some() { Some("none".into()) } else { options.time.clone() };
@@ -101,9 +105,10 @@ pub(crate) fn read(container: &dyn Container, options: &ReadOptions) -> Result<R
         };
         let mut cells = cells.iter().enumerate().map(read_cell);
         let first = cells.next().unwrap_or_else(|| Err(Error::Data(format!("`{}` is empty", entry.name))))?;
-        let mut raw = cells.try_fold(first, |raw, cell| raw.join(cell?))?;
+        let others = cells.map(|cell| first.admit(cell?)).collect::<Result<_>>()?;
+        let mut raw = first.join(others)?;
         let dt = entry.attributes.get("dt").and_then(|dt| dt.numbers().pop()).or(shared_dt);
-        raw.data.dt = dt.filter(|dt| dt.is_finite() && *dt > 0.0 && time.is_none());
+        raw.data.dt = dt.filter(|dt| dt.is_finite() && *dt > 0.0 && raw.arrangement.clock.is_none());
         raw.arrangement.metadata.coordinates =
             conventions::coordinates(container, entry, &raw.arrangement.axes)?;
         let is_unique =

@@ -6,7 +6,7 @@ use super::{
     Entry,
     selection::{Selection, is_grid_name},
 };
-use crate::{Array, Role, axes, time::is_time_name};
+use crate::{Role, axes, time::is_time_name};
 
 /// The roles of the axes that count, and their sizes.
 type Axes = (Vec<Role>, Vec<usize>);
@@ -23,21 +23,21 @@ fn is_trajectory_name(name: &str) -> bool {
         .contains(&&*name.to_lowercase())
 }
 
-/// The time axis of cell `index`: by name, by the number of `times`, or as the one in which the cells differ.
+/// The time axis of a cell of this `shape`: by name, by the number of `times`, or as the one `varying` among cells.
 fn time_axis(
     selection: &Selection,
     entry: &Entry,
-    (cells, index): (&[Array], usize),
+    (shape, varying): (&[usize], &[bool]),
     times: Option<usize>,
 ) -> Result<Option<usize>, &'static str> {
-    let (shape, dimension) = (&cells[index].shape, selection.time.and_then(|time| time.dimensions.first()));
+    let dimension = selection.time.and_then(|time| time.dimensions.first());
     let is_time = |name: &String| dimension.map_or_else(|| is_time_name(name), |dimension| dimension == name);
     if let Some(axis) = entry.dimensions.iter().position(is_time) {
         return Ok(Some(axis));
     }
     let fits = |&axis: &usize| match times {
         Some(times) => shape[axis] == times,
-        None => cells.iter().any(|cell| cell.shape.get(axis) != Some(&shape[axis])),
+        None => varying.get(axis) == Some(&true),
     };
     match (&Vec::from_iter((0..shape.len()).filter(fits))[..], times) {
         (&[axis], _) => Ok(Some(axis)),
@@ -50,10 +50,10 @@ fn time_axis(
 pub(super) fn infer(
     selection: &Selection,
     entry: &Entry,
-    cell: (&[Array], usize),
+    cell: (&[usize], &[bool]),
     times: Option<usize>,
 ) -> Result<Axes> {
-    let shape = &cell.0[cell.1].shape;
+    let shape = cell.0;
     let unclear = |cause: &str| {
         let names =
             if entry.dimensions.is_empty() { String::new() } else { format!(" {:?}", entry.dimensions) };
@@ -65,7 +65,7 @@ pub(super) fn infer(
     let Some(time) = time_axis(selection, entry, cell, times).map_err(unclear)? else {
         return match entry.dimensions.len() {
             3.. => Err(unclear("none of its axes is called time")),
-            _ => Ok((axes::conventional(shape)?, shape.clone())),
+            _ => Ok((axes::conventional(shape)?, shape.to_vec())),
         };
     };
     let kept: Vec<_> = (0..shape.len()).filter(|&axis| axis == time || shape[axis] != 1).collect();

@@ -34,13 +34,17 @@ fn is_time(entry: &Entry) -> bool {
 }
 
 /// Whether `entry` says where values lie, by the CF conventions or by its name.
-fn is_coordinate(entry: &Entry, entries: &[Entry]) -> bool {
+fn is_coordinate(entry: &Entry, entries: &[Entry], time: Option<&Entry>) -> bool {
     let name = entry.base_name();
     let is_referred_to = |other: &Entry| {
         let lists = ["coordinates", "bounds"].into_iter().filter_map(|attribute| other.text(attribute));
         lists.flat_map(str::split_whitespace).any(|listed| listed == name)
     };
-    let spans_a_field = |other: &Entry| !other.is_vector() && other.shape.contains(&entry.len());
+    // As long as the time, it is a coordinate only if the field has a second axis of that length.
+    let needed = 1 + usize::from(time.is_some_and(|time| time.len() == entry.len()));
+    let spans_a_field = |other: &Entry| {
+        !other.is_vector() && other.shape.iter().filter(|&&size| size == entry.len()).count() >= needed
+    };
     entry.dimensions == [name]
         || entries.iter().any(is_referred_to)
         || (is_grid_name(name) && entry.is_vector() && entries.iter().any(spans_a_field))
@@ -53,7 +57,7 @@ fn find_state<'a>(entries: &'a [Entry], time: Option<&Entry>) -> Result<Vec<&'a 
     let mut arrays: Vec<_> = entries
         .iter()
         .filter(|entry| entry.len() > 1 && time.is_none_or(|time| time.name != entry.name))
-        .filter(|entry| !is_coordinate(entry, entries))
+        .filter(|entry| !is_coordinate(entry, entries, time))
         .collect();
     // Where axes have names, what lacks the time axis is a constant.
     let dimension = time.and_then(|time| time.dimensions.first());
@@ -87,13 +91,18 @@ impl<'a> Selection<'a> {
         let all = |names: &mut dyn Iterator<Item = &str>| names.map(|name| named(entries, name)).collect();
         let by_columns =
             options.variable.is_none() && options.columns.iter().any(|name| named(entries, name).is_ok());
-        let state = match &options.variable {
+        let mut state = match &options.variable {
             Some(names) => {
                 named(entries, names).map(|entry| vec![entry]).or_else(|_| all(&mut names.split(',')))?
             }
             None if by_columns => all(&mut options.columns.iter().map(String::as_str))?,
             None => find_state(entries, time)?,
         };
+        for input in options.inputs.iter().filter_map(|name| named(entries, name).ok()) {
+            if state.iter().all(|entry| entry.name != input.name) {
+                state.push(input);
+            }
+        }
         if options.time.is_none() {
             // Of several times, that in the state's own folder.
             let folder = |entry: &Entry| entry.name.rsplit_once('/').map(|(folder, _)| folder.to_string());

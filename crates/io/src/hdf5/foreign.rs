@@ -15,19 +15,16 @@ pub(crate) struct Hdf5File {
     entries: Vec<Entry>,
 }
 
-fn text<'a>(entry: &'a Entry, name: &str) -> Option<&'a str> {
-    entry.attributes.get(name)?.text()
-}
-
 /// NetCDF-4 numbers its dimensions, and stores each as a dataset.
 fn name_dimensions(entries: &mut Vec<Entry>) {
     let numbers =
         |entry: &Entry, name: &str| entry.attributes.get(name).map(Attribute::numbers).unwrap_or_default();
-    let is_scale = |entry: &Entry| text(entry, "CLASS") == Some("DIMENSION_SCALE");
-    let base_name = |entry: &Entry| entry.name.rsplit('/').next().unwrap_or_default().to_string();
+    let is_scale = |entry: &Entry| entry.text("CLASS") == Some("DIMENSION_SCALE");
     let scales = entries.iter().filter(|entry| is_scale(entry));
     let scales: Vec<_> = scales
-        .map(|entry| (numbers(entry, "_Netcdf4Dimid").pop(), entry.shape.clone(), base_name(entry)))
+        .map(|entry| {
+            (numbers(entry, "_Netcdf4Dimid").pop(), entry.shape.clone(), entry.base_name().to_string())
+        })
         .collect();
     for entry in entries.iter_mut() {
         let ids = numbers(entry, "_Netcdf4Coordinates");
@@ -41,12 +38,12 @@ fn name_dimensions(entries: &mut Vec<Entry>) {
             found.or_else(|| ids.get(axis).map(|id| format!("dimension {id}")))
         };
         entry.dimensions = match is_scale(entry) && entry.shape.len() == 1 {
-            true => vec![base_name(entry)],
+            true => vec![entry.base_name().to_string()],
             false => entry.shape.iter().enumerate().map(name).collect::<Option<_>>().unwrap_or_default(),
         };
     }
     entries.retain(|entry| {
-        !text(entry, "NAME").is_some_and(|name| name.starts_with("This is a netCDF dimension but not"))
+        !entry.text("NAME").is_some_and(|name| name.starts_with("This is a netCDF dimension but not"))
     });
 }
 
@@ -55,7 +52,7 @@ impl Hdf5File {
         let (reader, mut entries) = (Reader::open(path)?, Vec::new());
         for mut entry in reader.entries()? {
             let is_internal = entry.name.starts_with('#') || entry.attributes.contains_key("MATLAB_empty");
-            match text(&entry, "MATLAB_class") {
+            match entry.text("MATLAB_class") {
                 Some("char") => continue,
                 Some(_) if is_internal => continue,
                 Some(class) => {
@@ -79,7 +76,7 @@ impl Hdf5File {
     /// The cells of a MATLAB cell array that hold numbers.
     fn cells(reader: &Reader, name: &str) -> Result<Vec<Entry>> {
         let is_numeric = |cell: &Entry| {
-            !matches!(text(cell, "MATLAB_class"), Some("char" | "cell"))
+            !matches!(cell.text("MATLAB_class"), Some("char" | "cell"))
                 && !cell.attributes.contains_key("MATLAB_empty")
         };
         Ok(reader.references(name)?.iter().filter_map(|path| reader.entry(path)).filter(is_numeric).collect())
@@ -96,7 +93,7 @@ impl Container for Hdf5File {
             let Array { shape, values } = self.reader.dataset(&entry.name)?.array;
             Ok(Array::from_matlab(shape.into_iter().rev().collect(), values))
         };
-        match text(entry, "MATLAB_class") {
+        match entry.text("MATLAB_class") {
             Some("cell") => Self::cells(&self.reader, &entry.name)?.iter().map(matlab).collect(),
             Some(_) => matlab(entry).map(|array| vec![array]),
             None => Ok(vec![self.reader.dataset(&entry.name)?.array]),

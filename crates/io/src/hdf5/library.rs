@@ -36,6 +36,10 @@ impl Reader {
         );
         (numeric || self.holds_references(name)).then_some(Entry {
             attributes: attributes(dataset.attr_names(), |name| dataset.attr(name)),
+            integers: match dataset.datatype().ok()? {
+                DatatypeMessage::FixedPoint { size, signed, .. } => Some((size as usize, signed)),
+                _ => None,
+            },
             ..Entry::new(name.trim_start_matches('/'), &shape(&dataset).ok()?)
         })
     }

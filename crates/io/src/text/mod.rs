@@ -69,7 +69,7 @@ fn parse(text: &str, options: &ReadOptions) -> Result<Table> {
     let (names, units) = (header.map(texts), units.map(texts));
 
     let is_id = Vec::from_iter(
-        (0..data_width).map(|column| names.as_ref().is_some_and(|names| is_id_name(&names[column]))),
+        (0..data_width).map(|column| names.as_ref().is_some_and(|names| is_id_name(&names[column], options))),
     );
     let is_left_out = |column: usize| {
         let name = names.as_ref().map_or(column.to_string(), |names| names[column].clone());
