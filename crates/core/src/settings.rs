@@ -56,6 +56,11 @@ pub fn within<T: PartialOrd + Display>(name: &str, value: T, range: RangeInclusi
     Err(Error::Setting(format!("`{name}` must be between {low} and {high}, not {value}")))
 }
 
+/// Whether two sampling intervals or grid spacings differ by more than 1%, which allows for rounded times.
+pub fn steps_differ(expected: f64, given: f64) -> bool {
+    (given / expected - 1.0).abs() > 0.01
+}
+
 /// Fails unless `value` is finite and above zero.
 pub fn positive(name: &str, value: f64) -> Result<()> {
     if value.is_finite() && value > 0.0 {

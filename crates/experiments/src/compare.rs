@@ -141,9 +141,11 @@ impl fmt::Display for Comparison {
             );
         }
         writeln!(formatter, "{}\n", table.to_string().trim_end())?;
-        for row in self.results.rows.iter().filter(|row| row.status != Status::Done) {
-            writeln!(formatter, "`{}`, {}: {}.", row.model, row.status, row.reason)?;
-        }
+        self.results
+            .rows
+            .iter()
+            .filter_map(Row::excuse)
+            .try_for_each(|excuse| writeln!(formatter, "{excuse}"))?;
         writeln!(formatter, "{}", self.advice)
     }
 }
@@ -225,11 +227,7 @@ impl Comparing {
         {
             Ok(scores) => Row::done(SYSTEM, name, scores),
             Err(error) => Row {
-                status: if matches!(error, Error::Unsuitable(_)) {
-                    Status::NotApplicable
-                } else {
-                    Status::Failed
-                },
+                status: Status::after(&error),
                 reason: error.to_string(),
                 ..Row::done(SYSTEM, name, Scores::default())
             },

@@ -1,12 +1,9 @@
-use pfnn_core::{Error, Result, Trajectories};
+use pfnn_core::{Error, Result, Trajectories, settings::steps_differ};
 use pfnn_nn::Model;
-
-/// Two sampling intervals or grid spacings count as equal within this share, which allows for rounded times.
-const TOLERANCE: f64 = 0.01;
 
 fn check_equal(what: &str, trained: Option<f64>, given: Option<f64>) -> Result<()> {
     match trained.zip(given) {
-        Some((trained, given)) if (given / trained - 1.0).abs() > TOLERANCE => {
+        Some((trained, given)) if steps_differ(trained, given) => {
             Err(Error::Data(format!("the model was trained with {what} {trained}, but the data has {given}")))
         }
         _ => Ok(()),

@@ -1,6 +1,6 @@
 //! Matching a file of known inputs with the data that it continues.
 
-use pfnn_core::{Error, Inputs, Layout, Result};
+use pfnn_core::{Error, Inputs, Layout, Result, settings::steps_differ};
 
 use crate::Loaded;
 
@@ -25,7 +25,7 @@ impl Loaded {
             ));
         }
         if let Some((given, dt)) =
-            self.data.dt.zip(past.data.dt).filter(|(given, dt)| (given / dt - 1.0).abs() > 0.01)
+            self.data.dt.zip(past.data.dt).filter(|&(given, dt)| steps_differ(dt, given))
         {
             return Err(Error::Data(format!("the inputs have dt {given}, but the data has {dt}")));
         }

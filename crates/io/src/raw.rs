@@ -1,6 +1,6 @@
 //! What a reader finds, before gaps and uneven steps are dealt with.
 
-use pfnn_core::{Error, Layout, Provenance, Result, Trajectories};
+use pfnn_core::{Error, Layout, Provenance, Result, Trajectories, settings::steps_differ};
 
 use crate::{Arrangement, Clock, Role};
 
@@ -98,7 +98,7 @@ impl Raw {
             _ if kind(self) != kind(&other) => {
                 Err(Error::Data("its time coordinate is not of the same kind as that before it".into()))
             }
-            Some((dt, given)) if (given / dt - 1.0).abs() > 0.01 => {
+            Some((dt, given)) if steps_differ(dt, given) => {
                 Err(Error::Data(format!("it has dt {given}, but the data before it has {dt}")))
             }
             _ => Ok(other),

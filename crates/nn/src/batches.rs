@@ -158,22 +158,16 @@ impl Batches {
             });
             Tensor::from_iter(held, self.backend.device())
         };
-        let indices = Tensor::new(&indices[..], self.backend.device())?;
-        let window = |step: usize| {
-            if layout.inputs > 0 {
-                return self
-                    .values
-                    .gather(&with_inputs_held(step)?, 0)?
-                    .reshape(((), embedding.window_width()));
-            }
-            let later =
-                self.values.narrow(0, step * frame_len, self.values.elem_count() - step * frame_len)?;
-            later.gather(&indices, 0)?.reshape(((), embedding.window_width()))
+        let steps = 0..=self.sampling.horizon;
+        let gathered: candle_core::Result<Vec<_>> = if layout.inputs > 0 {
+            steps.map(|step| self.values.gather(&with_inputs_held(step)?, 0)).collect()
+        } else {
+            let indices = Tensor::new(indices, self.backend.device())?;
+            let later = |offset: usize| self.values.narrow(0, offset, self.values.elem_count() - offset);
+            steps.map(|step| later(step * frame_len)?.gather(&indices, 0)).collect()
         };
-        Ok(Batch {
-            phase,
-            windows: (0..=self.sampling.horizon).map(window).collect::<candle_core::Result<_>>()?,
-        })
+        let windows = gathered?.into_iter().map(|values| values.reshape(((), embedding.window_width())));
+        Ok(Batch { phase, windows: windows.collect::<candle_core::Result<_>>()? })
     }
 }
 

@@ -4,7 +4,7 @@ use pfnn_core::{Trajectories, simd::dot};
 const ENOUGH_VALUES: usize = 1 << 17;
 
 /// `frames` less each variable's mean, in its deviations.
-fn standardized(frames: &[f64], (mean, deviation): &(Vec<f64>, Vec<f64>)) -> Vec<f64> {
+pub(crate) fn standardized(frames: &[f64], (mean, deviation): &(Vec<f64>, Vec<f64>)) -> Vec<f64> {
     let standard = |(value, (mean, &deviation)): (&f64, (&f64, &f64))| {
         if deviation > 0.0 { (value - mean) / deviation } else { 0.0 }
     };

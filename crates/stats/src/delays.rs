@@ -3,7 +3,7 @@
 use pfnn_core::Trajectories;
 use rayon::prelude::*;
 
-use crate::autocorrelation;
+use crate::{autocorrelation, correlation::standardized};
 
 /// Beyond so many values in a frame, or in a window, no other moment of the data is a close analogue.
 const MOST_VALUES: (usize, usize) = (16, 256);
@@ -43,12 +43,7 @@ fn analogue_errors(data: &Trajectories) -> Vec<f64> {
     let correlations = autocorrelation(&data.without_inputs(), MOST_LEADS.min(room));
     let leads = correlations[1..].iter().take_while(|&&value| value > (-1f64).exp()).count().max(1);
 
-    let (mean, deviation) = data.moments();
-    let standard = |(value, (mean, &deviation)): (&f64, (&f64, &f64))| {
-        if deviation > 0.0 { (value - mean) / deviation } else { 0.0 }
-    };
-    let values: Vec<_> =
-        data.frames().flat_map(|frame| frame.iter().zip(mean.iter().zip(&deviation)).map(standard)).collect();
+    let values = standardized(&data.series().concat(), &data.moments());
     // A moment is the index of the first frame that is forecast.
     let (longest, mut moments, mut first) = (1usize << powers, Vec::new(), 0);
     for len in data.lengths() {

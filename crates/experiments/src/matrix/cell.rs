@@ -31,11 +31,7 @@ impl From<Result<Scores>> for Cell {
         match result {
             Ok(scores) => Self { status: Status::Done, reason: String::new(), scores },
             Err(error) => {
-                let status = if matches!(error, Error::Unsuitable(_)) {
-                    Status::NotApplicable
-                } else {
-                    Status::Failed
-                };
+                let status = Status::after(&error);
                 Self { status, reason: error.to_string(), scores: Scores::default() }
             }
         }

@@ -21,6 +21,13 @@ pub enum Status {
     Failed,
 }
 
+impl Status {
+    /// How a cell ends that `error` stopped.
+    pub(crate) fn after(error: &Error) -> Self {
+        if matches!(error, Error::Unsuitable(_)) { Self::NotApplicable } else { Self::Failed }
+    }
+}
+
 impl fmt::Display for Status {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(match self {
@@ -57,6 +64,11 @@ impl Row {
             reason: String::new(),
             seeds: vec![scores],
         }
+    }
+
+    /// A sentence on why it is not done, unless it is.
+    pub(crate) fn excuse(&self) -> Option<String> {
+        (self.status != Status::Done).then(|| format!("`{}`, {}: {}.", self.model, self.status, self.reason))
     }
 
     /// A metric over the seeds.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Published, Results, Row, Status};
+use super::{Published, Results, Row};
 
 /// The metrics of a system's two tables. Each leaves out those that no row has a number for.
 const TABLES: [&[&str]; 2] = [
@@ -108,11 +108,7 @@ fn defeats(rows: &[Row]) -> impl Iterator<Item = String> {
 impl Results {
     /// Sentences on those of one system's `rows` that are not done, and on those that beat `pfnn-plus`.
     pub fn notes(rows: &[Row]) -> Vec<String> {
-        let unfinished = rows.iter().filter(|row| row.status != Status::Done);
-        unfinished
-            .map(|row| format!("`{}`, {}: {}.", row.model, row.status, row.reason))
-            .chain(defeats(rows))
-            .collect()
+        rows.iter().filter_map(Row::excuse).chain(defeats(rows)).collect()
     }
 }
 

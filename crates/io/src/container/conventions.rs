@@ -3,7 +3,7 @@
 use pfnn_core::Result;
 
 use super::{Container, Entry};
-use crate::{Array, Clock, Role, calendar, hdf5::Attribute};
+use crate::{Array, Clock, Role, calendar};
 
 /// What NetCDF leaves in values that were never written, unless the variable has a `_FillValue`.
 fn default_fill(entry: &Entry) -> Option<f64> {
@@ -18,14 +18,13 @@ fn default_fill(entry: &Entry) -> Option<f64> {
 
 /// The values of `entry` in its units, with NaN where they are missing.
 pub(super) fn unpacked(container: &dyn Container, entry: &Entry) -> Result<Vec<Array>> {
-    let numbers = |name: &str| entry.attributes.get(name).map(Attribute::numbers).unwrap_or_default();
-    let fill = numbers("_FillValue").pop().or(default_fill(entry));
-    let marks = [numbers("missing_value"), Vec::from_iter(fill)].concat();
-    let valid = match numbers("valid_range")[..] {
+    let fill = entry.numbers("_FillValue").pop().or(default_fill(entry));
+    let marks = [entry.numbers("missing_value"), Vec::from_iter(fill)].concat();
+    let valid = match entry.numbers("valid_range")[..] {
         [low, high] => (low, high),
         _ => (
-            numbers("valid_min").pop().unwrap_or(f64::NEG_INFINITY),
-            numbers("valid_max").pop().unwrap_or(f64::INFINITY),
+            entry.numbers("valid_min").pop().unwrap_or(f64::NEG_INFINITY),
+            entry.numbers("valid_max").pop().unwrap_or(f64::INFINITY),
         ),
     };
     // A mark may be stored in `f64` beside values in `f32`.
@@ -33,8 +32,10 @@ pub(super) fn unpacked(container: &dyn Container, entry: &Entry) -> Result<Vec<A
         .into_iter()
         .flat_map(|mark| [mark, entry.integers.map_or(f64::from(mark as f32), |_| mark)])
         .collect();
-    let (scale, offset) =
-        (numbers("scale_factor").pop().unwrap_or(1.0), numbers("add_offset").pop().unwrap_or(0.0));
+    let (scale, offset) = (
+        entry.numbers("scale_factor").pop().unwrap_or(1.0),
+        entry.numbers("add_offset").pop().unwrap_or(0.0),
+    );
     let mut cells = container.load(entry)?;
     for value in cells.iter_mut().flat_map(|cell| &mut cell.values) {
         *value = if marks.contains(value) || *value < valid.0 || *value > valid.1 {

@@ -8,7 +8,12 @@ mod selection;
 use pfnn_core::{Error, Result};
 
 use self::selection::Selection;
-use crate::{Array, ReadOptions, Role, format::from_array, hdf5::Attributes, raw::Raw};
+use crate::{
+    Array, ReadOptions, Role,
+    format::from_array,
+    hdf5::{Attribute, Attributes},
+    raw::Raw,
+};
 
 /// A named array of real numbers.
 #[derive(Clone, Debug, Default)]
@@ -35,6 +40,11 @@ impl Entry {
 
     pub fn text(&self, attribute: &str) -> Option<&str> {
         self.attributes.get(attribute)?.text()
+    }
+
+    /// Empty if it lacks the `attribute`.
+    pub fn numbers(&self, attribute: &str) -> Vec<f64> {
+        self.attributes.get(attribute).map(Attribute::numbers).unwrap_or_default()
     }
 
     /// Whether it is a vector, perhaps stored as a row or a column.
@@ -107,7 +117,7 @@ pub(crate) fn read(container: &dyn Container, options: &ReadOptions) -> Result<R
         let first = cells.next().unwrap_or_else(|| Err(Error::Data(format!("`{}` is empty", entry.name))))?;
         let others = cells.map(|cell| first.admit(cell?)).collect::<Result<_>>()?;
         let mut raw = first.join(others)?;
-        let dt = entry.attributes.get("dt").and_then(|dt| dt.numbers().pop()).or(shared_dt);
+        let dt = entry.numbers("dt").pop().or(shared_dt);
         raw.data.dt = dt.filter(|dt| dt.is_finite() && *dt > 0.0 && raw.arrangement.clock.is_none());
         raw.arrangement.metadata.coordinates =
             conventions::coordinates(container, entry, &raw.arrangement.axes)?;

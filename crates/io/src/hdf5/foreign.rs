@@ -4,7 +4,7 @@ use std::path::Path;
 
 use pfnn_core::Result;
 
-use super::{Attribute, library::Reader};
+use super::library::Reader;
 use crate::{
     Array,
     container::{Container, Entry},
@@ -17,17 +17,15 @@ pub(crate) struct Hdf5File {
 
 /// NetCDF-4 numbers its dimensions, and stores each as a dataset.
 fn name_dimensions(entries: &mut Vec<Entry>) {
-    let numbers =
-        |entry: &Entry, name: &str| entry.attributes.get(name).map(Attribute::numbers).unwrap_or_default();
     let is_scale = |entry: &Entry| entry.text("CLASS") == Some("DIMENSION_SCALE");
     let scales = entries.iter().filter(|entry| is_scale(entry));
     let scales: Vec<_> = scales
         .map(|entry| {
-            (numbers(entry, "_Netcdf4Dimid").pop(), entry.shape.clone(), entry.base_name().to_string())
+            (entry.numbers("_Netcdf4Dimid").pop(), entry.shape.clone(), entry.base_name().to_string())
         })
         .collect();
     for entry in entries.iter_mut() {
-        let ids = numbers(entry, "_Netcdf4Coordinates");
+        let ids = entry.numbers("_Netcdf4Coordinates");
         // Older files lack the numbers, and then only a unique length tells.
         let name = |(axis, size): (usize, &usize)| {
             let mut fitting = scales.iter().filter(|(id, shape, _)| {
