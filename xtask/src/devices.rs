@@ -65,9 +65,11 @@ impl CompareDevices {
                 }
             }
         };
+        let solver = registry.solver_of(&data.train)?;
+        let jacobian = solver.as_ref().and_then(|solver| solver.jacobian());
         let fitted = fit.fit(
             data,
-            &Context { backend: backend.clone(), watch: Some(&watch), ..Context::quiet(Seed(0)) },
+            &Context { backend: backend.clone(), watch: Some(&watch), jacobian, ..Context::quiet(Seed(0)) },
         )?;
         // Over the second half, which leaves out the set-up.
         let times = times.into_inner().unwrap_or_default();

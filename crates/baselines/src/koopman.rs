@@ -1,9 +1,9 @@
 use pfnn_core::{
-    Result, Split,
+    Result, Split, Trajectories,
     settings::{self, Overrides},
 };
 use pfnn_model::{Pfnn, Surrogate, Transient};
-use pfnn_nn::{Backend, Context, Fit, Fitted, ModelFile, Training, restored_settings};
+use pfnn_nn::{Backend, Context, Fit, Fitted, ModelFile, Training, Untrained, restored_settings};
 use serde::{Deserialize, Serialize};
 
 /// A Koopman auto-encoder: [`Pfnn`]'s networks around one unconstrained operator. Settings that share a
@@ -88,5 +88,9 @@ impl Fit for Koopman {
         let (mut file, own) = (model.to_file()?, settings::to_overrides(self));
         file.settings.retain(|name, _| own.contains_key(name));
         Ok(Fitted { model: Box::new(Self::load(&file, &Overrides::new(), &context.backend)?), history })
+    }
+
+    fn untrained(&self, data: &Trajectories, context: &Context) -> Result<Untrained> {
+        self.as_pfnn()?.untrained(data, context)
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! | Kind | Settings | Fitted as |
 //! | --- | --- | --- |
-//! | Networks | [`Lstm`], [`Fno`], [`Mno`] | [`Network`] |
+//! | Networks | [`Lstm`], [`Fno`], [`Mno`], [`NeuralOde`] | [`Network`] |
 //! | A special case of PFNN | [`Koopman`] | [`pfnn_model::Surrogate`] |
 //! | Ridge regressions | [`Edmd`], [`Esn`], [`Nvar`] | [`Regression`] |
 //! | Linear | [`Dmd`] | [`DmdModel`] |
@@ -31,6 +31,6 @@ mod spans;
 
 pub use dmd::{Dmd, DmdModel};
 pub use koopman::Koopman;
-pub use network::{Fno, Lstm, Mno, Network};
+pub use network::{Fno, Lstm, Mno, Network, NeuralOde};
 pub use reference::Reference;
 pub use regression::{Dictionary, Edmd, Esn, Nvar, Regression};

@@ -11,6 +11,7 @@
 mod commands;
 mod console;
 mod options;
+mod output;
 mod reading;
 
 use std::process::ExitCode;
@@ -45,7 +46,9 @@ enum Command {
     Evaluate(Evaluate),
     Compare(Compare),
     Lyapunov(Lyapunov),
-    Reproduce(Reproduce),
+    Reproduce(Box<Reproduce>),
+    Report(Report),
+    Completions(Completions),
 }
 
 impl Cli {
@@ -70,6 +73,8 @@ impl Cli {
             Command::Compare(command) => command.run(console),
             Command::Lyapunov(command) => command.run(console),
             Command::Reproduce(command) => command.run(console),
+            Command::Report(command) => command.run(console),
+            Command::Completions(command) => command.run(console),
         }
     }
 }

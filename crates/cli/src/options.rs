@@ -1,10 +1,13 @@
-//! Flags that several commands share: settings, the device and the output.
+//! Flags that several commands share: settings, the device and checkpoints.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use clap::Args;
 use pfnn_core::{Error, Result, Trajectories, settings::Overrides};
-use pfnn_experiments::{Registry, Trained};
+use pfnn_experiments::{CheckpointFolder, Registry, Trained};
 use pfnn_nn::{Backend, Model};
 
 use crate::console::Console;
@@ -85,16 +88,18 @@ impl Device {
     }
 }
 
-/// Fails unless `path` can become an output. Called first, so that no work is lost.
-pub fn check_output(path: &Path, force: bool) -> Result<()> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-    let fault = match folder {
-        Some(folder) if !folder.is_dir() => "its folder does not exist",
-        _ if path.is_dir() => "is a folder; name a file",
-        _ if path.exists() && !force => "exists; pass --force to replace it",
-        _ => return Ok(()),
-    };
-    Err(Error::Setting(format!("{}: {fault}", path.display())))
+#[derive(Args)]
+pub struct Checkpointing {
+    /// Seconds between the checkpoints that an interrupted training goes on from
+    #[arg(long, value_name = "SECONDS", default_value_t = CheckpointFolder::INTERVAL.as_secs_f64())]
+    checkpoint_every: f64,
+}
+
+impl Checkpointing {
+    pub fn interval(&self) -> Result<Duration> {
+        pfnn_core::settings::within("--checkpoint-every", self.checkpoint_every, 0.0..=1e9)?;
+        Ok(Duration::from_secs_f64(self.checkpoint_every))
+    }
 }
 
 /// [`pfnn_experiments::conform`], with a note if the model moves to another grid.

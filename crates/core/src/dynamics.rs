@@ -1,4 +1,4 @@
-use crate::{Error, Layout, Random, Result, Seed, Steering};
+use crate::{Error, Jacobian, Layout, Random, Result, Seed, Steering};
 
 /// The arithmetic that a [`Dynamics`] steps in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -156,6 +156,11 @@ pub trait System: Dynamics {
 
     /// States from initial conditions of [`Self::initial_shape`], one after another.
     fn start_from(&self, initial: &[f64]) -> Result<States>;
+
+    /// Its exact Jacobian, if it knows it.
+    fn jacobian(&self) -> Option<&dyn Jacobian> {
+        None
+    }
 
     /// `count` random states. Member `i` depends on `seed` and `i` alone.
     fn initial_states(&self, count: usize, seed: Seed) -> Result<States> {

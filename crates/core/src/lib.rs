@@ -15,6 +15,7 @@
 
 mod dynamics;
 mod error;
+mod jacobian;
 mod layout;
 mod rollout;
 mod seed;
@@ -26,9 +27,10 @@ mod trajectories;
 
 pub use dynamics::{Dynamics, Group, Precision, Start, States, System};
 pub use error::{Error, Result};
+pub use jacobian::{Jacobian, JacobianForm, JacobianTable};
 pub use layout::{Axis, Layout};
 pub use rollout::{Outcome, Rollout, roll_out, roll_out_streamed, simulate};
 pub use seed::{Random, Seed};
-pub use split::Split;
+pub use split::{Blocks, Split};
 pub use steering::{Inputs, Steering};
 pub use trajectories::{MAX_VALUES, Provenance, Trajectories, checked_values};

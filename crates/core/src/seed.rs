@@ -19,6 +19,11 @@ impl Seed {
         Self(scramble(scramble(self.0) ^ index))
     }
 
+    /// A seed that depends on every bit of `values`: a hash.
+    pub fn absorb(self, values: impl IntoIterator<Item = f64>) -> Self {
+        values.into_iter().fold(self, |seed, value| seed.index(value.to_bits()))
+    }
+
     /// A generator that gives the same numbers on every platform.
     pub fn random(self) -> Random {
         Random(Xoshiro256PlusPlus::seed_from_u64(self.0))
@@ -38,6 +43,21 @@ fn scramble(value: u64) -> u64 {
 pub struct Random(Xoshiro256PlusPlus);
 
 impl Random {
+    /// Its place in the stream.
+    pub fn state(&self) -> [u8; 32] {
+        self.0.state()
+    }
+
+    /// The stream that goes on from a [`Self::state`].
+    pub fn from_state(state: [u8; 32]) -> Self {
+        Self(Xoshiro256PlusPlus::from_seed(state))
+    }
+
+    /// Puts `items` in a random order.
+    pub fn shuffle<T>(&mut self, items: &mut [T]) {
+        (1..items.len()).rev().for_each(|last| items.swap(last, self.below(last + 1)));
+    }
+
     /// A draw from N(0, 1).
     #[inline]
     pub fn normal(&mut self) -> f64 {

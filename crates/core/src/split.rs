@@ -1,5 +1,14 @@
 use crate::{Error, Result, Start, Trajectories};
 
+/// Training data that is too large for memory, as parts that each sample all of it.
+pub trait Blocks: Sync {
+    /// The number of parts.
+    fn count(&self) -> usize;
+
+    /// Reads one. Part 0 is the `train` of the [`Split`] that goes with them.
+    fn read(&self, index: usize) -> Result<Trajectories>;
+}
+
 /// Data to fit to, and data that the fit never sees, to choose among fits.
 #[derive(Clone, Debug)]
 pub struct Split {

@@ -241,6 +241,6 @@ impl Trajectories {
 
     /// A hash of the values, to recognise the same data in any file format.
     pub fn fingerprint(&self) -> u64 {
-        self.series.iter().flatten().fold(Seed(0), |hash, value| hash.index(value.to_bits())).0
+        Seed(0).absorb(self.series.iter().flatten().copied()).0
     }
 }

@@ -3,11 +3,9 @@
 use pfnn_baselines::Reference;
 use pfnn_core::{Dynamics, Outcome, Result, Seed, Start, Trajectories, roll_out, roll_out_streamed};
 use pfnn_nn::Calibration;
+use pfnn_results::SKILL_MARGIN;
 use pfnn_stats::{ForecastErrors, Scales, Starts};
 
-/// A forecast beats another with at most this share of its error. Without a margin, one that decays to the
-/// mean would beat climatology for as long as chance allows.
-pub(crate) const MARGIN: f64 = 0.95;
 /// A further draw falls between the extremes of 19 with a probability of 90%.
 const MEMBERS: usize = 19;
 const COVERAGE: f64 = 0.9;
@@ -88,8 +86,9 @@ pub(crate) fn calibrate(
     let (own, climate): (Result<_>, Result<_>) = (errors(model), errors(&Reference::climatology(train)));
     let mut calibration = Calibration::default();
     calibration.lead = starts.steps();
+    // Without a margin, a forecast that decays to the mean would beat climatology for as long as chance allows.
     calibration.horizon =
-        own?.iter().zip(climate?).take_while(|(own, climate)| own.mean <= MARGIN * climate.mean).count();
+        own?.iter().zip(climate?).take_while(|(own, climate)| own.mean <= SKILL_MARGIN * climate.mean).count();
 
     let one_step = one_step_errors(model, validation, 4 * forecasts)?;
     let noise = |power: f64| Vec::from_iter(one_step.iter().map(|error| error * power.exp2()));

@@ -7,16 +7,13 @@ use pfnn_core::{
     Error, Result, Split, Start, Trajectories,
     settings::{self, Overrides},
 };
-use pfnn_nn::Context;
+use pfnn_nn::{Context, History, Model};
+use pfnn_results::{Results, Row, SKILL_MARGIN, Status, Subject, Table, Verdict, significant};
+use serde_json::json;
 
 use crate::{
-    Benchmark, Event, Learning, Protocol, Registry, Results, Row, Scores, Status, Table, Trained,
-    calibration::MARGIN, significant,
+    Benchmark, Event, Learning, News, OWN_DATA, Protocol, Registry, Trained, evaluation::training_scores,
 };
-
-/// The distribution is right up to a `kld` of so many noise floors, or of the second number if that is more.
-const KLD_LIMIT: (f64, f64) = (3.0, 0.05);
-const SYSTEM: &str = "data";
 
 /// Which models to compare, and how.
 #[derive(Clone, Debug, PartialEq)]
@@ -48,20 +45,23 @@ pub struct Comparison {
     /// Why.
     pub advice: String,
     horizon: usize,
-    kld_limit: f64,
 }
 
-/// What is wrong with a model's long roll-outs, if anything.
-fn long_term_fault(scores: &Scores, kld_limit: f64) -> Option<&'static str> {
+/// What is wrong with the long roll-outs of `row`, if anything.
+fn long_term_fault(row: &Row, references: &[Row]) -> Option<&'static str> {
+    let verdict = Verdict::of(row, references);
+    let unbounded = if row.metric("bounded_fraction").mean < 1.0 { "blow up" } else { "need the guard" };
     let faults = [
-        (scores.get("bounded_fraction") < 1.0, "blow up"),
-        (scores.get("guard_rate") > 0.0, "need the guard"),
-        (
-            scores.get("kld").partial_cmp(&kld_limit).is_none_or(|order| order.is_gt()),
-            "have the wrong distribution",
-        ),
+        unbounded,
+        "have the wrong distribution",
+        "have the wrong spectrum",
+        "have the wrong Lyapunov exponent",
     ];
-    faults.into_iter().find_map(|(found, fault)| found.then_some(fault))
+    verdict
+        .long_term()
+        .into_iter()
+        .zip(faults)
+        .find_map(|(check, fault)| (check.passed == Some(false)).then_some(fault))
 }
 
 fn error(row: &Row) -> f64 {
@@ -71,11 +71,10 @@ fn error(row: &Row) -> f64 {
 impl Comparison {
     /// Skill comes first, then sound long roll-outs, then the error.
     fn new(mut models: Vec<Row>, references: [Row; 3], horizon: usize) -> Self {
-        let kld_limit = (KLD_LIMIT.0 * references[2].metric("kld").mean).max(KLD_LIMIT.1);
         let plain =
             if error(&references[0]) < error(&references[1]) { &references[0] } else { &references[1] };
-        let has_skill = |row: &Row| error(row) <= MARGIN * error(plain);
-        let fault = |row: &Row| long_term_fault(&row.seeds[0], kld_limit);
+        let has_skill = |row: &Row| error(row) <= SKILL_MARGIN * error(plain);
+        let fault = |row: &Row| long_term_fault(row, &references);
         let class =
             |row: &Row| (row.status != Status::Done, !has_skill(row), has_skill(row) && fault(row).is_some());
         models.sort_by(|a, b| class(a).cmp(&class(b)).then(error(a).total_cmp(&error(b))));
@@ -94,7 +93,7 @@ impl Comparison {
                 figure(row),
                 figure(&references[0]),
                 figure(&references[1]),
-                fault(row).map_or("it is the most accurate of those whose long roll-outs stay bounded and keep the data's distribution".into(), |fault| {
+                fault(row).map_or("it is the most accurate of those whose long roll-outs stay bounded and keep the data's statistics".into(), |fault| {
                     format!("it is the most accurate. Use it for short forecasts only: its long roll-outs {fault}, and no model with skill has sound ones")
                 })
             ),
@@ -111,13 +110,9 @@ impl Comparison {
             );
         }
         let best = best.map(|row| row.model.clone());
-        Self {
-            best,
-            results: Results { rows: models.into_iter().chain(references).collect() },
-            advice,
-            horizon,
-            kld_limit,
-        }
+        let mut results = Results::new(models.into_iter().chain(references).collect());
+        results.run.advice.clone_from(&advice);
+        Self { best, results, advice, horizon }
     }
 }
 
@@ -126,14 +121,13 @@ impl fmt::Display for Comparison {
         let error = format!("error over {} steps", self.horizon);
         let mut table = Table::new(["model", &error, "valid steps", "kld", "long roll-outs"]);
         for row in self.results.rows.iter().filter(|row| row.status == Status::Done) {
-            let is_model = !crate::REFERENCES.contains(&&*row.model);
-            let verdict = if is_model {
-                long_term_fault(&row.seeds[0], self.kld_limit).unwrap_or("are sound")
+            let verdict = if !row.is_reference() {
+                long_term_fault(row, &self.results.rows).unwrap_or("are sound")
             } else {
                 ""
             };
             table.push(
-                &row.model,
+                row.label(),
                 ["rmse_std", "valid_steps", "kld"]
                     .map(|name| row.entry(name))
                     .into_iter()
@@ -146,6 +140,9 @@ impl fmt::Display for Comparison {
             .iter()
             .filter_map(Row::excuse)
             .try_for_each(|excuse| writeln!(formatter, "{excuse}"))?;
+        if self.results.rows.iter().any(Row::knows_equations) {
+            writeln!(formatter, "{}", Results::KNOWS_EQUATIONS)?;
+        }
         writeln!(formatter, "{}", self.advice)
     }
 }
@@ -184,7 +181,7 @@ impl Comparing {
         registry: &Registry,
         data: &Trajectories,
         context: &Context,
-        news: &(dyn Fn(&str, Event) + Sync),
+        news: &News,
         keep: &mut dyn FnMut(&str, &mut Trained) -> Result<()>,
     ) -> Result<Comparison> {
         let (plan, split) = (self.plan(registry)?, Split::new(data, self.held_out)?);
@@ -212,7 +209,7 @@ impl Comparing {
                 learning.run(registry, &split.train, &Context { progress: &progress, ..context.clone() });
             fit.iter_mut().try_for_each(|(trained, _)| keep(name, trained))?;
             news(name, Event::Finished(fit.as_ref().map_or_else(Error::to_string, |_| "trained".into())));
-            fits.push((name, fit.map(|(trained, _)| trained.model)));
+            fits.push((name, fit.map(|(trained, history)| (trained.model, history))));
         }
 
         news("compare", Event::Stage("scoring"));
@@ -220,25 +217,26 @@ impl Comparing {
         let protocol =
             Protocol { transient, horizon: self.horizon, ..Protocol::for_layout(data.layout()).brief() };
         let history =
-            fits.iter().filter_map(|(_, fit)| Some(fit.as_ref().ok()?.history())).max().unwrap_or(1);
-        let benchmark = Benchmark::new(&split.validation, None, history, &protocol)?;
-        let row = |(name, fit): (&String, Result<Box<dyn pfnn_nn::Model>>)| match fit
-            .and_then(|model| benchmark.score(&*model))
-        {
-            Ok(scores) => Row::done(SYSTEM, name, scores),
-            Err(error) => Row {
-                status: Status::after(&error),
-                reason: error.to_string(),
-                ..Row::done(SYSTEM, name, Scores::default())
-            },
+            fits.iter().filter_map(|(_, fit)| Some(fit.as_ref().ok()?.0.history())).max().unwrap_or(1);
+        let benchmark =
+            Benchmark::new(&split.validation, registry.solver_of(data)?.as_deref(), history, &protocol)?;
+        let score = |(model, history): (Box<dyn Model>, History)| {
+            let mut scores = benchmark.score(&*model)?;
+            scores.extend(training_scores(&history));
+            benchmark.examine(&*model).map(|parts| scores.extend(parts)).map(|()| scores)
         };
+        let rows =
+            fits.into_iter().map(|(name, fit)| Row::ended(OWN_DATA, name, fit.and_then(score))).collect();
         let references = [
             ("persistence", benchmark.score(&Reference::persistence(data))?),
             ("climatology", benchmark.score(&Reference::climatology(&split.train))?),
             ("truth", benchmark.floor()?),
         ];
-        let references = references.map(|(name, scores)| Row::done(SYSTEM, name, scores));
-        Ok(Comparison::new(fits.into_iter().map(row).collect(), references, self.horizon))
+        let references = references.map(|(name, scores)| Row::done(OWN_DATA, name, scores));
+        let mut comparison = Comparison::new(rows, references, self.horizon);
+        comparison.results.subjects.insert(OWN_DATA.into(), Subject::new(data.layout(), data.dt));
+        comparison.results.run.settings = json!({ "models": self.settings, "held_out": self.held_out, "evaluation": protocol, "seeds": [context.seed.0] });
+        Ok(comparison)
     }
 }
 
@@ -248,11 +246,11 @@ mod tests {
 
     fn ranked(models: &[(&str, f64, f64, f64)]) -> Comparison {
         let row = |&(name, error, bounded, kld): &(&str, f64, f64, f64)| {
-            let mut scores = Scores::default();
+            let mut scores = pfnn_results::Scores::default();
             [("rmse_std", error), ("bounded_fraction", bounded), ("kld", kld)]
                 .into_iter()
                 .for_each(|(name, value)| scores.set(name, value));
-            Row::done(SYSTEM, name, scores)
+            Row::done(OWN_DATA, name, scores)
         };
         let references =
             [("persistence", 0.8, 1.0, 1.0), ("climatology", 1.0, 1.0, 5.0), ("truth", f64::NAN, 1.0, 0.03)];

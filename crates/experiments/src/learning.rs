@@ -87,6 +87,9 @@ impl Learning {
         let (_, resolved) = kind.configure(&self.settings)?;
         Self::check_data(data)?;
         warn_of_weaknesses(data, context);
+        let solver = registry.solver_of(data)?;
+        let jacobian = context.jacobian.or(solver.as_ref().and_then(|solver| solver.jacobian()));
+        let context = &Context { jacobian, ..context.clone() };
         let open = |name: &str| resolved.get(name).filter(|_| !self.settings.contains_key(name));
         let count =
             |name: &str| resolved.get(name).and_then(|count| count.as_u64()).map(|count| count as usize);
@@ -128,6 +131,15 @@ impl Learning {
         }
 
         let Fitted { model, history } = fitted;
+        if history
+            .validation_loss
+            .first()
+            .is_some_and(|first| history.validation_loss[1..].iter().all(|loss| loss > first))
+            && history.validation_loss.len() > 2
+        {
+            let warning = "the validation loss never fell below its first value; try a lower `learning_rate`";
+            (context.progress)(Progress::Warning(warning.into()));
+        }
         let mut file = model.to_file()?;
         file.data_fingerprint = Some(data.fingerprint());
         file.calibration =

@@ -22,6 +22,7 @@
 //! ```
 
 mod calibration;
+mod checkpoints;
 mod compare;
 mod conform;
 mod evaluate;
@@ -31,19 +32,20 @@ mod forecast;
 mod learning;
 mod matrix;
 mod registry;
+mod slurm;
+mod studies;
 mod trained;
 mod tuning;
 
+pub use checkpoints::CheckpointFolder;
 pub use compare::{Comparing, Comparison};
 pub use conform::conform;
-pub use evaluate::evaluate;
-pub use evaluation::{Benchmark, Protocol, Scores};
+pub use evaluate::{OWN_DATA, evaluate};
+pub use evaluation::{Benchmark, Protocol};
 pub use exponents::Exponents;
 pub use forecast::{Forecast, Forecasting, forecast};
 pub use learning::Learning;
-pub use matrix::{
-    Estimate, Estimates, Event, Matrix, Published, REFERENCES, Request, Results, Row, Status, Table,
-    significant,
-};
+pub use matrix::{Estimate, Estimates, Event, Folder, Matrix, News, Request, Shard, shell_line};
 pub use registry::{BuiltSystem, ModelKind, Registry, SystemKind};
+pub use slurm::{Slurm, Submission};
 pub use trained::{Trained, read_model_file, write_model_file};

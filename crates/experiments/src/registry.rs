@@ -1,11 +1,11 @@
-use pfnn_baselines::{Dmd, DmdModel, Edmd, Esn, Fno, Koopman, Lstm, Mno, Nvar};
+use pfnn_baselines::{Dmd, DmdModel, Edmd, Esn, Fno, Koopman, Lstm, Mno, NeuralOde, Nvar};
 use pfnn_core::{
-    Error, Provenance, Result, Seed, States, System, Trajectories,
+    Error, Layout, Provenance, Result, Seed, States, System, Trajectories,
     settings::{self, Overrides},
 };
 use pfnn_model::{Pfnn, PfnnPlus, Surrogate};
 use pfnn_nn::{Backend, Fit, Model, ModelFile};
-use pfnn_systems::{Kolmogorov, KuramotoSivashinsky, Lorenz63, Lorenz96};
+use pfnn_systems::{Kolmogorov, KuramotoSivashinsky, Lorenz63, Lorenz96, Rossler};
 use serde::{Serialize, de::DeserializeOwned};
 
 /// A solver, with the name and the full settings that make it again.
@@ -125,6 +125,7 @@ impl Default for Registry {
             systems: vec![
                 SystemKind::new("lorenz63", Lorenz63::default(), Lorenz63::build),
                 SystemKind::new("lorenz96", Lorenz96::default(), Lorenz96::build),
+                SystemKind::new("rossler", Rossler::default(), Rossler::build),
                 SystemKind::new("ks", KuramotoSivashinsky::default(), KuramotoSivashinsky::build),
                 SystemKind::new("kolmogorov", Kolmogorov::default(), Kolmogorov::build),
             ],
@@ -143,6 +144,8 @@ impl Default for Registry {
                 ModelKind::new("mno", Mno::default(), Mno::load),
                 ModelKind::new("esn", Esn::default(), |file, overrides, _| Esn::load(file, overrides)),
                 ModelKind::new("nvar", Nvar::default(), |file, overrides, _| Nvar::load(file, overrides)),
+                ModelKind::new("node", NeuralOde::default(), NeuralOde::load),
+                ModelKind::new("node-jacobian", NeuralOde::with_jacobian(), NeuralOde::load),
             ],
         }
     }
@@ -191,6 +194,16 @@ impl Registry {
         let sized = size.map(|size| ("size".to_string(), size.into()));
         let (system, parameters) = (kind.build)(&sized.into_iter().chain(overrides.clone()).collect())?;
         Ok(BuiltSystem { system, provenance: Provenance { system: name.into(), parameters, seed: None } })
+    }
+
+    /// The solver that made `data`, if it is one of these and the data still has its step and its frames.
+    pub fn solver_of(&self, data: &Trajectories) -> Result<Option<Box<dyn System>>> {
+        let origin = data.provenance.as_ref().filter(|origin| self.has_system(&origin.system));
+        let built = origin.map(|origin| self.system(&origin.system, &origin.parameters)).transpose()?;
+        let fits = |layout: &Layout| {
+            (layout.shape(), layout.inputs) == (data.layout().shape(), data.layout().inputs)
+        };
+        Ok(built.map(|built| built.system).filter(|solver| solver.dt() == data.dt && fits(solver.layout())))
     }
 
     /// The kind of model called `name`.

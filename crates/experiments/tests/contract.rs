@@ -1,11 +1,10 @@
 //! What every registered system and model must do, and the runner with a user's own system.
 
 use pfnn_core::{Dynamics, Layout, Seed, Split, Start, settings::Overrides};
-use pfnn_experiments::{
-    Event, Matrix, Published, Registry, Request, Results, Row, Scores, Status, SystemKind,
-};
+use pfnn_experiments::{Event, Folder, Matrix, Registry, Request, SystemKind};
 use pfnn_io::hdf5::Group;
 use pfnn_nn::{Backend, Context, ModelFile};
+use pfnn_results::{Published, Results, Row, Scores, Status};
 use pfnn_systems::{Lanes, Ode, Timing};
 
 fn toml(text: &str) -> Overrides {
@@ -69,7 +68,9 @@ fn every_system_keeps_the_contract() {
 #[test]
 fn every_model_keeps_the_contract_and_survives_saving() {
     let registry = Registry::default();
-    let data = registry.system("lorenz96-6", &Overrides::new()).unwrap().simulate(3, 100, Seed(0)).unwrap();
+    let built = registry.system("lorenz96-6", &Overrides::new()).unwrap();
+    let data = built.simulate(3, 100, Seed(0)).unwrap();
+    let context = Context { jacobian: built.system.jacobian(), ..Context::quiet(Seed(0)) };
     for (name, delays) in registry.model_names().flat_map(|name| [(name, 1), (name, 3)]) {
         let kind = registry.model(name).unwrap();
         let mut overrides = toml(&format!("delays = {delays}\nsteps = 20\ntransient = 5"));
@@ -78,8 +79,8 @@ fn every_model_keeps_the_contract_and_survives_saving() {
         let (_, defaults) = kind.configure(&Overrides::new()).unwrap();
         overrides.retain(|name, _| defaults.contains_key(name));
         let fit = kind.configure(&overrides).unwrap().0;
-        let model = fit.fit(&Split::new(&data, 0.3).unwrap(), &Context::quiet(Seed(0))).unwrap().model;
-        let history = data.endings(delays).unwrap();
+        let model = fit.fit(&Split::new(&data, 0.3).unwrap(), &context).unwrap().model;
+        let history = data.endings(model.history()).unwrap();
         check_contract(name, &*model, &history);
 
         let file = ModelFile::from_bytes(&model.to_file().unwrap().to_bytes().unwrap()).unwrap();
@@ -114,21 +115,18 @@ fn the_runner_takes_a_users_system_reuses_only_matching_cells_and_records_failur
     let run = |change: &str| {
         let changes = vec![toml("model.pfnn.learning_rate = 1e30"), toml(change)];
         let (systems, models) = (vec!["oscillator".into()], vec!["dmd".into(), "pfnn".into()]);
-        let request = Request {
-            profile: "smoke".into(),
-            systems,
-            models,
-            changes,
-            seeds: vec![0, 1],
-            ..Request::default()
-        };
+        let request =
+            Request { profile: "smoke".into(), systems, models, changes, seeds: 2, ..Request::default() };
         let trained = std::sync::Mutex::new(0);
         let count = |label: &str, event| {
             *trained.lock().unwrap() +=
                 usize::from(label.contains("dmd") && event == Event::Stage("training"))
         };
         (
-            Matrix::new(&registry, request).unwrap().run(folder.path(), &count).unwrap(),
+            Matrix::new(&registry, request)
+                .unwrap()
+                .run(&Folder::own(folder.path(), &|| {}).unwrap(), &count)
+                .unwrap(),
             trained.into_inner().unwrap(),
         )
     };
@@ -156,9 +154,15 @@ fn every_profile_and_study_is_valid() {
     let registry = Registry::default();
     assert_eq!(Matrix::new(&registry, Request { profile: "paper".into(), ..Request::default() }).err(), None);
     for profile in ["smoke", "standard"] {
-        for study in
-            [None, Some("ingredients"), Some("records"), Some("reencode"), Some("ablation"), Some("search")]
-        {
+        for study in [
+            None,
+            Some("ingredients"),
+            Some("records"),
+            Some("reencode"),
+            Some("ablation"),
+            Some("search"),
+            Some("jacobian"),
+        ] {
             let request =
                 Request { profile: profile.into(), study: study.map(Into::into), ..Request::default() };
             assert_eq!(Matrix::new(&registry, request).err(), None);
@@ -176,8 +180,10 @@ fn a_models_warm_up_does_not_move_the_others_forecasts() {
             ..Request::default()
         };
         let folder = tempfile::tempdir().unwrap();
-        let results =
-            Matrix::new(&Registry::default(), request).unwrap().run(folder.path(), &|_, _| {}).unwrap();
+        let results = Matrix::new(&Registry::default(), request)
+            .unwrap()
+            .run(&Folder::own(folder.path(), &|| {}).unwrap(), &|_, _| {})
+            .unwrap();
         ["persistence", "truth"]
             .map(|row| format!("{:?}", results.row("lorenz63", row).unwrap().seeds[0].metrics))
     };
@@ -191,7 +197,7 @@ fn the_table_shows_the_published_figure_and_says_who_beats_ours() {
         scores.metrics.insert("nrmse_10".into(), error);
         Row::done("ks", model, scores)
     };
-    let text = Results { rows: vec![row("pfnn-plus", 0.5), row("fno", 0.25), row("mno", 0.75)] }.to_string();
+    let text = Results::new(vec![row("pfnn-plus", 0.5), row("fno", 0.25), row("mno", 0.75)]).to_string();
     for expected in ["0.250 [0.53]", "Better than `pfnn-plus` in `nrmse_10`: `fno`.", Published::CAVEAT] {
         assert!(text.contains(expected), "{text}");
     }

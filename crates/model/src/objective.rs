@@ -1,7 +1,7 @@
 //! The two-phase loss that both kinds of PFNN are trained on.
 
 use pfnn_core::{Random, Result};
-use pfnn_nn::{Batch, Graphs, Node, Objective, Parameters, Program, Term, Weight};
+use pfnn_nn::{Batch, Graphs, Ledger, Node, Objective, Parameters, Probes, Program, Term, Weight};
 
 use crate::{
     network::Network,
@@ -30,6 +30,8 @@ pub(crate) struct TwoPhase {
     /// Each phase's errors, with their names and weights.
     phases: Vec<(Program, Vec<(&'static str, f64)>)>,
     penalties: Option<Penalties>,
+    /// The error of the Jacobian of a step on the attractor, and its weight.
+    pub jacobian: Option<(Probes, f64)>,
 }
 
 impl TwoPhase {
@@ -38,7 +40,7 @@ impl TwoPhase {
             .iter()
             .map(|&phase| errors(network, loss, phase))
             .collect::<Result<_>>()?;
-        Ok(Self { parameters: network.parameters.clone(), phases, penalties })
+        Ok(Self { parameters: network.parameters.clone(), phases, penalties, jacobian: None })
     }
 }
 
@@ -103,6 +105,14 @@ impl Objective for TwoPhase {
                 penalties.expansion()?
             });
         }
+        if let Some((probes, weight)) = self.jacobian.as_ref().filter(|_| batch.phase == INVARIANT) {
+            let value = (probes.mean_square(&batch.windows[0], random)? + 1e-12)?.sqrt()?;
+            terms.push(Term { name: "jacobian", weight: *weight, value });
+        }
         Ok(terms)
+    }
+
+    fn exchange(&mut self, ledger: &mut Ledger) -> candle_core::Result<()> {
+        self.penalties.iter_mut().try_for_each(|penalties| penalties.exchange(ledger))
     }
 }

@@ -2,7 +2,7 @@
 
 use candle_core::Tensor;
 use pfnn_core::{Random, Result};
-use pfnn_nn::{Graph, OrDevice, Parameters, Program, Sites, Term, Weight};
+use pfnn_nn::{Graph, Ledger, OrDevice, Parameters, Program, Sites, Term, Weight};
 
 use crate::{
     Pfnn,
@@ -90,6 +90,13 @@ impl Penalties {
             weight,
             value: mean_square.affine(count, -count / self.latent as f64)?,
         }))
+    }
+
+    pub fn exchange(&mut self, ledger: &mut Ledger) -> candle_core::Result<()> {
+        let mut expanding = Vec::from_iter(self.expanding.take());
+        ledger.tensors(&mut expanding)?;
+        self.expanding = expanding.pop();
+        ledger.value(&mut self.uses)
     }
 
     fn expanding_directions(&self) -> candle_core::Result<Option<Tensor>> {

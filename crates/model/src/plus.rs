@@ -1,10 +1,13 @@
-use pfnn_core::{Axis, Error, Layout, Random, Result, Split, settings};
-use pfnn_nn::{Backend, Context, Embedding, Fit, Fitted, Method, ModelInfo, Sampling, Trainer, Training};
+use pfnn_core::{Axis, Error, JacobianForm, Layout, Random, Result, Split, Trajectories, settings};
+use pfnn_nn::{
+    Backend, Context, Embedding, Fit, Fitted, Graph, Method, ModelInfo, Probes, Sampling, Trainer, Training,
+    Untrained,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Surrogate, Transient, anchored, constraints,
-    network::Network,
+    network::{Network, Prepared},
     noise,
     objective::{Loss, TwoPhase},
     surrogate::{Findings, Recipe},
@@ -48,6 +51,8 @@ pub struct PfnnPlus {
     pub reconstruction_weight: f64,
     /// The weight of Gz against z'.
     pub latent_weight: f64,
+    /// The weight of the error of a step's Jacobian. Above 0 it needs [`Context::jacobian`].
+    pub jacobian_weight: f64,
     /// Steps predicted in training, as in a roll-out; raised to `reencode_every` if that is larger.
     pub unroll: usize,
     /// Gaussian noise on the inputs, in deviations. By default it is chosen by validation roll-outs.
@@ -87,6 +92,7 @@ impl Default for PfnnPlus {
             contraction: true,
             reconstruction_weight: 0.1,
             latent_weight: 0.0,
+            jacobian_weight: 0.0,
             unroll: 1,
             noise: None,
             overshoot: None,
@@ -221,6 +227,40 @@ impl PfnnPlus {
         };
         TwoPhase::new(network, &loss, None)
     }
+
+    fn prepare(&self, data: &Trajectories, context: &Context) -> Result<Prepared> {
+        self.check()?;
+        let info = ModelInfo::checked(data, self.delays)?;
+        let (settings, transient) = (self.resolved(&info.layout), self.transient.frames(data, RELAXATION));
+        let random = &mut context.seed.derive("weights").random();
+        let network = settings.network(&info, transient, &context.backend, random)?;
+        let mut objective = settings.objective(&network)?;
+        if self.jacobian_weight > 0.0 {
+            let step = |graph: &mut Graph, window| {
+                let latent = network.encode(graph, window);
+                let next = network.multiply(graph, latent, network.operator(transient::INVARIANT));
+                network.decode(graph, next)
+            };
+            let (parts, settled) =
+                ((&network.parameters, &network.embedding), data.select(|_, len| transient..len));
+            let probes = Probes::new(parts, step, (JacobianForm::Flow, &[1.0]), &settled, context)?;
+            objective.jacobian = Some((probes, self.jacobian_weight));
+        }
+        let sampling = Sampling {
+            embedding: network.embedding.clone(),
+            horizon: self.horizon(),
+            phases: transient::phases(transient, self.transient_share, true),
+            // Shifted samples tell a network nothing new if it treats every point alike.
+            shifts: !self.shared || settings.patch != Some(1),
+            overshoot: settings.overshoot.unwrap_or_default(),
+        };
+        Ok(Prepared {
+            info,
+            transient,
+            network,
+            untrained: Untrained { objective: Box::new(objective), sampling },
+        })
+    }
 }
 
 impl Fit for PfnnPlus {
@@ -242,38 +282,17 @@ impl Fit for PfnnPlus {
         settings::within("reconstruction_weight", self.reconstruction_weight, 0.0..=1e6)?;
         settings::within("transient_share", self.transient_share, 0.01..=0.99)?;
         settings::within("latent_weight", self.latent_weight, 0.0..=1e6)?;
+        settings::within("jacobian_weight", self.jacobian_weight, 0.0..=1e6)?;
         settings::within("overshoot", self.overshoot.unwrap_or(0.0), 0.0..=0.5)?;
         settings::within("noise", self.noise.unwrap_or(0.0), 0.0..=10.0)?;
         Training { batch: self.training.batch.max(1), ..self.training.clone() }.check()
     }
 
     fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {
-        self.check()?;
-        let info = ModelInfo::checked(&data.train, self.delays)?;
-        let settings = self.resolved(&info.layout);
-        let transient = self.transient.frames(&data.train, RELAXATION);
-        let network = settings.network(
-            &info,
-            transient,
-            &context.backend,
-            &mut context.seed.derive("weights").random(),
-        )?;
-        let (embedding, phases) =
-            (network.embedding.clone(), transient::phases(transient, self.transient_share, true));
-        // Shifted samples tell a network nothing new if it treats every point alike.
-        let shifts = !self.shared || settings.patch != Some(1);
-        let mut trainer = Trainer::new(
-            data,
-            Sampling {
-                embedding,
-                horizon: self.horizon(),
-                phases,
-                shifts,
-                overshoot: settings.overshoot.unwrap_or_default(),
-            },
-            &context.backend,
-        )?;
-        let mut objective = settings.objective(&network)?;
+        let Prepared { info, transient, network, untrained: Untrained { mut objective, sampling } } =
+            self.prepare(&data.train, context)?;
+        let (settings, mut trainer) =
+            (self.resolved(&info.layout), Trainer::new(data, sampling, &context.backend)?);
         let findings = Findings { transient, constraints: constraints::find(&data.train, &info) };
         context.note(format!("transient: {transient} frames"));
         constraints::describe(&findings.constraints, &info.layout).for_each(|finding| context.note(finding));
@@ -283,12 +302,14 @@ impl Fit for PfnnPlus {
             Surrogate::new(recipe, info.clone(), network.clone(), findings.clone())
         };
         let noise = match self.noise {
-            Some(noise) => trainer.run(&mut objective, &settings.training, noise, context).map(|()| noise)?,
+            Some(noise) => {
+                trainer.run(&mut *objective, &settings.training, noise, context).map(|()| noise)?
+            }
             None => {
                 let validation = data.settled_validation(transient);
                 noise::train_and_choose(
                     &mut trainer,
-                    &mut objective,
+                    &mut *objective,
                     &settings.training,
                     if settings.blocks == Some(0) { 0.0 } else { noise::LEAST_WITH_BLOCKS },
                     &validation,
@@ -298,5 +319,9 @@ impl Fit for PfnnPlus {
             }
         };
         Ok(Fitted { model: Box::new(surrogate(noise)?), history: trainer.into_history() })
+    }
+
+    fn untrained(&self, data: &Trajectories, context: &Context) -> Result<Untrained> {
+        self.prepare(data, context).map(|prepared| prepared.untrained)
     }
 }

@@ -1,12 +1,13 @@
-use pfnn_core::{Error, Layout, Random, Result, Split, settings};
+use pfnn_core::{Error, Layout, Random, Result, Split, Trajectories, settings};
 use pfnn_nn::{
-    Backend, Context, Embedding, Fit, Fitted, ModelInfo, Parameters, Sampling, Trainer, Training, Weight,
+    Backend, Context, Embedding, Fit, Fitted, ModelInfo, Parameters, Sampling, Trainer, Training, Untrained,
+    Weight,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Surrogate, Transient, dense,
-    network::Network,
+    network::{Network, Prepared},
     objective::{Loss, TwoPhase},
     penalties::Penalties,
     surrogate::{Findings, Recipe},
@@ -192,6 +193,24 @@ impl Pfnn {
         };
         TwoPhase::new(network, &loss, Some(Penalties::new(self, network, backward)?))
     }
+
+    fn prepare(&self, data: &Trajectories, context: &Context) -> Result<Prepared> {
+        self.check()?;
+        let info = ModelInfo::checked(data, self.delays)?;
+        let transient = self.transient.frames(data, (self.relaxation_c, self.relaxation_epsilon));
+        let (network, backward) =
+            self.network(&info, transient, &context.backend, &mut context.seed.derive("weights").random())?;
+        let phases = transient::phases(transient, transient::SHARE, false);
+        let sampling = Sampling {
+            embedding: network.embedding.clone(),
+            horizon: 1,
+            phases,
+            shifts: self.is_transformer(&info.layout),
+            overshoot: 0.0,
+        };
+        let objective = Box::new(self.objective(&network, backward)?);
+        Ok(Prepared { info, transient, network, untrained: Untrained { objective, sampling } })
+    }
 }
 
 impl Fit for Pfnn {
@@ -222,20 +241,9 @@ impl Fit for Pfnn {
     }
 
     fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {
-        self.check()?;
-        let info = ModelInfo::checked(&data.train, self.delays)?;
-        let transient = self.transient.frames(&data.train, (self.relaxation_c, self.relaxation_epsilon));
-        let (network, backward) =
-            self.network(&info, transient, &context.backend, &mut context.seed.derive("weights").random())?;
+        let Prepared { info, transient, network, untrained: Untrained { mut objective, sampling } } =
+            self.prepare(&data.train, context)?;
         context.note(format!("transient: {transient} frames"));
-        let phases = transient::phases(transient, transient::SHARE, false);
-        let sampling = Sampling {
-            embedding: network.embedding.clone(),
-            horizon: 1,
-            phases,
-            shifts: self.is_transformer(&info.layout),
-            overshoot: 0.0,
-        };
         let mut trainer = Trainer::new(data, sampling, &context.backend)?;
         let batch = match self.training.batch {
             0 if self.is_transformer(&info.layout) => 4,
@@ -243,12 +251,16 @@ impl Fit for Pfnn {
             batch => batch,
         };
         let training = Training { batch, ..self.training.clone() };
-        trainer.run(&mut self.objective(&network, backward)?, &training, self.noise, context)?;
+        trainer.run(&mut *objective, &training, self.noise, context)?;
 
         let (width, latent) = self.sizes(&info.layout)?;
         let recipe =
             Recipe::Published(Self { width: Some(width), latent: Some(latent), training, ..self.clone() });
         let model = Surrogate::new(recipe, info, network, Findings { transient, ..Findings::default() })?;
         Ok(Fitted { model: Box::new(model), history: trainer.into_history() })
+    }
+
+    fn untrained(&self, data: &Trajectories, context: &Context) -> Result<Untrained> {
+        self.prepare(data, context).map(|prepared| prepared.untrained)
     }
 }

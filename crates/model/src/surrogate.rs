@@ -175,6 +175,10 @@ impl Model for Surrogate {
             .collect()
     }
 
+    fn relaxation_steps(&self) -> Option<usize> {
+        (self.network.operators.len() > 1).then_some(self.findings.transient)
+    }
+
     fn on_grid(&self, points: &[usize]) -> Result<Box<dyn Model>> {
         let (Recipe::Plus(settings), true) = (&self.recipe, points.len() == self.layout().grid.len()) else {
             return Err(Error::shape(

@@ -42,7 +42,7 @@ pub struct Batch {
 }
 
 /// Trajectories on the device, from which batches are gathered there.
-pub(crate) struct Batches {
+pub struct Batches {
     sampling: Sampling,
     backend: Backend,
     values: Tensor,
@@ -52,6 +52,7 @@ pub(crate) struct Batches {
 }
 
 impl Batches {
+    /// Moves `data` to the device. Errors call it `what` data.
     pub fn new(data: &Trajectories, what: &str, sampling: Sampling, backend: &Backend) -> Result<Self> {
         let embedding = &sampling.embedding;
         if data.layout().shape() != embedding.layout().shape() {
@@ -91,11 +92,11 @@ impl Batches {
 
     /// The number of different samples in `phase`.
     pub fn available(&self, phase: usize) -> usize {
-        self.starts[phase].len()
+        self.starts.get(phase).map_or(0, Vec::len)
     }
 
     /// The phase of batch `step`: each gets its share, evenly interleaved.
-    pub fn phase_at(&self, step: usize) -> usize {
+    pub(crate) fn phase_at(&self, step: usize) -> usize {
         let phases = &self.sampling.phases;
         let golden = (step as f64 * 0.618_033_988_749_895).fract();
         let mut remaining = golden * phases.iter().map(|phase| phase.share).sum::<f64>();
@@ -107,7 +108,7 @@ impl Batches {
     }
 
     /// `size` random samples, with Gaussian `noise` on the first window.
-    pub fn draw(
+    pub(crate) fn draw(
         &self,
         phase: usize,
         size: usize,
@@ -143,7 +144,8 @@ impl Batches {
         let frame_len = embedding.layout().frame_len();
         let mut indices = Vec::with_capacity(picks.len() * self.sources.len());
         for &pick in picks {
-            let start = self.starts[phase][pick] as usize;
+            let start = self.starts.get(phase).and_then(|starts| starts.get(pick));
+            let start = *start.ok_or_else(|| candle_core::Error::msg("no such sample"))? as usize;
             let moved = shifts.as_deref_mut().map(|random| shifted(embedding.layout(), random));
             indices.extend(self.sources.iter().map(|&(frame, index)| {
                 ((start + frame) * frame_len + moved.as_ref().map_or(index, |moved| moved[index])) as u32

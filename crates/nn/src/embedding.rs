@@ -91,6 +91,11 @@ impl Embedding {
         &self.order
     }
 
+    /// The deviation of each value of a frame, in grid order.
+    pub(crate) fn scales(&self) -> &[f64] {
+        &self.scale
+    }
+
     /// For each value of a window, its frame (0 is the oldest) and its index in that frame.
     pub fn window_sources(&self) -> impl Iterator<Item = (usize, usize)> {
         self.order.chunks_exact(self.frame_width()).flat_map(|site| {

@@ -23,6 +23,8 @@
 mod backend;
 mod batches;
 mod cayley;
+mod checkpoint;
+mod descent;
 mod embedding;
 mod fused;
 mod gradient_check;
@@ -35,27 +37,34 @@ mod model_file;
 mod optimizer;
 mod parameters;
 mod plain;
+mod probes;
 mod program;
 mod rollout;
 mod shapes;
 mod sites;
+mod trainer;
 mod training;
 
 pub use backend::{Backend, OrDevice};
-pub use batches::{Batch, Phase, Sampling};
+pub use batches::{Batch, Batches, Phase, Sampling};
 pub use candle_core;
+pub use checkpoint::{Checkpoints, Ledger};
+pub use descent::Descent;
 pub use embedding::Embedding;
 pub use fused::{Packed, Runner};
 pub use gradient_check::gradient_errors;
 pub use graph::{Graph, Node};
 pub use layers::{Activation, Linear, Positions, Stencil, Transform, Weight};
 pub use model::{
-    Context, Eigenvalues, Fit, Fitted, Model, ModelInfo, Progress, Watch, eigenvalues, restored_settings,
+    Context, Eigenvalues, Fit, Fitted, Model, ModelInfo, Progress, Untrained, Watch, eigenvalues,
+    restored_settings,
 };
 pub use model_file::{Array, Calibration, ModelFile, Values};
 pub use optimizer::Method;
 pub use parameters::{ParameterId, Parameters};
+pub use probes::Probes;
 pub use program::{Frozen, Program};
 pub use rollout::{Ball, Constraints, Engine, Graphs};
 pub use sites::Sites;
-pub use training::{History, Objective, Schedule, Term, Trainer, Training};
+pub use trainer::{History, Trainer};
+pub use training::{Objective, Schedule, Term, Training};

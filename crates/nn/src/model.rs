@@ -1,11 +1,11 @@
 use candle_core::Tensor;
 use pfnn_core::{
-    Dynamics, Error, Layout, Provenance, Result, Seed, Split, Trajectories,
+    Blocks, Dynamics, Error, Jacobian, Layout, Provenance, Result, Seed, Split, Trajectories,
     settings::{self, Overrides},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Backend, History, ModelFile};
+use crate::{Backend, Checkpoints, History, ModelFile, Objective, Sampling};
 
 /// What every model keeps of its training data.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -86,6 +86,11 @@ pub trait Model: Dynamics {
         Ok(Vec::new())
     }
 
+    /// The steps for which a [cold start](pfnn_core::Start::Cold) follows a law of its own, if it does.
+    fn relaxation_steps(&self) -> Option<usize> {
+        None
+    }
+
     /// The same model on a grid of another size, if its weights allow that. A local model keeps the spacing,
     /// and a spectral one the domain.
     fn on_grid(&self, points: &[usize]) -> Result<Box<dyn Model>> {
@@ -108,6 +113,7 @@ pub fn eigenvalues(matrix: nalgebra::DMatrix<f64>) -> Eigenvalues {
 
 /// News from a fit.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Progress {
     /// Training has advanced.
     Step {
@@ -140,12 +146,26 @@ pub struct Context<'a> {
     pub progress: &'a (dyn Fn(Progress) + Sync),
     /// Sees the loss and the gradients of every training step, for checks.
     pub watch: Option<&'a Watch<'a>>,
+    /// The true dynamics' Jacobian, for a loss that matches it.
+    pub jacobian: Option<&'a dyn Jacobian>,
+    /// All the training data, if the fit is given only its first block. Networks train on each in turn.
+    pub blocks: Option<&'a dyn Blocks>,
+    /// Where networks keep the state of their training, and go on from.
+    pub checkpoints: Option<&'a dyn Checkpoints>,
 }
 
 impl Context<'_> {
     /// On the CPU, without news.
     pub fn quiet(seed: Seed) -> Self {
-        Self { seed, backend: Backend::cpu(), progress: &|_| {}, watch: None }
+        Self {
+            seed,
+            backend: Backend::cpu(),
+            progress: &|_| {},
+            watch: None,
+            jacobian: None,
+            blocks: None,
+            checkpoints: None,
+        }
     }
 
     /// Passes on a [`Progress::Note`].
@@ -162,6 +182,14 @@ pub struct Fitted {
     pub history: History,
 }
 
+/// A network before its training.
+pub struct Untrained {
+    /// Its loss, and with that its weights.
+    pub objective: Box<dyn Objective>,
+    /// The samples that the loss is of.
+    pub sampling: Sampling,
+}
+
 /// Settings that can be fitted to data.
 pub trait Fit: Send + Sync {
     /// Fails for a setting that is out of range. Cheap, so call it before making data.
@@ -169,6 +197,11 @@ pub trait Fit: Send + Sync {
 
     /// Fits to `data.train`, choosing on `data.validation`.
     fn fit(&self, data: &Split, context: &Context) -> Result<Fitted>;
+
+    /// The network that a fit to `data` would begin with, for those who study its training.
+    fn untrained(&self, _data: &Trajectories, _: &Context) -> Result<Untrained> {
+        Err(Error::Unsuitable("the model is fitted in closed form, so it has no training to study".into()))
+    }
 }
 
 /// The settings that `file` was saved with, changed by `overrides`, which may name only the `changeable` ones.

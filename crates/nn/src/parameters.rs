@@ -2,7 +2,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use candle_core::{Tensor, Var};
 use nalgebra::DMatrix;
-use pfnn_core::Result;
+use pfnn_core::{Result, Seed};
 
 use crate::{Array, Backend, ModelFile, OrDevice, Values, Weight, host, plain};
 
@@ -106,6 +106,12 @@ impl Parameters {
     /// A copy of the current values.
     pub fn snapshot(&self) -> Result<Vec<Tensor>> {
         self.named.iter().map(|(_, var)| var.detach().copy().or_device()).collect()
+    }
+
+    /// A hash of the current values.
+    pub(crate) fn fingerprint(&self) -> Result<u64> {
+        let absorb = |hash: Seed, (_, var): &(String, Var)| Ok(hash.absorb(Backend::values(var)?));
+        self.named.iter().try_fold(Seed::default(), absorb).map(|hash| hash.0).or_device()
     }
 
     /// Goes back to a [`Self::snapshot`].

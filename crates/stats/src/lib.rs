@@ -23,6 +23,7 @@ mod forecast;
 mod kernel;
 mod lyapunov;
 mod pca;
+mod power;
 mod settling;
 
 pub use correlation::{autocorrelation, spatial_correlation};
@@ -33,4 +34,5 @@ pub use forecast::{ForecastErrors, Scales, Spread, Starts};
 pub use kernel::Mmd;
 pub use lyapunov::{Lyapunov, Spectrum, kaplan_yorke};
 pub use pca::PrincipalComponents;
+pub use power::{power_spectrum, spectrum_error};
 pub use settling::settling_time;

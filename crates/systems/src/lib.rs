@@ -1,4 +1,4 @@
-//! Solvers for chaotic systems, in `f64`: [`Lorenz63`], [`Lorenz96`], [`KuramotoSivashinsky`] and
+//! Solvers for chaotic systems, in `f64`: [`Lorenz63`], [`Lorenz96`], [`Rossler`], [`KuramotoSivashinsky`] and
 //! [`Kolmogorov`], and the same integrators for your own [`Ode`] or 1-D [`Pde`].
 //!
 //! Each preset is a struct of settings whose `build` checks them and gives a
@@ -22,6 +22,8 @@ mod lanes;
 mod lorenz;
 mod ode;
 mod pde;
+mod rossler;
+mod tangent;
 mod timing;
 
 pub use etdrk4::{Etdrk4, Semilinear};
@@ -32,4 +34,5 @@ pub use lorenz::{Lorenz63, Lorenz96};
 pub use ode::{Ode, VectorField};
 pub use pde::Pde;
 pub use pfnn_spectral::Complex;
+pub use rossler::Rossler;
 pub use timing::Timing;

@@ -32,11 +32,20 @@ impl Lorenz63 {
 }
 
 impl VectorField for Lorenz63 {
+    const HAS_TANGENT: bool = true;
+
     #[inline(always)]
     fn rate(&self, state: &[Lanes], rate: &mut [Lanes]) {
         if let (&[x, y, z], [dx, dy, dz]) = (state, rate) {
             (*dx, *dy, *dz) =
                 (self.sigma * (y - x), x.mul_add(self.rho - z, -y), x.mul_add(y, -self.beta * z));
+        }
+    }
+
+    fn tangent(&self, state: &[Lanes], direction: &[Lanes], change: &mut [Lanes]) {
+        if let (&[x, y, z], &[u, v, w], [du, dv, dw]) = (state, direction, change) {
+            (*du, *dv, *dw) =
+                (self.sigma * (v - u), u * (self.rho - z) - x * w - v, u * y + x * v - self.beta * w);
         }
     }
 
@@ -79,6 +88,16 @@ impl Lorenz96 {
 }
 
 impl VectorField for Lorenz96 {
+    const HAS_TANGENT: bool = true;
+
+    fn tangent(&self, x: &[Lanes], v: &[Lanes], change: &mut [Lanes]) {
+        let size = x.len();
+        for (here, change) in change.iter_mut().enumerate() {
+            let [second_left, left, right] = [2 * size - 2, size - 1, 1].map(|ahead| (here + ahead) % size);
+            *change = (v[right] - v[second_left]) * x[left] + (x[right] - x[second_left]) * v[left] - v[here];
+        }
+    }
+
     #[inline(always)]
     fn rate(&self, x: &[Lanes], rate: &mut [Lanes]) {
         let &[first, .., mut second_left, mut left] = x else { return };

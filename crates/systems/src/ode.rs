@@ -1,12 +1,20 @@
-use pfnn_core::{Dynamics, Group, Layout, Random, Result, States, System, simd::vectorized};
+use pfnn_core::{Dynamics, Group, Jacobian, Layout, Random, Result, States, System, simd::vectorized};
 use rayon::prelude::*;
 
 use crate::{Lanes, Timing, lanes::LANES};
 
 /// The right-hand side of an autonomous ODE. Closures `|x: &[Lanes], rate: &mut [Lanes]|` are one.
 pub trait VectorField: Send + Sync {
+    /// Whether [`Self::tangent`] is written, which gives the system an exact Jacobian.
+    const HAS_TANGENT: bool = false;
+
     /// Writes dx/dt into `rate`.
     fn rate(&self, x: &[Lanes], rate: &mut [Lanes]);
+
+    /// Writes the derivative of [`Self::rate`] at `x` along `direction` into `change`.
+    fn tangent(&self, _x: &[Lanes], _direction: &[Lanes], change: &mut [Lanes]) {
+        change.fill(f64::NAN.into());
+    }
 
     /// Draws an initial state; N(0, 1) unless overridden.
     fn draw_initial(&self, dimension: usize, random: &mut Random) -> Vec<f64> {
@@ -61,8 +69,8 @@ impl<F: Fn(&[Lanes], &mut [Lanes]) + Send + Sync> VectorField for F {
 /// ```
 pub struct Ode<F> {
     layout: Layout,
-    timing: Timing,
-    field: F,
+    pub(crate) timing: Timing,
+    pub(crate) field: F,
 }
 
 impl<F: VectorField> Ode<F> {
@@ -160,5 +168,9 @@ impl<F: VectorField> System for Ode<F> {
 
     fn start_from(&self, initial: &[f64]) -> Result<States> {
         self.lift(initial)
+    }
+
+    fn jacobian(&self) -> Option<&dyn Jacobian> {
+        F::HAS_TANGENT.then_some(self)
     }
 }

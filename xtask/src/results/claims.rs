@@ -1,6 +1,6 @@
 //! The paper's claims, each with a fixed rule for its verdict.
 
-use pfnn_experiments::{Published, Results, Row, significant};
+use pfnn_results::{Published, Results, Row, significant};
 
 use super::tables::{distances, lowest};
 
@@ -98,7 +98,7 @@ pub fn trends(results: &Results) -> String {
 
 #[cfg(test)]
 mod tests {
-    use pfnn_experiments::Scores;
+    use pfnn_results::Scores;
 
     use super::*;
 
@@ -108,7 +108,7 @@ mod tests {
             scores.metrics.insert(metric.into(), value);
             Row::done("ks", model, scores)
         };
-        Results { rows: values.iter().map(row).collect() }
+        Results::new(values.iter().map(row).collect())
     }
 
     #[test]

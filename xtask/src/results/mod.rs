@@ -6,7 +6,8 @@ mod tables;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use pfnn_experiments::{Matrix, Registry, Request, Results, Status};
+use pfnn_experiments::{Matrix, Registry, Request};
+use pfnn_results::{Results, Status};
 
 use self::tables::{by_metric, by_row, headline};
 
@@ -57,9 +58,9 @@ fn read_complete(path: &Path, folder: &str) -> anyhow::Result<Results> {
     let (results, registry) = (Results::read(path)?, Registry::default());
     for (system, model) in Matrix::new(&registry, request)?.rows() {
         // The search may try settings that fail.
-        let usable = results
-            .row(system, model)
-            .is_some_and(|row| row.status != Status::Failed || folder.ends_with("search"));
+        let usable = results.row(system, model).is_some_and(|row| {
+            row.status != Status::Pending && (row.status != Status::Failed || folder.ends_with("search"))
+        });
         anyhow::ensure!(
             usable,
             "{} lacks `{model}` on {system}; run the whole experiment first",

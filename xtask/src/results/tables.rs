@@ -1,4 +1,4 @@
-use pfnn_experiments::{Published, REFERENCES, Results, Row, Status, Table, significant};
+use pfnn_results::{Published, REFERENCES, Results, Row, Status, Table, significant};
 
 fn systems(results: &Results) -> impl Iterator<Item = &str> {
     results.by_system().map(|rows| &*rows[0].system)

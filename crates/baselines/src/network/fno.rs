@@ -6,7 +6,7 @@ use pfnn_core::{
 };
 use pfnn_nn::{
     Activation, Backend, Context, Embedding, Fit, Fitted, Graph, Graphs, Linear, Method, ModelFile,
-    ModelInfo, Node, ParameterId, Parameters, Sites, Training,
+    ModelInfo, Node, ParameterId, Parameters, Sites, Training, Untrained,
 };
 use serde::{Deserialize, Serialize};
 
@@ -108,9 +108,12 @@ impl Fno {
 }
 
 impl Architecture for Fno {
-    const NAME: &'static str = "fno";
     const ANY_RESOLUTION: bool = true;
     type Layers = Operator;
+
+    fn name(&self) -> &'static str {
+        "fno"
+    }
 
     fn resolved(&self, data: &Trajectories) -> Self {
         let layout = data.layout();
@@ -190,7 +193,13 @@ impl Architecture for Fno {
         Ok((operator, Blueprint { parameters, embedding, graphs: Graphs::new(step) }))
     }
 
-    fn task(&self, built: &(Operator, Blueprint), _: &ModelInfo, _: &Trajectories) -> Result<Task> {
+    fn task(
+        &self,
+        built: &(Operator, Blueprint),
+        _: &ModelInfo,
+        _: &Trajectories,
+        _: &Context,
+    ) -> Result<Task> {
         let (loss, _) = prediction_loss(built);
         MeanError::task(loss, &built.1.parameters, built.1.embedding.clone())
     }
@@ -217,5 +226,9 @@ impl Fit for Fno {
 
     fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {
         super::fit(self, data, context)
+    }
+
+    fn untrained(&self, data: &Trajectories, context: &Context) -> Result<Untrained> {
+        super::prepare(self, data, context).map(|prepared| prepared.untrained)
     }
 }

@@ -1,7 +1,7 @@
 //! Every parameter's gradient, from the fused kernels and from the plain operations, against finite
 //! differences of the loss in `f64`.
 
-use pfnn_core::{Axis, Layout};
+use pfnn_core::{Axis, JacobianForm, JacobianTable, Layout};
 use pfnn_nn::gradient_errors;
 
 use super::*;
@@ -9,13 +9,16 @@ use super::*;
 fn check(architecture: impl Architecture, grid: Vec<Axis>) {
     let layout = Layout::unnamed(grid, 2);
     let data =
-        Trajectories::new(layout.clone(), vec![Seed(0).random().normals(4 * layout.frame_len())], None)
+        Trajectories::new(layout.clone(), vec![Seed(0).random().normals(4 * layout.frame_len())], Some(0.1))
             .unwrap();
     let (architecture, info) = (architecture.resolved(&data), ModelInfo::of(&data));
+    let matrices = Seed(3).random().normals(4 * layout.frame_len().pow(2));
+    let table = JacobianTable::new(&data, matrices).unwrap();
+    let context = Context { jacobian: Some(&table), ..Context::quiet(Seed(4)) };
     let mut sides = [Backend::cpu(), Backend::reference()].map(|backend| {
         let mut random = Seed(1).random();
         let built = architecture.build(&info, &backend, &mut random).unwrap();
-        let Task { objective, embedding, .. } = architecture.task(&built, &info, &data).unwrap();
+        let Task { objective, embedding, .. } = architecture.task(&built, &info, &data, &context).unwrap();
         let mut draw =
             |rows: usize, cols: usize| backend.tensor(random.normals(rows * cols), (rows, cols)).unwrap();
         for (_, var) in objective.parameters().named() {
@@ -59,5 +62,13 @@ fn fno_and_mno() {
     for grid in grids() {
         check(operator.clone(), grid.clone());
         check(Mno { operator: operator.clone(), dissipativity_weight: 0.5, ..Mno::default() }, grid);
+    }
+}
+
+#[test]
+fn neural_ode_with_either_jacobian() {
+    for jacobian_form in [JacobianForm::Field, JacobianForm::Flow] {
+        let settings = NeuralOde { width: 5, substeps: 2, jacobian_form, ..NeuralOde::with_jacobian() };
+        grids().into_iter().take(2).for_each(|grid| check(settings.clone(), grid));
     }
 }

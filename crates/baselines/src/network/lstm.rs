@@ -4,7 +4,7 @@ use pfnn_core::{
 };
 use pfnn_nn::{
     Activation, Backend, Context, Embedding, Fit, Fitted, Graph, Graphs, Linear, ModelFile, ModelInfo, Node,
-    Parameters, Sites, Training,
+    Parameters, Sites, Training, Untrained,
 };
 use serde::{Deserialize, Serialize};
 
@@ -124,9 +124,12 @@ impl Lstm {
 }
 
 impl Architecture for Lstm {
-    const NAME: &'static str = "lstm";
     const ANY_RESOLUTION: bool = false;
     type Layers = Layers;
+
+    fn name(&self) -> &'static str {
+        "lstm"
+    }
 
     fn resolved(&self, data: &Trajectories) -> Self {
         Self { width: Some(self.width_for(data.layout())), ..self.clone() }
@@ -161,6 +164,7 @@ impl Architecture for Lstm {
         (layers, blueprint): &(Layers, Blueprint),
         info: &ModelInfo,
         _: &Trajectories,
+        _: &Context,
     ) -> Result<Task> {
         let sequence = Embedding::dense(info, self.unroll.max(self.delays))?;
         let mut loss = Graph::new(Sites::default());
@@ -186,5 +190,9 @@ impl Fit for Lstm {
 
     fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {
         super::fit(self, data, context)
+    }
+
+    fn untrained(&self, data: &Trajectories, context: &Context) -> Result<Untrained> {
+        super::prepare(self, data, context).map(|prepared| prepared.untrained)
     }
 }

@@ -5,7 +5,7 @@ use pfnn_core::{
 };
 use pfnn_nn::{
     Backend, Ball, Batch, Constraints, Context, Embedding, Fit, Fitted, ModelFile, ModelInfo, Objective,
-    OrDevice, Parameters, Program, Sites, Term, Training, Transform,
+    OrDevice, Parameters, Program, Sites, Term, Training, Transform, Untrained,
     candle_core::{self, Tensor},
 };
 use serde::{Deserialize, Serialize};
@@ -106,9 +106,12 @@ impl Mno {
 }
 
 impl Architecture for Mno {
-    const NAME: &'static str = "mno";
     const ANY_RESOLUTION: bool = true;
     type Layers = Operator;
+
+    fn name(&self) -> &'static str {
+        "mno"
+    }
 
     fn resolved(&self, data: &Trajectories) -> Self {
         Self { operator: self.operator.resolved(data), ..*self }
@@ -127,7 +130,13 @@ impl Architecture for Mno {
         self.operator.build(info, backend, random)
     }
 
-    fn task(&self, built: &(Operator, Blueprint), _: &ModelInfo, data: &Trajectories) -> Result<Task> {
+    fn task(
+        &self,
+        built: &(Operator, Blueprint),
+        _: &ModelInfo,
+        data: &Trajectories,
+        _: &Context,
+    ) -> Result<Task> {
         let Blueprint { parameters, embedding, .. } = &built.1;
         let size = |frame: &[f64]| {
             embedding.standardize(frame).map(|value| value * value).sum::<f64>() / frame.len() as f64
@@ -160,7 +169,7 @@ impl Architecture for Mno {
             softness: (SOFTNESS * radius) as f32,
             factor: CONTRACTION as f32,
         });
-        Ok(Task { objective: Box::new(loss), embedding: embedding.clone(), constraints })
+        Ok(Task { objective: Box::new(loss), embedding: embedding.clone(), constraints, first_frame: 0 })
     }
 }
 
@@ -173,5 +182,9 @@ impl Fit for Mno {
 
     fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {
         super::fit(self, data, context)
+    }
+
+    fn untrained(&self, data: &Trajectories, context: &Context) -> Result<Untrained> {
+        super::prepare(self, data, context).map(|prepared| prepared.untrained)
     }
 }

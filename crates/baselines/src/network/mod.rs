@@ -5,6 +5,7 @@ mod fno;
 mod gradient_tests;
 mod lstm;
 mod mno;
+mod node;
 mod spectral;
 
 use pfnn_core::{
@@ -13,12 +14,12 @@ use pfnn_core::{
 };
 use pfnn_nn::{
     Backend, Batch, Constraints, Context, Embedding, Engine, Fit, Fitted, Graph, Graphs, Model, ModelFile,
-    ModelInfo, Objective, Parameters, Phase, Program, Sampling, Term, Trainer, Training, candle_core,
-    restored_settings,
+    ModelInfo, Objective, Parameters, Phase, Program, Sampling, Term, Trainer, Training, Untrained,
+    candle_core, restored_settings,
 };
 use serde::{Serialize, de::DeserializeOwned};
 
-pub use self::{fno::Fno, lstm::Lstm, mno::Mno};
+pub use self::{fno::Fno, lstm::Lstm, mno::Mno, node::NeuralOde};
 
 /// A network's weights and its roll-out.
 struct Blueprint {
@@ -33,14 +34,18 @@ struct Task {
     embedding: Embedding,
     /// What its roll-outs will obey.
     constraints: Constraints,
+    /// The first frame of each trajectory that it is trained on.
+    first_frame: usize,
 }
 
 /// The settings of a kind of network.
 trait Architecture: Fit + Clone + Default + Serialize + DeserializeOwned {
-    const NAME: &'static str;
     /// Whether its weights mean the same on a finer or coarser grid over the same domain.
     const ANY_RESOLUTION: bool;
     type Layers;
+
+    /// The name that it is saved under.
+    fn name(&self) -> &'static str;
 
     /// These settings with every size chosen for `data`.
     fn resolved(&self, data: &Trajectories) -> Self;
@@ -56,7 +61,13 @@ trait Architecture: Fit + Clone + Default + Serialize + DeserializeOwned {
         random: &mut Random,
     ) -> Result<(Self::Layers, Blueprint)>;
 
-    fn task(&self, built: &(Self::Layers, Blueprint), info: &ModelInfo, data: &Trajectories) -> Result<Task>;
+    fn task(
+        &self,
+        built: &(Self::Layers, Blueprint),
+        info: &ModelInfo,
+        data: &Trajectories,
+        context: &Context,
+    ) -> Result<Task>;
 }
 
 fn check_common(architecture: &impl Architecture) -> Result<()> {
@@ -66,22 +77,46 @@ fn check_common(architecture: &impl Architecture) -> Result<()> {
     Training { batch: training.batch.max(1), ..training.clone() }.check()
 }
 
-fn fit<A: Architecture>(architecture: &A, data: &Split, context: &Context) -> Result<Fitted> {
+/// A network that is ready to be trained.
+struct Prepared<A> {
+    architecture: A,
+    info: ModelInfo,
+    blueprint: Blueprint,
+    constraints: Constraints,
+    untrained: Untrained,
+}
+
+fn prepare<A: Architecture>(architecture: &A, data: &Trajectories, context: &Context) -> Result<Prepared<A>> {
     architecture.check()?;
-    let architecture = architecture.resolved(&data.train);
-    let (delays, training, noise) = architecture.common();
-    let info = ModelInfo::checked(&data.train, delays)?;
+    let architecture = architecture.resolved(data);
+    let info = ModelInfo::checked(data, architecture.common().0)?;
     let built = architecture.build(&info, &context.backend, &mut context.seed.derive("weights").random())?;
-    let Task { mut objective, embedding, constraints } = architecture.task(&built, &info, &data.train)?;
-    let phases = vec![Phase { frames: 0..usize::MAX, share: 1.0, favour_early: false }];
+    let Task { objective, embedding, constraints, first_frame } =
+        architecture.task(&built, &info, data, context)?;
+    let phases = vec![Phase { frames: first_frame..usize::MAX, share: 1.0, favour_early: false }];
     let shifts = embedding.sites().axes().is_empty();
-    let mut trainer = Trainer::new(
-        data,
-        Sampling { embedding, horizon: 1, phases, shifts, overshoot: 0.0 },
-        &context.backend,
-    )?;
+    let sampling = Sampling { embedding, horizon: 1, phases, shifts, overshoot: 0.0 };
+    Ok(Prepared {
+        architecture,
+        info,
+        blueprint: built.1,
+        constraints,
+        untrained: Untrained { objective, sampling },
+    })
+}
+
+fn fit<A: Architecture>(architecture: &A, data: &Split, context: &Context) -> Result<Fitted> {
+    let Prepared {
+        architecture,
+        info,
+        blueprint,
+        constraints,
+        untrained: Untrained { mut objective, sampling },
+    } = prepare(architecture, &data.train, context)?;
+    let ((_, training, noise), mut trainer) =
+        (architecture.common(), Trainer::new(data, sampling, &context.backend)?);
     trainer.run(&mut *objective, training, noise, context)?;
-    let model = Network::new(&architecture, info, built.1, constraints)?;
+    let model = Network::new(&architecture, info, blueprint, constraints)?;
     Ok(Fitted { model: Box::new(model), history: trainer.into_history() })
 }
 
@@ -91,7 +126,7 @@ struct MeanError(Program, Parameters);
 impl MeanError {
     fn task(loss: Graph, parameters: &Parameters, embedding: Embedding) -> Result<Task> {
         let objective = Box::new(Self(Program::new(loss, parameters)?, parameters.clone()));
-        Ok(Task { objective, embedding, constraints: Constraints::default() })
+        Ok(Task { objective, embedding, constraints: Constraints::default(), first_frame: 0 })
     }
 }
 
@@ -108,7 +143,7 @@ impl Objective for MeanError {
 
 type Load = fn(&ModelFile, &Overrides, &Backend) -> Result<Network>;
 
-/// A trained [`Lstm`], [`Fno`] or [`Mno`].
+/// A trained [`Lstm`], [`Fno`], [`Mno`] or [`NeuralOde`].
 pub struct Network {
     /// The file without the weights.
     header: ModelFile,
@@ -127,7 +162,7 @@ impl Network {
     ) -> Result<Self> {
         let Blueprint { parameters, embedding, graphs } = blueprint;
         let engine = Engine::new(&info, &embedding, &parameters, &graphs, &constraints)?;
-        let mut header = ModelFile::new(A::NAME, &info, architecture);
+        let mut header = ModelFile::new(architecture.name(), &info, architecture);
         header.findings = settings::to_overrides(&constraints);
         Ok(Self { header, parameters, engine, reload: A::ANY_RESOLUTION.then_some(Self::load::<A>) })
     }

@@ -1,14 +1,16 @@
 use std::path::PathBuf;
 
-use pfnn_core::{Error, Seed};
-use pfnn_experiments::{Comparing, Registry, Trained};
+use pfnn_core::Seed;
+use pfnn_experiments::{Comparing, OWN_DATA, Registry, Trained};
 use pfnn_io::Loaded;
 use pfnn_nn::Context;
+use pfnn_results::{Row, Subject};
 use serde_json::json;
 
 use crate::{
     console::Console,
-    options::{Device, Settings, check_output},
+    options::{Device, Settings},
+    output::{check_output, check_results_folder, create_folder, write_results},
     reading::Reading,
 };
 
@@ -19,7 +21,7 @@ pub struct Compare {
     /// Text, npy, npz, HDF5, NetCDF or MAT files
     #[arg(required = true)]
     data: Vec<PathBuf>,
-    /// A folder for the models and results.h5
+    /// A folder for the models, results.h5 and report.html
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// The models to compare [default: all but pfnn-latent]
@@ -57,19 +59,16 @@ impl Compare {
         let (settings, registry) = (self.settings.with_flags(flags)?, Registry::default());
         let comparing =
             Comparing { models: self.models, settings, held_out: self.held_out, horizon: self.horizon };
-        let (path_of, results) =
-            (|model: &str| self.out.join(format!("{model}.safetensors")), self.out.join("results.h5"));
+        let path_of = |model: &str| self.out.join(format!("{model}.safetensors"));
         let outputs = comparing.plan(&registry)?.into_iter().map(|learning| path_of(&learning.model));
-        if self.out.exists() {
-            outputs.chain([results.clone()]).try_for_each(|path| check_output(&path, self.force))?;
-        }
+        check_results_folder(&self.out, self.force)?;
+        outputs.filter(|_| self.out.exists()).try_for_each(|path| check_output(&path, self.force))?;
         let context = Context { backend: self.device.open()?, ..Context::quiet(Seed(self.seed)) };
         let Loaded { data, arrangement, .. } = self.reading.read_usable(&self.data, console)?;
 
-        let create = || std::fs::create_dir_all(&self.out).map_err(|error| Error::file(&self.out, error));
         let mut keep = |model: &str, trained: &mut Trained| {
             trained.remember(&arrangement.metadata);
-            create().and_then(|()| trained.save(&path_of(model)))
+            create_folder(&self.out).and_then(|()| trained.save(&path_of(model)))
         };
         let comparison = comparing.run(
             &registry,
@@ -78,18 +77,15 @@ impl Compare {
             &|model, event| console.show(model, event),
             &mut keep,
         )?;
-        let mut root = comparison.results.to_group();
-        let settings = json!({ "models": comparing.settings, "held_out": self.held_out, "horizon": self.horizon, "seed": self.seed });
-        root.set("settings", &*settings.to_string());
-        root.set("device", &*self.device.name);
-        root.set("advice", &*comparison.advice);
-        create().and_then(|()| root.write(&results))?;
+        let mut results = comparison.results.clone();
+        results.subjects.insert(OWN_DATA.into(), Subject::of(&data, &arrangement));
+        write_results(results, &self.out, &self.device.name, console)?;
 
         let best = comparison.best.as_ref().map(|model| path_of(model).display().to_string());
         let place = comparison.best.as_ref().zip(best.as_ref()).map_or(String::new(), |(model, path)| {
             format!("It is in {path}. `pfnn train --model {model}` fits it to the held-out part too.")
         });
-        let row = |row: &pfnn_experiments::Row| json!({ "model": row.model, "status": row.status.to_string(), "reason": row.reason, "metrics": row.seeds[0].metrics });
+        let row = |row: &Row| json!({ "model": row.model, "status": row.status.to_string(), "reason": row.reason, "metrics": row.seeds[0].metrics });
         let ranking = Vec::from_iter(comparison.results.rows.iter().map(row));
         let object =
             json!({ "best": comparison.best, "file": best, "advice": comparison.advice, "ranking": ranking });

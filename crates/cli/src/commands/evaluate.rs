@@ -1,12 +1,15 @@
 use std::path::PathBuf;
 
-use pfnn_core::{Error, settings};
-use pfnn_experiments::{Event, Protocol, Registry, Trained, evaluate};
+use pfnn_core::settings;
+use pfnn_experiments::{Event, OWN_DATA, Protocol, Registry, Trained, evaluate};
+use pfnn_io::Loaded;
+use pfnn_results::Subject;
 use serde_json::json;
 
 use crate::{
     console::Console,
-    options::{Device, Settings, check_output, conform_aloud},
+    options::{Device, Settings, conform_aloud},
+    output::{check_results_folder, write_results},
     reading::Reading,
 };
 
@@ -22,7 +25,7 @@ pub struct Evaluate {
     /// The steps that rmse_std spans [default: 10]
     #[arg(long, value_name = "N")]
     horizon: Option<usize>,
-    /// A folder for results.h5, with the curves
+    /// A folder for results.h5 and report.html
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Replace existing results
@@ -46,16 +49,15 @@ impl Evaluate {
             .into_iter()
             .partition(|(name, _)| trained.file.settings.contains_key(name) && !known.contains_key(name));
         let trained = if rollout.is_empty() { trained } else { self.device.load(&self.model, &rollout)? };
-        if let Some(folder) = self.out.as_ref().filter(|folder| folder.exists()) {
-            check_output(&folder.join("results.h5"), self.force)?;
-        }
-        let data = self.reading.read_for(&trained, &self.data, console)?.data;
+        self.out.iter().try_for_each(|folder| check_results_folder(folder, self.force))?;
+        let Loaded { data, arrangement, .. } = self.reading.read_for(&trained, &self.data, console)?;
         let Trained { file, model, .. } = trained;
         let (model, data) = conform_aloud(model, data, console)?;
         let protocol = settings::apply(Protocol::for_layout(data.layout()), &protocol)?;
 
         console.show(&file.model, Event::Stage("scoring"));
-        let (results, transient) = evaluate(&Registry::default(), (&file.model, &*model), &data, &protocol)?;
+        let (mut results, transient) =
+            evaluate(&Registry::default(), (&file.model, &*model), &data, &protocol)?;
         if file.data_fingerprint == Some(data.fingerprint()) {
             console.warn("this is the data that the model was trained on, so the errors flatter it");
         }
@@ -63,14 +65,8 @@ impl Evaluate {
             console.note(format!("the first {transient} frames of each trajectory count as transient; `--set transient=N` changes that"));
         }
         if let Some(folder) = &self.out {
-            std::fs::create_dir_all(folder).map_err(|error| Error::file(folder, error))?;
-            let mut root = results.to_group();
-            root.set(
-                "settings",
-                &*json!({ "evaluation": protocol, "model": model.to_file()?.settings }).to_string(),
-            );
-            root.set("device", &*self.device.name);
-            root.write(&folder.join("results.h5"))?;
+            results.subjects.insert(OWN_DATA.into(), Subject::of(&data, &arrangement));
+            write_results(results.clone(), folder, &self.device.name, console)?;
         }
         let mut object = json!(results.rows[0].seeds[0].metrics);
         for row in &results.rows[1..] {

@@ -8,7 +8,8 @@ use serde_json::json;
 use super::horizon;
 use crate::{
     console::Console,
-    options::{Device, Settings, check_output, conform_aloud},
+    options::{Device, Settings, conform_aloud},
+    output::check_output,
     reading::Reading,
 };
 

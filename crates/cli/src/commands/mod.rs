@@ -1,15 +1,17 @@
 mod compare;
+mod completions;
 mod evaluate;
 mod forecast;
 mod inspect;
 mod lyapunov;
+mod report;
 mod reproduce;
 mod simulate;
 mod train;
 
 pub use self::{
-    compare::Compare, evaluate::Evaluate, forecast::Forecast, inspect::Inspect, lyapunov::Lyapunov,
-    reproduce::Reproduce, simulate::Simulate, train::Train,
+    compare::Compare, completions::Completions, evaluate::Evaluate, forecast::Forecast, inspect::Inspect,
+    lyapunov::Lyapunov, report::Report, reproduce::Reproduce, simulate::Simulate, train::Train,
 };
 
 /// How far a model's forecasts reach, in words; nothing if that was not measured.
@@ -18,7 +20,7 @@ fn horizon(file: &pfnn_nn::ModelFile) -> String {
     let (steps, bound) =
         (calibration.horizon, if calibration.horizon == calibration.lead { "at least " } else { "" });
     let time = file.info.dt.map_or(String::new(), |dt| {
-        format!(", a time of {}", pfnn_experiments::significant(dt * steps as f64, 3))
+        format!(", a time of {}", pfnn_results::significant(dt * steps as f64, 3))
     });
     format!("horizon: on validation data, forecasts beat climatology for {bound}{steps} steps{time}")
 }

@@ -1,13 +1,16 @@
 use std::path::{Path, PathBuf};
 
-use pfnn_experiments::{Matrix, Registry, Request, Status};
+use pfnn_experiments::{Folder, Matrix, Registry, Request, Shard, Slurm};
+use pfnn_results::{Results, Row, Status};
+use serde_json::json;
 
 use crate::{
     console::Console,
-    options::{Device, Settings},
+    options::{Checkpointing, Device, Settings},
+    output::{check_results_folder, write_report},
 };
 
-/// Run systems × models from a profile, print the table and write results.h5
+/// Run systems × models from a profile, print the table, and write results.h5 and report.html
 #[derive(clap::Args)]
 #[command(after_help = "Example: pfnn reproduce --systems lorenz63,ks --models pfnn-plus --seeds 3")]
 pub struct Reproduce {
@@ -21,64 +24,161 @@ pub struct Reproduce {
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     models: Vec<String>,
     /// How many times each model is trained
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..=1000))]
+    #[arg(long, value_name = "N", default_value_t = 1)]
     seeds: u64,
     /// The first of those seeds
     #[arg(long, default_value_t = 0)]
     seed: u64,
-    /// ablation, ingredients, records, reencode or search
+    /// ablation, ingredients, records, reencode, search, jacobian, transport or stability
     #[arg(long, value_name = "NAME")]
     study: Option<String>,
     /// Take at most N training steps, with the full-size models on tiny data, to see that the cells run
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     max_steps: Option<u64>,
     /// List the cells with their estimated time and disk space, and write nothing
-    #[arg(long)]
+    #[arg(long, group = "part")]
     dry_run: bool,
     /// The folder to write, or to go on from [default: results/PROFILE, then -STUDY, and -limited with --max-steps]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Replace a results.h5 that `reproduce` did not write
+    /// Replace results that `reproduce` did not write
     #[arg(long)]
     force: bool,
     #[command(flatten)]
+    checkpointing: Checkpointing,
+    #[command(flatten)]
     device: Device,
+    #[command(flatten)]
+    cluster: Cluster,
     #[command(flatten)]
     settings: Settings,
 }
 
+#[derive(clap::Args)]
+#[command(next_help_heading = "On a cluster")]
+struct Cluster {
+    /// Only simulate the data
+    #[arg(long, group = "part")]
+    prepare: bool,
+    /// Run only share I of N, counted from 1
+    #[arg(long, value_name = "I/N", group = "part")]
+    shard: Option<Shard>,
+    /// Only gather the finished cells into the results and the report
+    #[arg(long, group = "part")]
+    merge: bool,
+    /// Submit those three steps to Slurm
+    #[arg(long, group = "part")]
+    slurm: bool,
+    /// Slurm's partition
+    #[arg(long, value_name = "NAME", requires = "slurm")]
+    partition: Option<String>,
+    /// Each job's time limit, such as 12:00:00
+    #[arg(long, value_name = "LIMIT", requires = "slurm")]
+    time: Option<String>,
+    /// GPUs for each shard; goes with --device
+    #[arg(long, value_name = "N", default_value_t = 0, requires = "slurm")]
+    gpus: u16,
+    /// Cores for each job
+    #[arg(long, value_name = "N", default_value_t = 1, requires = "slurm", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    cpus: u16,
+    /// Shards in the job array [default: one for each training]
+    #[arg(long, value_name = "N", requires = "slurm")]
+    shards: Option<usize>,
+    /// A further argument of sbatch, as in --sbatch=--mem=32G
+    #[arg(long, value_name = "ARGUMENT", requires = "slurm", allow_hyphen_values = true)]
+    sbatch: Vec<String>,
+    /// Wait until the last job has ended
+    #[arg(long, requires = "slurm")]
+    wait: bool,
+}
+
+/// Fails if any of `rows` failed or is pending.
+fn check_complete(rows: &[Row]) -> anyhow::Result<()> {
+    let count = |status| rows.iter().filter(|row| row.status == status).count();
+    let (failed, pending, all) = (count(Status::Failed), count(Status::Pending), rows.len());
+    anyhow::ensure!(
+        failed == 0,
+        "{failed} of {all} rows failed; the table says why, and the same command retries them"
+    );
+    anyhow::ensure!(pending == 0, "{pending} of {all} rows are pending; run the shards that are missing");
+    Ok(())
+}
+
 impl Reproduce {
-    pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        let name =
-            self.study.as_ref().map_or(self.profile.clone(), |study| format!("{}-{study}", self.profile));
+    fn folder(&self) -> PathBuf {
         // A trial must not replace the cells of a real run.
-        let name = if self.max_steps.is_some() { name + "-limited" } else { name };
-        let folder = self.out.unwrap_or_else(|| Path::new("results").join(name));
+        let parts = [Some(&*self.profile), self.study.as_deref(), self.max_steps.map(|_| "limited")];
+        self.out.clone().unwrap_or_else(|| {
+            Path::new("results").join(Vec::from_iter(parts.into_iter().flatten()).join("-"))
+        })
+    }
+
+    pub fn run(self, console: &Console) -> anyhow::Result<()> {
+        let (path, cluster) = (self.folder(), self.cluster);
         let request = Request {
             profile: self.profile,
             study: self.study,
             changes: self.settings.layers()?,
             systems: self.systems,
             models: self.models,
-            seeds: (0..self.seeds).map(|index| self.seed.wrapping_add(index)).collect(),
-            device: self.device.name,
+            seed: self.seed,
+            seeds: self.seeds,
+            device: self.device.name.clone(),
             max_steps: self.max_steps,
+            checkpoint_interval: self.checkpointing.interval()?,
         };
-        let registry = Registry::default();
+        let (registry, news) = (Registry::default(), |label: &str, event| console.show(label, event));
         let matrix = Matrix::new(&registry, request)?;
+        if !(cluster.slurm || cluster.prepare || cluster.merge) {
+            self.device.open()?;
+        }
         if self.dry_run {
-            let estimates = matrix.estimate(&|label, event| console.show(label, event))?;
+            let estimates = matrix.estimate(&news)?;
             return console.result(&estimates, serde_json::to_value(&estimates)?);
         }
-        // Results from elsewhere are not ours to replace.
-        if !folder.join("cells").is_dir() && folder.exists() {
-            crate::options::check_output(&folder.join("results.h5"), self.force)?;
+        if !Folder::exists(&path) {
+            anyhow::ensure!(!cluster.merge, "{}: no experiment has run there", path.display());
+            // Results from elsewhere are not ours to replace.
+            check_results_folder(&path, self.force)?;
         }
-        let results = matrix.run(&folder, &|label, event| console.show(label, event))?;
-        console.note(format!("wrote {}", folder.join("results.h5").display()));
+        let waiting =
+            || console.warn(format!("another run is using {}; waiting for it to end", path.display()));
+        let is_part = cluster.slurm || cluster.prepare || cluster.merge || cluster.shard.is_some();
+        let folder = if is_part { Folder::share(&path, &waiting) } else { Folder::own(&path, &waiting) }?;
+
+        if cluster.slurm {
+            let Cluster { partition, time, gpus, cpus, shards, sbatch: extra, wait, .. } = cluster;
+            let slurm = Slurm { partition, time, gpus, cpus, shards, extra, wait };
+            let jobs = slurm.submit(&std::env::current_exe()?, &matrix, &folder)?;
+            let text = format!(
+                "jobs {} (data), {} ({} shards) and {} (merge); the results and logs go to {}",
+                jobs.data,
+                jobs.cells,
+                jobs.shards,
+                jobs.merge,
+                path.display()
+            );
+            return console.result(text, serde_json::to_value(&jobs)?);
+        }
+        if cluster.prepare {
+            matrix.prepare(&folder, &news)?;
+            return console.result(
+                format!("the data is in {}", path.display()),
+                json!({ "out": path.display().to_string() }),
+            );
+        }
+        if let Some(shard) = cluster.shard {
+            let cells = Results::new(matrix.run_shard(&folder, shard, &news)?);
+            let notes =
+                cells.rows.iter().filter_map(|row| Some(format!("\n{}: {}", row.system, row.excuse()?)));
+            let text = format!("shard {shard} has {} cells{}", cells.rows.len(), String::from_iter(notes));
+            console.result(text, json!({ "shard": shard.to_string(), "cells": cells.rows.len() }))?;
+            return check_complete(&cells.rows);
+        }
+        let results = if cluster.merge { matrix.merge(&folder) } else { matrix.run(&folder, &news) }?;
+        console.note(format!("wrote {}", folder.results_path().display()));
+        write_report(&results, &path, console)?;
         console.result(&results, results.to_json())?;
-        let failed = results.rows.iter().filter(|row| row.status == Status::Failed).count();
-        anyhow::ensure!(failed == 0, "{failed} of {} rows failed; the table says why", results.rows.len());
-        Ok(())
+        check_complete(&results.rows)
     }
 }

@@ -5,16 +5,13 @@ use pfnn_experiments::{Event, Registry};
 use pfnn_io::{Arrangement, Format};
 use serde_json::json;
 
-use crate::{
-    console::Console,
-    options::{Settings, check_output},
-};
+use crate::{console::Console, options::Settings, output::check_output};
 
 /// Write trajectories of a built-in system
 #[derive(clap::Args)]
 #[command(after_help = "Example: pfnn simulate lorenz96-40 --set forcing=10 --out l96.h5")]
 pub struct Simulate {
-    /// lorenz63, lorenz96-N, ks or kolmogorov
+    /// lorenz63, lorenz96-N, rossler, ks or kolmogorov
     system: String,
     /// The file to write: .h5, .npy or .csv
     #[arg(long, value_name = "FILE")]

@@ -9,7 +9,8 @@ use serde_json::json;
 use super::horizon;
 use crate::{
     console::Console,
-    options::{Device, Settings, check_output},
+    options::{Device, Settings},
+    output::check_output,
     reading::Reading,
 };
 
@@ -23,7 +24,7 @@ pub struct Train {
     /// The model file to write
     #[arg(long, value_name = "MODEL")]
     out: PathBuf,
-    /// pfnn-plus, pfnn, pfnn-latent, lstm, koopman, dmd, edmd, fno, mno, esn or nvar
+    /// pfnn-plus, pfnn, pfnn-latent, lstm, koopman, dmd, edmd, fno, mno, esn, nvar, node or node-jacobian
     #[arg(long, value_name = "NAME", default_value = "pfnn-plus")]
     model: String,
     /// Training steps
@@ -61,10 +62,9 @@ impl Train {
         let Loaded { data, arrangement, .. } = self.reading.read_usable(&self.data, console)?;
 
         let context = Context {
-            seed: Seed(self.seed),
             backend,
             progress: &|news| console.show(&self.model, Event::Fit(news)),
-            watch: None,
+            ..Context::quiet(Seed(self.seed))
         };
         let learning =
             Learning { model: self.model.clone(), settings: overrides, validation: self.validation };

@@ -2,16 +2,18 @@
 
 mod long_term;
 mod protocol;
-mod scores;
+mod transient;
 
 use pfnn_core::{
     Dynamics, Error, Outcome, Result, Seed, Start, System, Trajectories, roll_out, roll_out_streamed,
 };
 use pfnn_io::Array;
+use pfnn_nn::{History, Model};
+use pfnn_results::Scores;
 use pfnn_stats::{ForecastErrors, Scales, Spread, Starts, kaplan_yorke};
 
-use self::long_term::LongTerm;
-pub use self::{protocol::Protocol, scores::Scores};
+pub use self::protocol::Protocol;
+use self::{long_term::LongTerm, transient::Transient};
 use crate::Exponents;
 
 /// A roll-out is bounded while it stays within this many times the data's largest magnitude.
@@ -38,6 +40,7 @@ pub struct Benchmark {
     scales: Scales,
     magnitude: f64,
     long_term: LongTerm,
+    ensemble: Transient,
     /// The solver's exponents, if it is known.
     truth: Scores,
 }
@@ -54,6 +57,7 @@ impl Benchmark {
         test.check_finite()?;
         let transient = protocol.transient.unwrap_or_else(|| pfnn_stats::settling_time(test));
         let settled = test.select(|_, len| transient..len);
+        let ensemble = Transient::new(test, &settled);
         let (scales, lead_in) = (Scales::of(&settled), transient.min(history.saturating_sub(1)));
         let settled = if lead_in == 0 {
             settled
@@ -78,7 +82,8 @@ impl Benchmark {
             protocol: protocol.clone(),
             history,
             transient,
-            initial: test.select(|_, _| 0..history + 10),
+            initial: test.select(|_, _| 0..history + protocol.approach_steps.max(10)),
+            ensemble,
             lead_in,
             scales,
             magnitude: test.magnitude(),
@@ -104,6 +109,7 @@ impl Benchmark {
         self.long_term.compare(&self.first_half.select(|_, len| self.lead_in..len), &mut scores)?;
         scores.set("bounded_fraction", 1.0);
         scores.draw("sample_forecast", self.sample(self.forecast_starts()?.future(0)));
+        self.approach(&self.initial.select(|_, len| 1..len), &mut scores);
         Ok(scores)
     }
 
@@ -121,6 +127,42 @@ impl Benchmark {
         let mut scores = self.exponents(dynamics, protocol)?;
         self.short_term(dynamics, &mut scores)?;
         self.roll_outs(dynamics, protocol, &mut scores)?;
+        if protocol.approach_steps > 0 {
+            let first = self.initial.select(|_, _| 0..dynamics.history() + 1);
+            let mut states = Starts::spread(&first, dynamics.history(), 1, first.count())?
+                .lift(dynamics)?
+                .starting(Start::Cold);
+            let orbits =
+                roll_out(dynamics, &mut states, protocol.approach_steps, self.scales.divergence_limit())?;
+            self.approach(&orbits.frames, &mut scores);
+        }
+        Ok(scores)
+    }
+
+    fn approach(&self, orbits: &Trajectories, scores: &mut Scores) {
+        if self.protocol.approach_steps > 0 {
+            self.ensemble.approach(orbits, self.protocol.approach_steps, &self.settled, scores);
+        }
+    }
+
+    /// What only a trained model has: its size, its operators, and the ensemble that its contraction draws in.
+    pub fn examine(&self, model: &dyn Model) -> Result<Scores> {
+        let mut scores = Scores::default();
+        scores.set("parameters", model.parameter_count() as f64);
+        let settings = model.to_file()?.settings;
+        let number = |name: &str| settings.get(name)?.as_f64();
+        scores.metrics.extend(number("noise").map(|noise| ("noise".into(), noise)));
+        if number("jacobian_weight").is_some_and(|weight| weight > 0.0) {
+            scores.set("knows_equations", 1.0);
+        }
+        for (name, eigenvalues) in model.operator_eigenvalues()? {
+            scores.draw(&format!("eigenvalues_{name}"), Array::from_rows(&eigenvalues));
+        }
+        if let Some(steps) = model.relaxation_steps() {
+            scores.set("relaxation_steps", steps as f64);
+            let span = (3 * steps.max(self.transient), self.scales.divergence_limit());
+            self.ensemble.contraction(model, &self.initial, span, &mut scores)?;
+        }
         Ok(scores)
     }
 
@@ -255,4 +297,18 @@ impl Benchmark {
         scores.draw("lyapunov_spectrum", spectrum);
         Ok(scores)
     }
+}
+
+/// The samples and the loss curve of a training.
+pub(crate) fn training_scores(history: &History) -> Scores {
+    let (mut scores, losses) =
+        (Scores::default(), history.training_loss.iter().zip(&history.validation_loss));
+    let rows = history
+        .steps
+        .iter()
+        .zip(losses)
+        .map(|(&step, (&train, &validation))| [step as f64, train, validation]);
+    scores.draw("loss", Array::from_rows(&rows.collect::<Vec<_>>()));
+    scores.set("train_samples", history.samples as f64);
+    scores
 }

@@ -30,6 +30,8 @@ pub struct Protocol {
     pub spectrum_count: usize,
     /// The length of its orbit.
     pub spectrum_steps: usize,
+    /// Steps for which orbits from the initial states are followed onto the attractor; 0 to skip that.
+    pub approach_steps: usize,
     /// Whether `kld` uses kernel PCA.
     pub kernel_pca: bool,
     /// Whether the field is a plane vorticity; by default, if its variable is called `vorticity`.
@@ -53,6 +55,7 @@ impl Protocol {
             lyapunov_interval: 1,
             spectrum_count: 64,
             spectrum_steps: 2000,
+            approach_steps: 0,
             kernel_pca: false,
             vorticity: None,
         };
@@ -117,6 +120,7 @@ impl Protocol {
 
     /// Fails for a setting that is out of range.
     pub fn check(&self) -> Result<()> {
+        settings::within("approach_steps", self.approach_steps, 0..=100_000)?;
         [
             ("starts", self.starts),
             ("lead", self.lead),

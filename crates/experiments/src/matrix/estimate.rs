@@ -3,14 +3,14 @@
 use std::{fmt, sync::Mutex, time::Instant};
 
 use pfnn_core::{Error, Result, Seed, Split, settings::Overrides};
-use pfnn_nn::{Context, candle_core::Tensor};
+use pfnn_nn::{Backend, Context, candle_core::Tensor};
+use pfnn_results::{REFERENCES, Table, significant};
 use serde::Serialize;
 
 use super::{
-    Event, Matrix, Table,
+    Event, Matrix, News,
     cell::step_microseconds,
-    plan::{REFERENCES, SystemPlan, TrainingPlan, cap},
-    significant,
+    plan::{SystemPlan, TrainingPlan, cap},
 };
 
 /// Training steps that are timed, after a first that allocates.
@@ -46,30 +46,33 @@ pub struct Estimates {
 
 impl Matrix<'_> {
     /// Estimates, to within a factor of about two, what [`Self::run`] would cost in an empty folder.
-    pub fn estimate(&self, report: &(dyn Fn(&str, Event) + Sync)) -> Result<Estimates> {
+    pub fn estimate(&self, news: &News) -> Result<Estimates> {
+        if self.study.is_some() {
+            return Err(Error::Setting("this study takes a few minutes at most, and has no estimate".into()));
+        }
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(1)
             .build()
             .map_err(|error| Error::Device(error.to_string()))?;
-        let mut cells = Vec::new();
+        let (backend, mut cells) = (Backend::open(&self.request.device)?, Vec::new());
         for system in &self.systems {
-            report(&system.name, Event::Stage("timing"));
-            cells.extend(pool.install(|| self.estimate_system(system))?);
-            report(&system.name, Event::Finished("timed".into()));
+            news(&system.name, Event::Stage("timing"));
+            cells.extend(pool.install(|| self.estimate_system(system, &backend))?);
+            news(&system.name, Event::Finished("timed".into()));
         }
         Ok(Estimates {
             cells,
-            threads: if self.backend.device().is_cpu() { rayon::current_num_threads() } else { 1 },
+            threads: if backend.device().is_cpu() { rayon::current_num_threads() } else { 1 },
         })
     }
 
-    fn estimate_system(&self, system: &SystemPlan) -> Result<Vec<Estimate>> {
-        let (sizes, seeds) = (&system.data, self.request.seeds.len() as f64);
+    fn estimate_system(&self, system: &SystemPlan, backend: &Backend) -> Result<Vec<Estimate>> {
+        let (sizes, seeds) = (&system.data, self.request.seeds as f64);
         let sample =
             system.built.simulate(8, sizes.minimal().frames + 2 * system.history, Seed::default())?;
         let (split, mut cells) = (Split::new(&sample, 0.5)?, Vec::new());
-        for plan in &system.trainings {
-            let (seconds, bytes) = match self.estimate_training(system, plan, &split) {
+        for plan in system.trainings.iter().filter(|plan| !plan.left_out) {
+            let (seconds, bytes) = match self.estimate_training(system, plan, &split, backend) {
                 Err(Error::Unsuitable(_)) => (0.0, 0.0),
                 cost => cost?,
             };
@@ -87,7 +90,7 @@ impl Matrix<'_> {
             system: system.name.clone(),
             rows: REFERENCES.map(String::from).into(),
             seconds: steps * 1e-6 * step_microseconds(&*system.built.system, &sample, 8)?,
-            bytes: REFERENCES.len() as f64 * CURVE_BYTES,
+            bytes: REFERENCES.len() as f64 * CURVE_BYTES + 8.0 * frames as f64 * sample.frame_len() as f64,
         });
         Ok(cells)
     }
@@ -98,6 +101,7 @@ impl Matrix<'_> {
         system: &SystemPlan,
         plan: &TrainingPlan,
         split: &Split,
+        backend: &Backend,
     ) -> Result<(f64, f64)> {
         let mut settings = plan.settings.clone();
         let batch = (TIMED_VALUES / split.train.frame_len()).max(2) as u64;
@@ -113,8 +117,12 @@ impl Matrix<'_> {
         let watch = |_: &Tensor, _: &[Option<Tensor>]| {
             times.lock().into_iter().for_each(|mut times| times.push(Instant::now()))
         };
-        let context =
-            Context { backend: self.backend.clone(), watch: Some(&watch), ..Context::quiet(Seed::default()) };
+        let context = Context {
+            backend: backend.clone(),
+            watch: Some(&watch),
+            jacobian: system.built.system.jacobian(),
+            ..Context::quiet(Seed::default())
+        };
         let fitted = self.registry.model(&plan.model)?.configure(&settings)?.0.fit(split, &context)?;
         let file = fitted.model.to_file()?;
         let times = times.into_inner().unwrap_or_default();
@@ -133,7 +141,7 @@ impl Matrix<'_> {
         };
         let protocol = if plan.brief { system.protocol.brief() } else { system.protocol.clone() };
         let step = |rollout: &Overrides| {
-            step_microseconds(&*self.registry.load(&file, rollout, &self.backend)?, &split.validation, 8)
+            step_microseconds(&*self.registry.load(&file, rollout, backend)?, &split.validation, 8)
         };
         for (_, rollout) in &plan.rows {
             seconds += protocol.steps().iter().sum::<f64>() * 1e-6 * step(rollout)?;

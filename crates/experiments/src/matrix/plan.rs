@@ -7,13 +7,11 @@ use pfnn_core::{
     settings::{self, Overrides},
 };
 use pfnn_nn::Fit;
+use pfnn_results::REFERENCES;
 use serde_json::{Value, json};
 
 use super::profile::{DataSizes, Profile, RowSection};
 use crate::{BuiltSystem, Protocol, Registry};
-
-/// The rows that need no training, and that every table ends with.
-pub const REFERENCES: [&str; 3] = ["persistence", "climatology", "truth"];
 
 pub(super) struct SystemPlan {
     pub name: String,
@@ -32,6 +30,8 @@ pub(super) struct TrainingPlan {
     pub settings: Overrides,
     /// Whether its rows are scored briefly.
     pub brief: bool,
+    /// Whether the profile keeps it from this system.
+    pub left_out: bool,
     pub rows: Vec<(String, Overrides)>,
 }
 
@@ -88,6 +88,7 @@ impl SystemPlan {
             .model
             .keys()
             .chain(&profile.brief)
+            .chain(&section.without)
             .chain(section.model.keys())
             .try_for_each(|model| registry.model(model).map(drop))?;
 
@@ -109,7 +110,7 @@ impl SystemPlan {
             scale(&mut settings, &factors)?;
             max_steps.inspect(|&steps| cap(&mut settings, &[("steps", steps), ("batch", 4)]));
             let (fit, settings) = registry.model(&model)?.configure(&settings)?;
-            let brief = profile.brief.contains(&model);
+            let (brief, left_out) = (profile.brief.contains(&model), section.without.contains(&model));
             match trainings.iter_mut().find(|known| known.model == model && known.settings == settings) {
                 Some(known) => known.rows.push((row.clone(), rollout)),
                 None => trainings.push(TrainingPlan {
@@ -117,6 +118,7 @@ impl SystemPlan {
                     fit,
                     settings,
                     brief,
+                    left_out,
                     rows: vec![(row.clone(), rollout)],
                 }),
             }
@@ -144,8 +146,8 @@ impl TrainingPlan {
     /// The same for the model of a row with these `rollout` settings.
     pub fn settings(&self, rollout: &Overrides) -> Value {
         let mut all = json!({ "model": self.model, "settings": self.settings, "rollout": rollout });
-        if self.brief {
-            all["brief"] = true.into();
+        for (name, _) in [("brief", self.brief), ("left_out", self.left_out)].iter().filter(|(_, set)| *set) {
+            all[name] = true.into();
         }
         all
     }

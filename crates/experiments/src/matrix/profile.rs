@@ -13,7 +13,8 @@ const PROFILES: [(&str, &str); 3] = [
     ("smoke", include_str!("../../data/profiles/smoke.toml")),
     ("standard", include_str!("../../data/profiles/standard.toml")),
 ];
-const STUDIES: [(&str, &str); 5] = [
+const STUDIES: [(&str, &str); 6] = [
+    ("jacobian", include_str!("../../data/studies/jacobian.toml")),
     ("ablation", include_str!("../../data/studies/ablation.toml")),
     ("search", include_str!("../../data/studies/search.toml")),
     ("ingredients", include_str!("../../data/studies/ingredients.toml")),
@@ -34,6 +35,9 @@ pub(super) struct Profile {
     pub system: BTreeMap<String, SystemSection>,
     /// Rows that are not simply a registered model.
     pub row: BTreeMap<String, RowSection>,
+    /// The settings of the study of that name, which it then is.
+    pub transport: Option<Overrides>,
+    pub stability: Option<Overrides>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -41,6 +45,8 @@ pub(super) struct Profile {
 pub(super) struct SystemSection {
     /// The registered system, if the section has a name of its own.
     pub kind: Option<String>,
+    /// Registered models that are not applicable here.
+    pub without: Vec<String>,
     pub parameters: Overrides,
     pub data: Overrides,
     pub evaluation: Overrides,

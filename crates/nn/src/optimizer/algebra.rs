@@ -5,7 +5,7 @@ use pfnn_core::simd::vectorized;
 use rayon::prelude::*;
 
 use crate::{
-    host,
+    Ledger, host,
     kernel::{Matrix, Onto, View, product},
 };
 
@@ -60,6 +60,12 @@ impl Moments {
     pub fn new(like: &Tensor, betas: (f64, f64)) -> Result<Self> {
         let zeros = || Var::zeros(like.shape(), like.dtype(), like.device());
         Ok(Self { first: zeros()?, second: zeros()?, betas, steps: 0 })
+    }
+
+    pub fn exchange(&mut self, ledger: &mut Ledger) -> Result<()> {
+        ledger.value(&mut self.steps)?;
+        ledger.var(&self.first)?;
+        ledger.var(&self.second)
     }
 
     /// Takes in `gradient`, then sets `target = keep · target - rate · m̂ / (√v̂ + ε)`.

@@ -1,4 +1,4 @@
-//! Adam and SOAP. Each is written once, over the few operations of [`algebra`].
+//! Adam, SOAP and SGD. Each is written once, over the few operations of [`algebra`].
 
 mod algebra;
 mod soap;
@@ -7,8 +7,11 @@ use candle_core::{Result, Tensor, Var};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use self::{algebra::Moments, soap::Preconditioner};
-use crate::{Parameters, Training};
+use self::{
+    algebra::{Moments, blend},
+    soap::Preconditioner,
+};
+use crate::{Ledger, Parameters, Training};
 
 /// The rule that turns gradients into updates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,11 +23,15 @@ pub enum Method {
     /// SOAP (Vyas et al., arXiv 2409.11321): Adam, with β = (0.95, 0.99), in the eigenbases of the running
     /// averages of ggᵀ and gᵀg of each matrix.
     Soap,
+    /// SGD with momentum μ and weight decay γ: m ← μm + g + γw, then w ← w - ηm.
+    Sgd,
 }
 
 pub(crate) struct Optimizer {
     slots: Vec<Slot>,
     weight_decay: f64,
+    /// `None` unless the method is SGD.
+    momentum: Option<f64>,
 }
 
 struct Slot {
@@ -39,7 +46,7 @@ impl Optimizer {
     pub fn new(parameters: &Parameters, training: &Training) -> Result<Self> {
         let slot = |((_, var), &rate): (&(String, Var), &f64)| {
             let (betas, preconditioner) = match training.optimizer {
-                Method::Adam => ((0.9, 0.999), None),
+                Method::Adam | Method::Sgd => ((0.9, 0.999), None),
                 Method::Soap => {
                     ((0.95, 0.99), Preconditioner::new(var, training.soap_max_side, training.soap_refresh)?)
                 }
@@ -49,6 +56,15 @@ impl Optimizer {
         Ok(Self {
             slots: parameters.named().iter().zip(&parameters.rates).map(slot).collect::<Result<_>>()?,
             weight_decay: training.weight_decay,
+            momentum: (training.optimizer == Method::Sgd).then_some(training.momentum),
+        })
+    }
+
+    /// Saves or restores what the steps so far have left.
+    pub fn exchange(&mut self, ledger: &mut Ledger) -> Result<()> {
+        self.slots.iter_mut().try_for_each(|slot| {
+            slot.moments.exchange(ledger)?;
+            slot.preconditioner.iter_mut().try_for_each(|preconditioner| preconditioner.exchange(ledger))
         })
     }
 
@@ -57,6 +73,12 @@ impl Optimizer {
         let update = |(slot, gradient): (&mut Slot, Option<Tensor>)| {
             let Some(gradient) = gradient else { return Ok(()) };
             let (gradient, rate) = (gradient.contiguous()?, rate * slot.rate);
+            if let Some(momentum) = self.momentum {
+                let velocity = &slot.moments.first;
+                blend(velocity, momentum, 1.0, &gradient)?;
+                blend(velocity, 1.0, self.weight_decay, &slot.var.detach())?;
+                return blend(&slot.var, 1.0, -rate, &velocity.detach());
+            }
             let keep = 1.0 - rate * self.weight_decay;
             match &mut slot.preconditioner {
                 None => slot.moments.descend(&slot.var, &gradient, keep, rate),
@@ -112,6 +134,21 @@ mod tests {
     fn adams_first_step_is_the_rate() {
         let (_, x) = descend(&Backend::cpu(), &with(Method::Adam, 0), 1, 0.0);
         assert!(x.iter().all(|value| (value.abs() - 0.05).abs() < 1e-5), "{x:?}");
+    }
+
+    #[test]
+    fn sgd_follows_its_recurrence() {
+        for backend in [Backend::cpu(), Backend::reference()] {
+            let mut parameters = Parameters::new(&backend);
+            let id = parameters.add("w", (1, 1), |_, _| 1.0).unwrap();
+            let training = Training { weight_decay: 0.5, momentum: 0.8, ..with(Method::Sgd, 0) };
+            let mut optimizer = Optimizer::new(&parameters, &training).unwrap();
+            for _ in 0..2 {
+                optimizer.step(vec![backend.tensor([2.0], (1, 1)).ok()], 0.1).unwrap();
+            }
+            // m = 2.5 and w = 0.75; then m = 2 + 2 + 0.375.
+            assert!((Backend::values(parameters.var(id).unwrap()).unwrap()[0] - 0.3125).abs() < 1e-6);
+        }
     }
 
     #[test]

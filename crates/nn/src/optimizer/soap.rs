@@ -2,7 +2,7 @@ use candle_core::{DType, Device, Result, Tensor, Var};
 use pfnn_core::simd::{add_scaled, dot, vectorized};
 
 use super::algebra::{Moments, blend, multiply};
-use crate::host::squares;
+use crate::{Ledger, host::squares};
 
 /// The decay of the running averages of ggᵀ and gᵀg.
 const DECAY: f64 = 0.99;
@@ -49,6 +49,15 @@ impl Preconditioner {
             refresh_every,
             steps: 0,
         }))
+    }
+
+    pub fn exchange(&mut self, ledger: &mut Ledger) -> Result<()> {
+        for side in [&mut self.rows, &mut self.cols].into_iter().flatten() {
+            ledger.var(&side.covariance)?;
+            ledger.tensor(&mut side.basis)?;
+            ledger.tensor(&mut side.inverse)?;
+        }
+        ledger.value(&mut self.steps)
     }
 
     pub fn descend(

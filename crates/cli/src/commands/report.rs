@@ -1,0 +1,37 @@
+use std::path::{Path, PathBuf};
+
+use pfnn_results::Results;
+use serde_json::json;
+
+use crate::{
+    console::Console,
+    output::{check_output, create_folder, write_report},
+};
+
+/// Draw the report again from a results file, also that of a run which is still going
+#[derive(clap::Args)]
+#[command(after_help = "Example: pfnn report results/standard/results.h5")]
+pub struct Report {
+    /// A results.h5, or its folder
+    results: PathBuf,
+    /// The folder to write [default: that of the results, where the report is replaced]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Replace a report in --out
+    #[arg(long)]
+    force: bool,
+}
+
+impl Report {
+    pub fn run(self, console: &Console) -> anyhow::Result<()> {
+        let path = if self.results.is_dir() { self.results.join("results.h5") } else { self.results };
+        let results = Results::read(&path)?;
+        if let Some(folder) = &self.out {
+            create_folder(folder)?;
+            check_output(&folder.join(pfnn_report::PAGE), self.force)?;
+        }
+        let folder = self.out.as_deref().or(path.parent()).unwrap_or(Path::new(""));
+        let page = write_report(&results, folder, console)?.display().to_string();
+        console.result(&page, json!({ "report": page }))
+    }
+}

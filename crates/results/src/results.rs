@@ -1,0 +1,125 @@
+use std::collections::BTreeMap;
+
+use pfnn_core::{Layout, Trajectories};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::Row;
+
+/// What the frames of one system are, which gives figures their axes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Subject {
+    /// What a frame holds.
+    pub layout: Layout,
+    /// The time between frames, if it is known.
+    pub dt: Option<f64>,
+    /// The unit of that time, if it is known.
+    pub time_unit: Option<String>,
+    /// By variable.
+    pub units: BTreeMap<String, String>,
+}
+
+impl Subject {
+    /// Frames of `layout` that lie `dt` apart, without units.
+    pub fn new(layout: &Layout, dt: Option<f64>) -> Self {
+        Self { layout: layout.clone(), dt, ..Self::default() }
+    }
+
+    /// The frames of `data`, with the units of its file.
+    pub fn of(data: &Trajectories, arrangement: &pfnn_io::Arrangement) -> Self {
+        let time_unit = arrangement
+            .clock
+            .as_ref()
+            .and_then(|clock| clock.calendar.then(|| "days".into()).or(clock.unit.clone()));
+        Self { time_unit, units: arrangement.metadata.units.clone(), ..Self::new(data.layout(), data.dt) }
+    }
+}
+
+/// How some results came about.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Run {
+    /// The version of pfnn.
+    pub version: String,
+    /// All settings, with the `seeds` and the name of the `study` if there are any.
+    pub settings: Value,
+    /// The command line that repeats it; may be empty.
+    pub command: String,
+    /// Where the networks ran; may be empty.
+    pub device: String,
+    /// The threads that it had.
+    pub threads: Option<u64>,
+    /// When it began, in Unix time.
+    pub started: Option<f64>,
+    /// How long it took.
+    pub seconds: Option<f64>,
+    /// Which model to use, after a comparison; otherwise empty.
+    pub advice: String,
+}
+
+impl Default for Run {
+    fn default() -> Self {
+        Self {
+            version: env!("CARGO_PKG_VERSION").into(),
+            settings: json!({}),
+            command: String::new(),
+            device: String::new(),
+            threads: None,
+            started: None,
+            seconds: None,
+            advice: String::new(),
+        }
+    }
+}
+
+impl Run {
+    /// The name of the study, if it was one.
+    pub fn study(&self) -> Option<&str> {
+        self.settings["study"].as_str()
+    }
+}
+
+/// Scored rows. `Display` prints them as tables for each system.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Results {
+    /// Grouped by system.
+    pub rows: Vec<Row>,
+    /// By the name of the system.
+    pub subjects: BTreeMap<String, Subject>,
+    /// How they came about.
+    pub run: Run,
+}
+
+impl Results {
+    /// These `rows`, of which nothing else is known yet.
+    pub fn new(rows: Vec<Row>) -> Self {
+        Self { rows, ..Self::default() }
+    }
+
+    /// The rows of each system in turn.
+    pub fn by_system(&self) -> impl Iterator<Item = &[Row]> {
+        self.rows.chunk_by(|a, b| a.system == b.system)
+    }
+
+    /// The row of `model` on `system`.
+    pub fn row(&self, system: &str, model: &str) -> Option<&Row> {
+        self.rows.iter().find(|row| row.system == system && row.model == model)
+    }
+
+    /// `{system: {model: {status, reason, metrics: {name: [one value a seed]}}}}`, with null for what is not finite.
+    pub fn to_json(&self) -> Value {
+        let mut all = json!({});
+        for row in &self.rows {
+            let names = row.seeds.iter().flat_map(|scores| scores.metrics.keys());
+            let values =
+                |name: &String| (name.clone(), row.seeds.iter().map(|scores| scores.get(name)).collect());
+            let metrics: serde_json::Map<_, _> = names.map(values).collect();
+            all[&row.system][&row.model] =
+                json!({ "status": row.status.to_string(), "reason": row.reason, "metrics": metrics });
+        }
+        all
+    }
+}

@@ -1,0 +1,94 @@
+//! Results as text.
+
+use std::fmt;
+
+use crate::{Published, Results, Row, Table};
+
+/// The metrics of a system's tables. Each leaves out those that no row has a number for.
+const TABLES: [&[&str]; 4] = [
+    &[
+        "nrmse_10",
+        "nrmse_100",
+        "cold_nrmse_10",
+        "rmse_std",
+        "valid_time",
+        "valid_steps",
+        "parameters",
+        "train_cpu_seconds",
+        "step_microseconds",
+    ],
+    &["kld", "mmd", "tke_error", "bounded_fraction", "guard_rate", "lyapunov_max", "kaplan_yorke"],
+    &[
+        "converged",
+        "iterations",
+        "solve_seconds",
+        "ks",
+        "map_error",
+        "covariance_error",
+        "ks_at_equal_time",
+        "ks_at_time_limit",
+    ],
+    &["beta", "beta_floor", "beta_max", "beta_mean", "gap", "loss_variance", "mixing_time", "mixing_rate"],
+];
+/// The model that the others are measured against.
+const OURS: &str = "pfnn-plus";
+
+/// A sentence for each main metric in which some of one system's `rows` beat our model. Any number beats none.
+fn defeats(rows: &[Row]) -> impl Iterator<Item = String> {
+    let ours = rows.iter().find(|row| row.model == OURS);
+    [("nrmse_10", 1.0), ("valid_time", -1.0), ("kld", 1.0), ("tke_error", 1.0)].into_iter().filter_map(
+        move |(name, sign)| {
+            let mark = (sign * ours?.metric(name).mean).min(f64::INFINITY);
+            let rivals =
+                rows.iter().filter(|row| row.model != "truth" && sign * row.metric(name).mean < mark);
+            let winners: Vec<_> = rivals.map(|row| format!("`{}`", row.label())).collect();
+            (!winners.is_empty())
+                .then(|| format!("Better than `{OURS}` in `{name}`: {}.", winners.join(", ")))
+        },
+    )
+}
+
+impl Results {
+    /// What the mark in a [label](Row::label) means.
+    pub const KNOWS_EQUATIONS: &str =
+        "* Trained with the true Jacobian: it uses knowledge of the equations, which the others lack.";
+
+    /// Sentences on those of one system's `rows` that are not done, and on those that beat `pfnn-plus`.
+    pub fn notes(rows: &[Row]) -> Vec<String> {
+        rows.iter().filter_map(Row::excuse).chain(defeats(rows)).collect()
+    }
+}
+
+impl fmt::Display for Results {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        for rows in self.by_system() {
+            let has = |name: &str| rows.iter().any(|row| !row.metric(name).mean.is_nan());
+            for names in TABLES {
+                let shown = names
+                    .iter()
+                    .copied()
+                    .filter(|&name| has(name) && !(name == "valid_steps" && has("valid_time")));
+                let mut table = Table::new(std::iter::once(&*rows[0].system).chain(shown.clone()));
+                for row in rows.iter().filter(|row| shown.clone().any(|name| row.has(name))) {
+                    table.push(row.label(), shown.clone().map(|name| row.entry_and_published(name)));
+                }
+                if shown.count() > 0 {
+                    writeln!(formatter, "{table}")?;
+                }
+            }
+            Self::notes(rows).iter().try_for_each(|note| writeln!(formatter, "{note}\n"))?;
+        }
+        if self.rows.iter().any(Row::knows_equations) {
+            writeln!(formatter, "{}\n", Self::KNOWS_EQUATIONS)?;
+        }
+        if self.rows.iter().any(|row| {
+            ["kld", "tke_error"]
+                .iter()
+                .find_map(|name| Published::figure(&row.system, &row.model, name))
+                .is_some()
+        }) {
+            writeln!(formatter, "{}", Published::CAVEAT)?;
+        }
+        Ok(())
+    }
+}

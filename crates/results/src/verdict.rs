@@ -1,0 +1,179 @@
+//! Whether a model has learned the dynamics, by fixed thresholds.
+
+use crate::{Row, Status, significant};
+
+/// A forecast has skill if its error is at most this share of that of the plain forecasts.
+pub const SKILL_MARGIN: f64 = 0.95;
+/// A statistic is right within this many noise floors or standard errors, or else within its own allowance.
+const FLOORS: f64 = 3.0;
+const KLD_ALLOWANCE: f64 = 0.05;
+const SPECTRUM_ALLOWANCE: f64 = 0.1;
+/// As a share of the true exponent.
+const EXPONENT_ALLOWANCE: f64 = 0.1;
+
+/// One question about a model.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Check {
+    /// `None` if the results cannot tell.
+    pub passed: Option<bool>,
+    /// What was found, as a sentence with the figure and its limit.
+    pub finding: String,
+}
+
+/// The answers for one model.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// Whether it forecasts better than persistence and climatology, and for how long.
+    pub forecast: Check,
+    /// Whether its long roll-outs stay in the data's range unaided.
+    pub bounded: Check,
+    /// Whether they have the data's distribution.
+    pub distribution: Check,
+    /// Whether they have its spectra in time and space.
+    pub spectrum: Check,
+    /// Whether its largest Lyapunov exponent is the solver's.
+    pub lyapunov: Check,
+}
+
+fn mean(row: Option<&Row>, name: &str) -> f64 {
+    row.map_or(f64::NAN, |row| row.metric(name).mean)
+}
+
+fn short(value: f64) -> String {
+    significant(value, 3)
+}
+
+fn unknown(finding: &str) -> Check {
+    Check { passed: None, finding: finding.into() }
+}
+
+fn forecast(row: &Row, plain: [Option<&Row>; 2]) -> Check {
+    let (error, rival) =
+        (mean(Some(row), "rmse_std"), mean(plain[0], "rmse_std").min(mean(plain[1], "rmse_std")));
+    let [steps, time, capped] =
+        ["valid_steps", "valid_time", "valid_capped"].map(|name| row.metric(name).mean);
+    let span = format!(
+        "Forecasts hold for {}{} steps{}",
+        if capped > 0.0 { "at least " } else { "" },
+        short(steps),
+        if time.is_nan() { String::new() } else { format!(" ({} Lyapunov times)", short(time)) }
+    );
+    let passed = (!rival.is_nan()).then_some(error <= SKILL_MARGIN * rival);
+    let end = if passed == Some(false) { ", and do not beat the plain ones" } else { "" };
+    Check { passed, finding: format!("{span}{end}.") }
+}
+
+fn bounded(row: &Row) -> Check {
+    let percent = |share: f64| significant(100.0 * share, 2);
+    let (passed, finding) = match ["bounded_fraction", "guard_rate"].map(|name| row.metric(name).mean) {
+        [share, _] if share.is_nan() => return unknown("No long roll-outs were made."),
+        [share, _] if share < 1.0 => {
+            (false, format!("{}% of its long roll-outs blow up.", percent(1.0 - share)))
+        }
+        [_, rate] if rate > 0.0 => {
+            (false, format!("The guard has to hold it at {}% of the steps.", percent(rate)))
+        }
+        _ => (true, "It stays bounded.".into()),
+    };
+    Check { passed: Some(passed), finding }
+}
+
+/// Judges the one of `metrics` that is furthest towards its limit.
+fn statistic(what: &str, (row, truth): (&Row, Option<&Row>), metrics: &[&str], allowance: f64) -> Check {
+    let Some(truth) = truth else { return unknown(&format!("Its {what} awaits the noise floor.")) };
+    let measured = metrics.iter().filter(|name| row.has(name));
+    let pairs =
+        measured.map(|name| (row.metric(name).mean, (FLOORS * truth.metric(name).mean).max(allowance)));
+    let share = |(value, limit): &(f64, f64)| if value.is_nan() { f64::INFINITY } else { value / limit };
+    match pairs.max_by(|a, b| share(a).total_cmp(&share(b))) {
+        None => unknown(&format!("Its {what} was not measured.")),
+        Some((value, _)) if value.is_nan() => {
+            Check { passed: Some(false), finding: format!("It has no {what}, as it diverges.") }
+        }
+        Some((value, limit)) => Check {
+            passed: Some(value <= limit),
+            finding: format!(
+                "Its {what} is {} (off by {}, limit {}).",
+                if value <= limit { "right" } else { "wrong" },
+                significant(value, 2),
+                significant(limit, 2)
+            ),
+        },
+    }
+}
+
+fn lyapunov(row: &Row, truth: Option<&Row>) -> Check {
+    let [found, expected] = [Some(row), truth].map(|row| mean(row, "lyapunov_max"));
+    match (found.is_nan(), expected.is_nan()) {
+        (true, true) => unknown("No Lyapunov exponent is known."),
+        (false, true) => {
+            unknown(&format!("Its Lyapunov exponent is {}; the true one is not known.", short(found)))
+        }
+        (true, false) => {
+            Check { passed: Some(false), finding: "It has no Lyapunov exponent, as it diverges.".into() }
+        }
+        (false, false) => {
+            let [own, true_error] = [Some(row), truth].map(|row| mean(row, "lyapunov_max_error").max(0.0));
+            // A model that wanders between regimes has a large error of its own, which must not excuse it.
+            let error = own.min(2.0 * true_error).hypot(true_error);
+            let limit = (FLOORS * error).max(EXPONENT_ALLOWANCE * expected.abs());
+            let passed = (found - expected).abs() <= limit;
+            let finding = format!(
+                "Its Lyapunov exponent is {} ({} against {} ± {}).",
+                if passed { "right" } else { "wrong" },
+                short(found),
+                short(expected),
+                significant(limit, 2)
+            );
+            Check { passed: Some(passed), finding }
+        }
+    }
+}
+
+impl Verdict {
+    /// On `row`, beside the reference rows among `rows`, which are those of its system.
+    pub fn of(row: &Row, rows: &[Row]) -> Self {
+        let [persistence, climatology, truth] = crate::REFERENCES
+            .map(|name| rows.iter().find(|row| row.model == name && row.status == Status::Done));
+        let spectra = ["power_spectrum_error", "energy_spectrum_error"];
+        Self {
+            forecast: forecast(row, [persistence, climatology]),
+            bounded: bounded(row),
+            distribution: statistic("distribution", (row, truth), &["kld"], KLD_ALLOWANCE),
+            spectrum: statistic("spectrum", (row, truth), &spectra, SPECTRUM_ALLOWANCE),
+            lyapunov: lyapunov(row, truth),
+        }
+    }
+
+    /// The checks of the long roll-outs.
+    pub fn long_term(&self) -> [&Check; 4] {
+        [&self.bounded, &self.distribution, &self.spectrum, &self.lyapunov]
+    }
+
+    /// Whether the long-term behaviour is right: no check of it failed. `None` if none failed but the
+    /// distribution could not be judged.
+    pub fn is_sound(&self) -> Option<bool> {
+        let failed = self.long_term().iter().any(|check| check.passed == Some(false));
+        if failed { Some(false) } else { self.distribution.passed }
+    }
+
+    /// The thresholds, in words.
+    pub fn rules() -> [String; 5] {
+        [
+            format!(
+                "A forecast holds until its error exceeds half a deviation. It has skill if its error over the horizon is at most {SKILL_MARGIN} of those of persistence and climatology."
+            ),
+            "A model is bounded if every long roll-out stays within 3 times the data's largest magnitude, with no help from a guard.".into(),
+            format!("Its distribution is right if kld is at most {FLOORS} noise floors, or {KLD_ALLOWANCE}."),
+            format!(
+                "Its spectrum is right if the misplaced share of the power, over frequencies and over wavenumbers, is at most {FLOORS} noise floors, or {SPECTRUM_ALLOWANCE}."
+            ),
+            format!(
+                "Its largest Lyapunov exponent is right within {}% of the solver's, or {FLOORS} standard errors.",
+                100.0 * EXPONENT_ALLOWANCE
+            ),
+        ]
+    }
+}
