@@ -8,7 +8,7 @@ use pfnn_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::Target;
+use crate::{Target, target::MOST_LINE_NODES};
 
 /// How a map is found. On a plane both Newton methods name one iteration, and the baselines are refused.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,9 +68,9 @@ impl FromStr for Method {
 pub struct Transport {
     /// How the map is found.
     pub method: Method,
-    /// The grid's nodes along each side, or SVGD's particles: 512 on a line and 64 on a plane, or more for
-    /// an estimated density. From 16 to 16,384 on a line, 4,096 for SVGD and 256 on a plane. The parametric
-    /// map ignores it.
+    /// The grid's nodes along each side, or SVGD's particles. By default 512 on a line, or more for the fine
+    /// detail of a mixture or an estimate; and 128 on a plane, or 64 for a named target. From 16 to 16,384
+    /// on a line, 4,096 for SVGD and 256 on a plane. The parametric map ignores it.
     pub nodes: Option<usize>,
     /// The most steps: 60 for the forward iteration on a line and 200 for the others, up to 1,000. SVGD
     /// takes 1,000, or with a time limit as many as fit, up to ten million.
@@ -95,11 +95,11 @@ impl Transport {
     pub(crate) fn limits(&self, target: &Target) -> Result<Limits> {
         const MOST_SVGD_STEPS: usize = 10_000_000;
         let (nodes, most_nodes, steps, tolerance) = match (self.method, target.dimension()) {
-            (Method::Inverse, 1) => (target.least_nodes.max(512), 16384, 200, 1e-3),
-            (Method::Forward, 1) => (target.least_nodes.max(512), 16384, 60, 1e-3),
-            (Method::Parametric, 1) => (512, 16384, 200, 0.01),
+            (Method::Inverse, 1) => (target.nodes, MOST_LINE_NODES, 200, 1e-3),
+            (Method::Forward, 1) => (target.nodes, MOST_LINE_NODES, 60, 1e-3),
+            (Method::Parametric, 1) => (512, MOST_LINE_NODES, 200, 0.01),
             (_, 1) => (512, 4096, if self.time_limit.is_some() { MOST_SVGD_STEPS } else { 1000 }, 0.01),
-            (Method::Inverse | Method::Forward, _) => (target.least_nodes.max(64), 256, 200, 0.01),
+            (Method::Inverse | Method::Forward, _) => (target.nodes, 256, 200, 0.01),
             (method, _) => {
                 return Err(Error::Unsuitable(format!(
                     "`{method}` works in one dimension; two take only the Newton iteration (inverse or forward)"
@@ -117,5 +117,24 @@ impl Transport {
         positive("time_limit", limits.seconds)?;
         within("tolerance", limits.tolerance, 1e-12..=0.5)?;
         Ok(limits)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_time_limit_lifts_only_the_default_steps_of_svgd() {
+        let target = Target::named("gaussian").unwrap();
+        let steps = |most_steps, time_limit| {
+            let transport =
+                Transport { method: Method::Svgd, most_steps, time_limit, ..Transport::default() };
+            transport.limits(&target).unwrap().steps
+        };
+        assert_eq!(
+            [steps(None, None), steps(None, Some(1.0)), steps(Some(5), Some(1.0))],
+            [1000, 10_000_000, 5]
+        );
     }
 }

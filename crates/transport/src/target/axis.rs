@@ -4,9 +4,6 @@ use pfnn_core::{Error, Result};
 
 use crate::numerics::{Grid, accumulate, largest};
 
-/// The source is kept this many of its deviations from the walls of the box.
-const SOURCE_REACH: f64 = 5.0;
-
 /// Fails unless the side is finite and wide enough, for its position, to carry a fine grid in `f64`.
 pub fn check_side([low, high]: [f64; 2]) -> Result<()> {
     let width = high - low;
@@ -70,13 +67,6 @@ impl Marginal {
         };
         let mean = self.grid.low + expect(&|x| x - self.grid.low);
         (mean, expect(&|x| (x - mean).powi(2)).sqrt())
-    }
-
-    /// Units that standardise the distribution, as far as the source then still fits in the box.
-    pub fn units(&self) -> Units {
-        let (Grid { low, high, .. }, (mean, deviation)) = (self.grid, self.moments());
-        let scale = deviation.min(0.5 * (high - low) / SOURCE_REACH);
-        Units { centre: mean.max(low + SOURCE_REACH * scale).min(high - SOURCE_REACH * scale), scale }
     }
 
     /// Fails if the cells are too coarse for the distribution, since no check of a map could be trusted.

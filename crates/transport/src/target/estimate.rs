@@ -45,14 +45,14 @@ impl Target {
         let kernels: Vec<_> = histograms.iter().map(|each| Kernel::new(each, factor, widest)).collect();
         let values = log_density(samples, &kernels);
         let grid = kernels[0].grid;
-        let (target, least_nodes) = if let Some(second) = kernels.get(1) {
+        let target = if let Some(second) = kernels.get(1) {
             let surface = Surface::scalar(Lattice([grid, second.grid]), values);
-            (Shape::Plane(Plane::from_surface(surface)?).into_target(), 128)
+            Shape::Plane(Plane::from_surface(surface)?).into_target()
         } else {
             let spline = Spline::new(grid.nodes().collect(), values);
-            (Self::from_log_density([grid.low, grid.high], move |x| spline.at(x))?, grid.count)
+            Self::from_log_density([grid.low, grid.high], move |x| spline.at(x))?.resolving(grid.spacing)
         };
-        Ok(Self { samples: histograms, least_nodes, ..target })
+        Ok(Self { samples: histograms, ..target })
     }
 }
 

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use pfnn_core::{Error, Result};
 
 use super::axis::{Marginal, Units, check_side};
-use crate::numerics::{Grid, Spline, accumulate, normalise};
+use crate::numerics::{Grid, Spline, accumulate, normalise, peak};
 
 /// The cells of the reference integration: as fine as the finest grid of an iteration.
-const CELLS: usize = 16384;
+const CELLS: usize = super::MOST_LINE_NODES;
+/// The source is kept this many of its deviations from the walls of the box.
+const SOURCE_REACH: f64 = 5.0;
 
 pub type Function = Arc<dyn Fn(f64) -> f64 + Send + Sync>;
 
@@ -32,7 +34,7 @@ impl Line {
         let (masses, log_sum) = normalise(&grid.midpoints().map(&*log_density).collect::<Vec<_>>());
         let marginal = Marginal::new(grid, &masses);
         marginal.check_resolved()?;
-        let (log_total, units) = (log_sum + grid.spacing.ln(), marginal.units());
+        let (log_total, units) = (log_sum + grid.spacing.ln(), fitting_units(&marginal));
         Ok(Self { score, log_density, log_total, marginal, units, exact_cdf: None })
     }
 
@@ -43,7 +45,7 @@ impl Line {
         check_finite("score", &score, grid)?;
         let integral = |origin: usize| accumulate(grid.count, origin, |cell| grid.integrate(cell, &*score));
         // Counted from the peak, the values keep their digits where the mass is.
-        let values = integral(crate::numerics::peak(integral(CELLS / 2)));
+        let values = integral(peak(integral(CELLS / 2)));
         let spline = Spline::new(grid.nodes().collect(), values);
         Self::new(bounds, score, Arc::new(move |x| spline.at(x)))
     }
@@ -91,6 +93,13 @@ impl Line {
         let within = x.max(low).min(high);
         (within, (x - within) / self.units.scale)
     }
+}
+
+/// Units that standardise the distribution, as far as the source then still fits in the box.
+fn fitting_units(marginal: &Marginal) -> Units {
+    let ([low, high], (mean, deviation)) = (marginal.bounds(), marginal.moments());
+    let scale = deviation.min(0.5 * (high - low) / SOURCE_REACH);
+    Units { centre: mean.max(low + SOURCE_REACH * scale).min(high - SOURCE_REACH * scale), scale }
 }
 
 fn check_finite(what: &str, function: &Function, grid: Grid) -> Result<()> {

@@ -31,14 +31,12 @@ impl Target {
         deviations.iter().try_for_each(|&deviation| positive("deviations", deviation))?;
         check_rows("means", means, dimension)?;
         let mixture = Mixture::new(weights, means, deviations);
-        let shape = if dimension == 1 {
-            let bounds = mixture.side(0, 8.0);
-            Shape::Line(mixture.into_line(bounds)?)
-        } else {
-            let bounds = [0, 1].map(|axis| mixture.side(axis, 6.0));
-            Shape::Plane(mixture.into_plane(bounds)?)
-        };
-        Ok(shape.into_target())
+        if dimension == 1 {
+            let (bounds, [narrowest, _]) = (mixture.side(0, 8.0), extremes(deviations.iter().copied()));
+            return Ok(Shape::Line(mixture.into_line(bounds)?).into_target().resolving(narrowest / 32.0));
+        }
+        let bounds = [0, 1].map(|axis| mixture.side(axis, 6.0));
+        Ok(Shape::Plane(mixture.into_plane(bounds)?).into_target())
     }
 }
 

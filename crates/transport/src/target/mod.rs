@@ -15,6 +15,9 @@ pub(crate) use line::Line;
 use pfnn_core::{Error, Result};
 pub(crate) use plane::Plane;
 
+/// The finest grid of an iteration on a line.
+pub(crate) const MOST_LINE_NODES: usize = 16384;
+
 /// A density ρ in one or two dimensions, on a box that holds essentially all of its mass.
 ///
 /// It may have any position and scale: the methods standardise it, and map their results back. A function
@@ -24,8 +27,8 @@ pub struct Target {
     pub(crate) shape: Shape,
     /// The marginals of the samples that the density was estimated from, if it was.
     pub(crate) samples: Vec<Marginal>,
-    /// The nodes along each side that a grid needs for the finest detail; 0 if that is unknown.
-    pub(crate) least_nodes: usize,
+    /// The nodes along each side that a Newton iteration takes by default.
+    pub(crate) nodes: usize,
 }
 
 #[derive(Clone)]
@@ -36,7 +39,8 @@ pub(crate) enum Shape {
 
 impl Shape {
     fn into_target(self) -> Target {
-        Target { shape: self, samples: Vec::new(), least_nodes: 0 }
+        let nodes = if matches!(self, Self::Line(_)) { 512 } else { 128 };
+        Target { shape: self, samples: Vec::new(), nodes }
     }
 }
 
@@ -89,6 +93,12 @@ impl Target {
             Shape::Plane(plane) => plane.density([point[0], point[1]]),
         };
         Ok(points.chunks(self.dimension()).map(density).collect())
+    }
+
+    /// Raises the default nodes of a target on a line, so that `detail` spans at least one cell.
+    fn resolving(self, detail: f64) -> Self {
+        let [low, high] = self.marginals()[0].bounds();
+        Self { nodes: (((high - low) / detail) as usize).clamp(self.nodes, MOST_LINE_NODES), ..self }
     }
 
     fn marginals(&self) -> &[Marginal] {

@@ -41,12 +41,14 @@ impl Target {
     }
 }
 
-fn unstandardised(mut shape: Shape) -> Target {
-    match &mut shape {
+fn unstandardised(shape: Shape) -> Target {
+    let mut target = shape.into_target();
+    match &mut target.shape {
         Shape::Line(line) => line.units = Units::PLAIN,
-        Shape::Plane(plane) => plane.units = [Units::PLAIN; 2],
+        // These are smooth enough for half the usual grid.
+        Shape::Plane(plane) => (plane.units, target.nodes) = ([Units::PLAIN; 2], 64),
     }
-    shape.into_target()
+    target
 }
 
 /// Unit Gaussians at ±`distance`.
@@ -115,7 +117,8 @@ mod tests {
     /// The carried score drifts from that of the map, so the stopping rule is met with the wrong weights.
     #[test]
     fn a_forward_iteration_that_settles_on_the_wrong_weight_is_not_converged() {
-        let target = unstandardised(two_modes(0.3, 3.0).unwrap());
+        let mixture = Mixture::new(&[0.3, 0.7], &[-3.0, 3.0], &[1.0; 2]);
+        let target = unstandardised(Shape::Line(mixture.into_line([-10.0, 10.0]).unwrap()));
         let transport = Transport { method: Method::Forward, most_steps: Some(400), ..Transport::default() };
         let solution = transport.run(&target).unwrap();
         assert!(matches!(solution.outcome, Outcome::Inaccurate { .. }), "{}", solution.outcome);

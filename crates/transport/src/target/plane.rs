@@ -11,6 +11,11 @@ use crate::numerics::{Lattice, Surface, accumulate, normalise, peak};
 const CELLS: usize = 512;
 /// The most by which two paths of integration may differ in ln ρ, on average over the mass.
 const PATH_TOLERANCE: f64 = 0.25;
+/// The source's deviation over the target's. A much narrower source leaves outlying modes to be fed from
+/// its tails, where the carried density drifts; a wider one spreads the grid thin.
+const SOURCE_WIDTH: f64 = 0.85;
+/// The iteration's grid reaches at least this many of the source's deviations.
+const SOURCE_REACH: f64 = 4.5;
 
 pub type Function<T> = Arc<dyn Fn([f64; 2]) -> T + Send + Sync>;
 
@@ -41,8 +46,9 @@ impl Plane {
         }
         let marginals = [Marginal::new(x, &sums[0]), Marginal::new(y, &sums[1])];
         marginals.iter().try_for_each(Marginal::check_resolved)?;
-        let (log_total, units) =
-            (log_sum + (x.spacing * y.spacing).ln(), marginals.each_ref().map(Marginal::units));
+        let log_total = log_sum + (x.spacing * y.spacing).ln();
+        let moments = marginals.each_ref().map(Marginal::moments);
+        let units = moments.map(|(centre, deviation)| Units { centre, scale: SOURCE_WIDTH * deviation });
         Ok(Self { log_density, log_total, masses: masses.into(), marginals, units, undo: None })
     }
 
@@ -75,13 +81,23 @@ impl Plane {
         ((self.log_density)(point) - self.log_total).exp()
     }
 
-    /// `count`² nodes across the box, in standard units, and ln ρ at each, up to a constant.
+    /// `count`² nodes in standard units that cover both the box and the source, and ln ρ at each.
+    /// Beyond the box ρ is zero.
     pub fn tabulate(&self, count: usize) -> Result<(Lattice, Vec<f64>)> {
         let bounds = self.marginals.each_ref().map(Marginal::bounds);
-        let nodes = Lattice::new(bounds, count).nodes();
-        let values = nodes.map(|point| finite("log density", point, [(self.log_density)(point)]));
-        let standard = [0, 1].map(|axis| bounds[axis].map(|x| self.units[axis].standardise(x)));
-        Ok((Lattice::new(standard, count), values.collect::<Result<Vec<_>>>()?.into_flattened()))
+        let side = |axis: usize| {
+            let [low, high] = bounds[axis].map(|x| self.units[axis].standardise(x));
+            [low.min(-SOURCE_REACH), high.max(SOURCE_REACH)]
+        };
+        let lattice = Lattice::new([side(0), side(1)], count);
+        let value = |node: [f64; 2]| {
+            let point = [0, 1].map(|axis| self.units[axis].restore(node[axis]));
+            if point.iter().zip(bounds).any(|(&x, [low, high])| x < low || x > high) {
+                return Ok(f64::NEG_INFINITY);
+            }
+            Ok(finite("log density", point, [(self.log_density)(point)])?[0])
+        };
+        Ok((lattice, lattice.nodes().map(value).collect::<Result<_>>()?))
     }
 }
 
