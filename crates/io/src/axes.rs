@@ -65,7 +65,7 @@ pub(crate) fn full(layout: &Layout) -> Vec<Role> {
 }
 
 /// The positions in `roles` of its axes in our order.
-fn sorting(roles: &[Role]) -> Vec<usize> {
+pub(crate) fn sorting(roles: &[Role]) -> Vec<usize> {
     let mut order: Vec<_> = (0..roles.len()).collect();
     order.sort_by_key(|&index| roles[index]);
     order
@@ -103,34 +103,4 @@ pub(crate) fn to_trajectories(array: Array, roles: &[Role]) -> Result<Trajectori
         array.permuted(&sorting(roles)).values.chunks(len).map(<[f64]>::to_vec).collect(),
         None,
     )
-}
-
-/// `data` as an array with the axes `roles`, behind a trajectory axis if it needs one.
-pub(crate) fn to_array(data: &Trajectories, roles: &[Role]) -> Result<Array> {
-    let frames = data.lengths().next().unwrap_or(0);
-    if data.lengths().any(|len| len != frames) {
-        return Err(Error::Data("trajectories of different lengths do not fit an array; write CSV".into()));
-    }
-    let needs_trajectory_axis = data.count() != 1 && !roles.contains(&Role::Trajectory);
-    let roles: Vec<_> =
-        needs_trajectory_axis.then_some(Role::Trajectory).into_iter().chain(roles.iter().copied()).collect();
-    let order = sorting(&roles);
-    // A line of points may have been read from a variable axis, and goes back there.
-    let mut frame = data.layout().grid_shape().into_iter().chain([data.layout().channels()]);
-    let size = |&axis: &usize| match roles[axis] {
-        Role::Trajectory => data.count(),
-        Role::Time => frames,
-        _ => frame.next().unwrap_or(1),
-    };
-    let array = Array { shape: order.iter().map(size).collect(), values: data.series().concat() };
-    if array.shape.iter().product::<usize>() != array.values.len() {
-        return Err(Error::shape(
-            "frame",
-            format!("the axes {roles:?}"),
-            format!("{:?}", data.layout().shape()),
-        ));
-    }
-    let mut inverse: Vec<_> = (0..roles.len()).collect();
-    inverse.sort_by_key(|&index| order[index]);
-    Ok(array.permuted(&inverse))
 }

@@ -5,13 +5,14 @@ use pfnn_core::{Axis, Error, Layout, Result, Trajectories, settings};
 use crate::{
     Loaded, ReadOptions, Resample,
     loaded::Origin,
+    mask::Census,
     raw::Raw,
-    repair::{self, Even, Piece},
+    repair::{self, Even, Piece, Step},
     time,
 };
 
 /// `data` with the inputs last and the grid periodic, as `options` say.
-fn arranged(mut data: Trajectories, options: &ReadOptions) -> Result<Trajectories> {
+pub(crate) fn arranged(mut data: Trajectories, options: &ReadOptions) -> Result<Trajectories> {
     for names in [&options.columns, &options.inputs] {
         let mut seen = std::collections::HashSet::new();
         if let Some(name) = names.iter().find(|&name| !seen.insert(name)) {
@@ -96,11 +97,17 @@ fn resampled(
     Ok((series, (long > 0).then_some(warning)))
 }
 
-pub(crate) fn finish(
+pub(crate) fn finish(raw: Raw, options: &ReadOptions) -> Result<Loaded> {
+    let data = arranged(raw.data, options)?;
+    split_at_gaps(Raw { data: Census::of(&data).mask(data)?, ..raw }, options, None)
+}
+
+/// The last stage, for data that is arranged and masked. If it is part of a file, that file's `step` holds.
+pub(crate) fn split_at_gaps(
     Raw { data, mut arrangement, times, dataset }: Raw,
     options: &ReadOptions,
+    step: Option<&Step>,
 ) -> Result<Loaded> {
-    let data = repair::mask(arranged(data, options)?)?;
     let (mut warnings, mut fault, mut series) = (Vec::from_iter(doubts(data.layout())), None, None);
     let mut even = Even { pieces: repair::complete_pieces(&data, &times), dt: data.dt, months: None };
     if even.pieces.is_empty() {
@@ -122,10 +129,16 @@ pub(crate) fn finish(
             series = Some(frames);
             warnings.extend(warning);
         }
-        (Some(clock), ..) => match repair::even_pieces(&even.pieces, &times, clock.calendar) {
-            Ok(found) => even = Even { dt: data.dt.or(found.dt), ..found },
-            Err(cause) => fault = Some(format!("`{}`: {cause}", clock.name)),
-        },
+        (Some(clock), ..) => {
+            let found = match step {
+                Some(step) => step.even_pieces(&even.pieces, &times),
+                None => repair::even_pieces(&even.pieces, &times, clock.calendar),
+            };
+            match found {
+                Ok(found) => even = Even { dt: data.dt.or(found.dt), ..found },
+                Err(cause) => fault = Some(format!("`{}`: {cause}", clock.name)),
+            }
+        }
         (None, ..) => {}
     }
 

@@ -6,7 +6,7 @@ use crate::{
     Array, Loaded, ReadOptions, Role, axes,
     container::{self, Container},
     finish::finish,
-    hdf5::{self, Hdf5File},
+    hdf5::{Hdf5File, Ours},
     matlab::MatFile,
     netcdf::Classic,
     npy,
@@ -84,12 +84,36 @@ enum Opened {
     Arrays(Box<dyn Container>),
 }
 
+/// Fails unless `path` is a file that can be opened.
+pub(crate) fn file_metadata(path: &Path) -> Result<std::fs::Metadata> {
+    match std::fs::File::open(path).and_then(|file| file.metadata()) {
+        Ok(metadata) if metadata.is_dir() => Err(Error::file(path, "is a folder, not a file")),
+        other => other.map_err(|error| Error::file(path, error)),
+    }
+}
+
+/// Whether `path` is of a kind that [`crate::Store`] reads in parts.
+pub(crate) fn is_streamable(path: &Path, bytes: u64) -> Result<bool> {
+    Ok(match Format::of(path)? {
+        Format::Hdf5 | Format::Npy => true,
+        Format::NetCdf => Classic::open(path, bytes)?.is_none(),
+        Format::Npz | Format::Matlab | Format::Text => false,
+    })
+}
+
+/// Adds the way out to a refusal by [`pfnn_core::checked_values`], which only its words identify.
+fn suggest_streaming(path: &Path, error: Error) -> Error {
+    let is_whole_only = || file_metadata(path).and_then(|file| is_streamable(path, file.len())) == Ok(false);
+    match error {
+        Error::Data(reason) if reason.contains("would exceed the limit") && is_whole_only() => {
+            Error::Data(format!("{reason}; convert it to HDF5 or npy, which can be streamed at any size"))
+        }
+        error => error,
+    }
+}
+
 fn open(path: &Path) -> Result<Opened> {
-    let bytes = match std::fs::File::open(path).and_then(|file| file.metadata()) {
-        Ok(metadata) if metadata.is_dir() => return Err(Error::file(path, "is a folder, not a file")),
-        Ok(metadata) => metadata.len(),
-        Err(error) => return Err(Error::file(path, error)),
-    };
+    let bytes = file_metadata(path)?.len();
     let older: Option<Box<dyn Container>> = match Format::of(path)? {
         Format::Text => return Ok(Opened::Text),
         Format::Npy => return npy::read(path, bytes).map(Opened::Array),
@@ -103,9 +127,10 @@ fn open(path: &Path) -> Result<Opened> {
 
 fn read_raw(path: &Path, options: &ReadOptions) -> Result<Raw> {
     match open(path)? {
-        Opened::Hdf5(file) => {
-            hdf5::read_ours(&file, options).unwrap_or_else(|| container::read(&file, options))
-        }
+        Opened::Hdf5(file) => match Ours::find(&file, options)? {
+            Some(ours) => ours.read(&file, options),
+            None => container::read(&file, options),
+        },
         Opened::Arrays(file) => container::read(&*file, options),
         _ if options.variable.is_some() => Err(Error::Setting(
             "--variable picks from a file of named arrays; use --columns for a table".into(),
@@ -125,7 +150,7 @@ pub fn read_all(paths: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Loa
     let mut paths = paths.iter().map(AsRef::as_ref);
     let first = paths.next().ok_or_else(|| Error::Setting("no file to read".into()))?;
     let read = |path: &Path| {
-        let mut raw = read_raw(path, options)?;
+        let mut raw = read_raw(path, options).map_err(|error| suggest_streaming(path, error))?;
         raw.data.dt = raw.data.dt.filter(|_| options.dt.is_none());
         Ok(raw)
     };

@@ -2,6 +2,7 @@
 //!
 //! [`read`] works out which axis is time, and refuses with the name of an option where that is ambiguous.
 //! Every file is written under a temporary name and then renamed, so a failure leaves no partial output.
+//! [`Store`] reads, and [`Writer`] writes, files that are larger than memory.
 //!
 //! ```
 //! # let folder = tempfile::tempdir().unwrap();
@@ -23,6 +24,7 @@ mod format;
 pub mod hdf5;
 mod inputs;
 mod loaded;
+mod mask;
 mod matlab;
 mod metadata;
 mod netcdf;
@@ -32,17 +34,20 @@ mod options;
 mod output;
 mod raw;
 mod repair;
+mod slab;
+mod store;
 mod table;
 mod text;
 mod time;
 
 pub use arrangement::Arrangement;
 pub use array::Array;
-pub use atomic::write_atomically;
+pub use atomic::{remove_temporaries, write_atomically};
 pub use axes::Role;
 pub use format::{Format, read, read_all, read_array};
 pub use loaded::Loaded;
 pub use metadata::Metadata;
 pub use options::{ReadOptions, Resample};
-pub use output::{Layers, write, write_layers};
+pub use output::{Layers, Writer, write, write_layers};
+pub use store::Store;
 pub use time::Clock;

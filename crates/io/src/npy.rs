@@ -1,20 +1,24 @@
 use std::{
     fs::File,
-    io::{BufReader, BufWriter, Read, Write},
+    io::{self, BufReader, Read, Seek, SeekFrom},
     path::Path,
 };
 
-use npyz::{DType, NpyFile, Order, TimeUnits, TypeChar, WriterBuilder};
+use npyz::{DType, Deserialize, NpyFile, NpyHeader, Order, TimeUnits, TypeChar, WriterBuilder};
 use pfnn_core::{Error, Result};
 
-use crate::{Array, calendar, container::Entry};
+use crate::{
+    Array, calendar,
+    container::Entry,
+    slab::{self, Slab},
+};
 
-fn unreadable(error: std::io::Error) -> Error {
+fn unreadable(error: io::Error) -> Error {
     Error::Data(format!("not a readable npy file ({})", error.to_string().lines().next().unwrap_or_default()))
 }
 
-fn shape(npy: &NpyFile<impl Read>) -> Vec<usize> {
-    npy.shape().iter().map(|&size| size as usize).collect()
+fn shape(header: &NpyHeader) -> Vec<usize> {
+    header.shape().iter().map(|&size| size as usize).collect()
 }
 
 /// The array `name` as a header describes it, unless it holds neither real numbers nor dates.
@@ -53,27 +57,40 @@ pub(crate) fn read(path: &Path, bytes: u64) -> Result<Array> {
     read_from(BufReader::new(File::open(path).map_err(unreadable)?), bytes)
 }
 
-/// Reads a file of so many `bytes`.
-pub(crate) fn read_from(reader: impl Read, bytes: u64) -> Result<Array> {
-    let npy = NpyFile::new(reader).map_err(unreadable)?;
-    let shape = shape(&npy);
-    let count = pfnn_core::checked_values("the array", &shape)?;
-    let unsupported =
-        Error::Data(format!("values of type {} are not real numbers that can be read", npy.dtype().descr()));
-    let DType::Plain(kind) = npy.dtype() else { return Err(unsupported) };
-    if (count as u64).saturating_mul(kind.size_field()) > bytes {
+/// The bytes in one value, unless a file of so many `bytes` cannot hold them all.
+fn checked_width(header: &NpyHeader, bytes: u64) -> Result<usize> {
+    let DType::Plain(kind) = header.dtype() else { return Err(unsupported(header)) };
+    if header.shape().iter().fold(kind.size_field(), |total, &size| total.saturating_mul(size)) > bytes {
+        let shape = header.shape();
         return Err(Error::Data(format!("the file is cut short: its header claims shape {shape:?}")));
     }
-    let is_column_major = npy.order() == Order::Fortran;
+    Ok(kind.size_field() as usize)
+}
+
+fn unsupported(header: &NpyHeader) -> Error {
+    Error::Data(format!("values of type {} are not real numbers that can be read", header.dtype().descr()))
+}
+
+/// The next values of `npy`, as an array of this `shape`.
+fn decode(npy: NpyFile<impl Read>, shape: Vec<usize>) -> Result<Array> {
+    fn values<T: Deserialize>(
+        npy: NpyFile<impl Read>,
+        count: usize,
+        convert: impl Fn(T) -> f64,
+    ) -> io::Result<Vec<f64>> {
+        npy.data().map_err(io::Error::other)?.take(count).map(|value| value.map(&convert)).collect()
+    }
+    let DType::Plain(kind) = npy.dtype() else { return Err(unsupported(&npy)) };
+    let (count, is_column_major) = (shape.iter().product(), npy.order() == Order::Fortran);
     macro_rules! values {
         ($($kind:ident $size:literal $type:ty),*) => {
             match (kind.type_char(), kind.size_field()) {
-                (TypeChar::Float, 8) => npy.into_vec::<f64>(),
-                (TypeChar::Float, 2) => npy.into_vec::<half::f16>().map(|values| values.into_iter().map(f64::from).collect()),
-                (TypeChar::DateTime, 8) => npy.into_vec::<i64>().map(|counts| counts.into_iter().map(|count| days(count, kind.time_units()).unwrap_or(f64::NAN)).collect()),
-                (TypeChar::Bool, 1) => npy.into_vec::<bool>().map(|values| values.into_iter().map(f64::from).collect()),
-                $((TypeChar::$kind, $size) => npy.into_vec::<$type>().map(|values| values.into_iter().map(|value| value as f64).collect()),)*
-                _ => return Err(unsupported),
+                (TypeChar::Float, 8) => values(npy, count, |value: f64| value),
+                (TypeChar::Float, 2) => values::<half::f16>(npy, count, f64::from),
+                (TypeChar::DateTime, 8) => values(npy, count, |ticks| days(ticks, kind.time_units()).unwrap_or(f64::NAN)),
+                (TypeChar::Bool, 1) => values::<bool>(npy, count, f64::from),
+                $((TypeChar::$kind, $size) => values(npy, count, |value: $type| value as f64),)*
+                _ => return Err(unsupported(&npy)),
             }
         };
     }
@@ -82,12 +99,64 @@ pub(crate) fn read_from(reader: impl Read, bytes: u64) -> Result<Array> {
     Ok(if is_column_major { Array::from_column_major(shape, values) } else { Array { shape, values } })
 }
 
-pub(crate) fn write(path: &Path, array: &Array) -> std::io::Result<()> {
-    let mut file = BufWriter::new(File::create(path)?);
-    let shape: Vec<_> = array.shape.iter().map(|&size| size as u64).collect();
-    let mut writer =
-        npyz::WriteOptions::<f64>::new().default_dtype().shape(&shape).writer(&mut file).begin_nd()?;
-    writer.extend(array.values.iter().copied())?;
-    writer.finish()?;
-    file.flush()
+/// Reads a file of so many `bytes`.
+pub(crate) fn read_from(reader: impl Read, bytes: u64) -> Result<Array> {
+    let npy = NpyFile::new(reader).map_err(unreadable)?;
+    let shape = shape(&npy);
+    pfnn_core::checked_values("the array", &shape)?;
+    checked_width(&npy, bytes)?;
+    decode(npy, shape)
+}
+
+/// A file of which parts are read.
+pub(crate) struct SlabReader {
+    file: File,
+    header: NpyHeader,
+    header_len: u64,
+    width: usize,
+}
+
+impl SlabReader {
+    pub fn open(path: &Path) -> Result<Self> {
+        let mut file = File::open(path).map_err(unreadable)?;
+        let header = NpyHeader::from_reader(&file).map_err(unreadable)?;
+        let header_len = file.stream_position().map_err(unreadable)?;
+        let width =
+            checked_width(&header, file.metadata().map_err(unreadable)?.len().saturating_sub(header_len))?;
+        Ok(Self { file, header, header_len, width })
+    }
+
+    pub fn shape(&self) -> Vec<usize> {
+        shape(&self.header)
+    }
+
+    /// The values of `slab` in row-major order.
+    pub fn read(&self, slab: &Slab) -> Result<Vec<f64>> {
+        let (mut stored, mut stored_shape) = (slab.to_vec(), self.shape());
+        if self.header.order() == Order::Fortran {
+            stored.reverse();
+            stored_shape.reverse();
+        }
+        let gather = || {
+            let (mut reader, mut bytes, mut position) = (BufReader::new(&self.file), Vec::new(), 0);
+            reader.seek(SeekFrom::Start(self.header_len))?;
+            for run in slab::runs(&stored, &stored_shape) {
+                reader.seek_relative(((run.start - position) * self.width) as i64)?;
+                let filled = bytes.len();
+                bytes.resize(filled + run.len() * self.width, 0);
+                reader.read_exact(&mut bytes[filled..])?;
+                position = run.end;
+            }
+            Ok(bytes)
+        };
+        let bytes = gather().map_err(unreadable)?;
+        Ok(decode(NpyFile::with_header(self.header.clone(), &bytes[..]), slab::shape(slab))?.values)
+    }
+}
+
+/// Writes the header for an array of little-endian `f64` of this `shape`.
+pub(crate) fn write_header(file: &File, shape: &[usize]) -> io::Result<()> {
+    let shape: Vec<_> = shape.iter().map(|&size| size as u64).collect();
+    let kind = DType::Plain("<f8".parse().map_err(io::Error::other)?);
+    npyz::WriteOptions::new_header_only().dtype(kind).shape(&shape).writer(file).write_header_only().map(drop)
 }

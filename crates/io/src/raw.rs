@@ -13,6 +13,20 @@ pub(crate) struct Raw {
     pub dataset: Option<String>,
 }
 
+/// Fails unless the coordinate `name` has as many `times` as there are `frames`.
+pub(crate) fn check_times(name: &str, times: usize, frames: usize) -> Result<()> {
+    if times == frames {
+        return Ok(());
+    }
+    Err(Error::Setting(format!(
+        "`{name}` has {times} times, but the time axis has {frames}; name the axes with --axes, or pass --time none"
+    )))
+}
+
+pub(crate) fn unstackable(a: &str, b: &str) -> Error {
+    Error::Setting(format!("`{a}` and `{b}` differ in shape, so they cannot be stacked"))
+}
+
 impl Raw {
     pub fn new(data: Trajectories, axes: Vec<Role>) -> Self {
         Self { data, arrangement: Arrangement::bare(axes), times: Vec::new(), dataset: None }
@@ -20,13 +34,7 @@ impl Raw {
 
     /// Gives every trajectory the same `times`.
     pub fn set_shared_times(&mut self, clock: Clock, times: &[f64]) -> Result<()> {
-        if let Some(len) = self.data.lengths().find(|&len| len != times.len()) {
-            return Err(Error::Setting(format!(
-                "`{}` has {} times, but the time axis has {len}; name the axes with --axes, or pass --time none",
-                clock.name,
-                times.len()
-            )));
-        }
+        self.data.lengths().try_for_each(|len| check_times(&clock.name, times.len(), len))?;
         (self.arrangement.clock, self.times) = (Some(clock), vec![times.to_vec(); self.data.count()]);
         Ok(())
     }
@@ -58,9 +66,7 @@ impl Raw {
         for part in &mut parts {
             if extent(part) != extent(&first) {
                 let [a, b] = [&first, &*part].map(|raw| &raw.data.layout().variables[0]);
-                return Err(Error::Setting(format!(
-                    "`{a}` and `{b}` differ in shape, so they cannot be stacked"
-                )));
+                return Err(unstackable(a, b));
             }
             first.arrangement.metadata.check(&part.arrangement.metadata)?;
             layout.variables.extend_from_slice(&part.data.layout().variables);
@@ -103,6 +109,12 @@ impl Raw {
             }
             _ => Ok(other),
         }
+    }
+
+    /// The trajectories of all `parts`, which are of one array, and so need no admitting.
+    pub fn join_all(mut parts: impl Iterator<Item = Result<Self>>) -> Result<Self> {
+        let first = parts.next().unwrap_or_else(|| Err(Error::Setting("no frames to read".into())))?;
+        first.join(parts.collect::<Result<_>>()?)
     }
 
     /// This one's trajectories, and then those of the `others`, which it has [admitted](Self::admit).

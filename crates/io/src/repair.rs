@@ -1,4 +1,4 @@
-//! Masks, gaps and uneven steps.
+//! Gaps and uneven steps.
 
 use std::ops::Range;
 
@@ -6,7 +6,7 @@ use pfnn_core::{Error, Result, Trajectories};
 
 use crate::{
     calendar::{DAYS_IN_A_MONTH, Months},
-    time::{common_step, rounded, sorted_steps},
+    time::{common_step, keeps_to, rounded, sorted_steps},
 };
 
 /// A step this many times the usual one has skipped rows.
@@ -14,35 +14,21 @@ const GAP_STEPS: f64 = 1.5;
 /// If more of the steps than this share skip rows, the sampling is uneven rather than broken.
 const MOST_GAPS: f64 = 0.25;
 
-/// Unbroken frames of one trajectory.
+/// Consecutive frames of one trajectory.
 #[derive(Clone, Debug)]
 pub(crate) struct Piece {
     pub trajectory: usize,
     pub frames: Range<usize>,
 }
 
-/// Masks the places that are missing in every frame, and fills them with their variable's mean.
-pub(crate) fn mask(data: Trajectories) -> Result<Trajectories> {
-    let mut layout = data.layout().clone();
-    layout.masked =
-        (0..layout.frame_len()).filter(|&place| data.frames().all(|frame| frame[place].is_nan())).collect();
-    if layout.masked.len() == layout.frame_len() {
-        return Err(Error::Data("every value is missing".into()));
+/// The runs of frames of one `trajectory` that are `kept`.
+fn runs_of(trajectory: usize, kept: Vec<bool>) -> Vec<Piece> {
+    let (mut pieces, mut first) = (Vec::new(), 0);
+    for run in kept.chunk_by(|a, b| a == b) {
+        pieces.extend(run[0].then_some(Piece { trajectory, frames: first..first + run.len() }));
+        first += run.len();
     }
-    if layout.masked.is_empty() {
-        return Ok(data);
-    }
-    let channels = layout.channels();
-    let mean = |channel: usize| {
-        let values = data.series().iter().flat_map(|values| values.iter().skip(channel).step_by(channels));
-        let known = values.filter(|value| value.is_finite());
-        let (sum, count) = known.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
-        sum / f64::max(count, 1.0)
-    };
-    let means: Vec<_> = (0..channels).map(mean).collect();
-    let mut data = data.with_layout(layout)?;
-    data.fill_masked(|place| means[place % channels]);
-    Ok(data)
+    pieces
 }
 
 /// The runs of frames that lack no value and no time.
@@ -53,12 +39,8 @@ pub(crate) fn complete_pieces(data: &Trajectories, times: &[Vec<f64>]) -> Vec<Pi
             !values.iter().any(|value| value.is_nan())
                 && times.get(trajectory).is_none_or(|times| times[frame].is_finite())
         };
-        let complete: Vec<_> = values.chunks_exact(data.frame_len()).enumerate().map(is_complete).collect();
-        let mut first = 0;
-        for run in complete.chunk_by(|a, b| a == b) {
-            pieces.extend(run[0].then_some(Piece { trajectory, frames: first..first + run.len() }));
-            first += run.len();
-        }
+        let complete = values.chunks_exact(data.frame_len()).enumerate().map(is_complete).collect();
+        pieces.extend(runs_of(trajectory, complete));
     }
     pieces
 }
@@ -67,22 +49,31 @@ fn times_of(pieces: &[Piece], times: &[Vec<f64>]) -> Vec<Vec<f64>> {
     pieces.iter().map(|piece| times[piece.trajectory][piece.frames.clone()].to_vec()).collect()
 }
 
+/// `pieces`, cut where a step is far longer than the `usual` one, and the times of each new piece.
+fn cut_at_long_steps<'a>(
+    pieces: &[Piece],
+    times: &'a [Vec<f64>],
+    usual: f64,
+) -> (Vec<Piece>, Vec<&'a [f64]>) {
+    let (mut cut, mut runs) = (Vec::new(), Vec::new());
+    for (piece, times) in pieces.iter().zip(times) {
+        let mut first = piece.frames.start;
+        for run in times.chunk_by(|a, b| b - a <= GAP_STEPS * usual) {
+            cut.push(Piece { frames: first..first + run.len(), ..*piece });
+            first += run.len();
+            runs.push(run);
+        }
+    }
+    (cut, runs)
+}
+
 /// `pieces`, cut where rows are skipped, and their common step. `times` has one series for each piece.
 fn cut_at_skips(pieces: &[Piece], times: &[Vec<f64>]) -> Option<(Vec<Piece>, f64)> {
     if let Some(dt) = common_step(&Vec::from_iter(times.iter().map(Vec::as_slice))) {
         return Some((pieces.to_vec(), dt));
     }
     let steps = sorted_steps(times);
-    let longest = GAP_STEPS * steps.get(steps.len() / 2)?;
-    let (mut cut, mut runs) = (Vec::new(), Vec::new());
-    for (piece, times) in pieces.iter().zip(times) {
-        let mut first = piece.frames.start;
-        for run in times.chunk_by(|a, b| b - a <= longest) {
-            cut.push(Piece { frames: first..first + run.len(), ..*piece });
-            first += run.len();
-            runs.push(run);
-        }
-    }
+    let (cut, runs) = cut_at_long_steps(pieces, times, *steps.get(steps.len() / 2)?);
     let few = (cut.len() - pieces.len()) as f64 <= MOST_GAPS * steps.len() as f64;
     common_step(&runs).filter(|_| few).map(|dt| (cut, dt))
 }
@@ -122,6 +113,33 @@ pub(crate) fn even_pieces(pieces: &[Piece], times: &[Vec<f64>], calendar: bool) 
         },
         Ok,
     )
+}
+
+/// The step of a whole file, which a few of its frames would not tell. The error says how it is uneven.
+pub(crate) struct Step(Result<(Option<f64>, Option<Months>), String>);
+
+impl Step {
+    /// For a file that has no times, or whose times follow from its dt.
+    pub const IMPLIED: Self = Self(Ok((None, None)));
+
+    pub fn of(times: Vec<f64>, calendar: bool) -> Self {
+        let known = times.iter().map(|time| time.is_finite()).collect();
+        let even = even_pieces(&runs_of(0, known), &[times], calendar);
+        Self(even.map(|even| (even.dt, even.months)))
+    }
+
+    /// [`even_pieces`] at this step.
+    pub fn even_pieces(&self, pieces: &[Piece], times: &[Vec<f64>]) -> Result<Even, String> {
+        let (Some(dt), months) = self.0.clone()? else {
+            return Ok(Even { pieces: pieces.to_vec(), dt: None, months: None });
+        };
+        let times = times_of(pieces, times);
+        let (pieces, runs) = cut_at_long_steps(pieces, &times, dt);
+        match runs.iter().all(|run| keeps_to(run, dt)) {
+            true => Ok(Even { pieces, dt: Some(dt), months }),
+            false => Err(unevenness(&sorted_steps(&times))),
+        }
+    }
 }
 
 fn unevenness(steps: &[f64]) -> String {

@@ -80,3 +80,16 @@ pub(crate) fn common_step(series: &[&[f64]]) -> Option<f64> {
     };
     (dt > 0.0 && dt.is_finite() && series.iter().all(is_even)).then_some(dt)
 }
+
+/// Whether `times`, cut from anywhere in a longer series, keep to its step `dt`.
+pub(crate) fn keeps_to(times: &[f64], dt: f64) -> bool {
+    // Stretches are short enough that an error in `dt` does not add up, and each shares a time with the next.
+    const STRETCH: usize = 1024;
+    (0..times.len()).step_by(STRETCH).all(|first| {
+        // The first time may itself be off the grid, hence twice the tolerance.
+        let is_near = |(index, time): (usize, &f64)| {
+            (time - times[first] - index as f64 * dt).abs() <= 2.0 * TOLERANCE * dt
+        };
+        times[first..].iter().take(STRETCH + 1).enumerate().all(is_near)
+    })
+}

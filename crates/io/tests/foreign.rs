@@ -148,6 +148,13 @@ fn random_mat_files_read_back_and_a_false_shape_is_refused() {
 }
 
 #[test]
+fn too_large_an_array_is_pointed_to_the_formats_that_can_be_streamed() {
+    let bytes = mat_file(&[1, 2], 1 << 30, (true, false));
+    let error = read_bytes("a.mat", bytes, &ReadOptions::default()).unwrap_err().to_string();
+    assert!(error.contains("limit") && error.contains("HDF5 or npy"), "{error}");
+}
+
+#[test]
 fn cut_corrupted_and_mislabelled_files_never_panic() {
     let mut random = Seed(0).random();
     for name in

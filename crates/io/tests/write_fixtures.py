@@ -1,6 +1,7 @@
 """Writes the files in crates/io/tests/fixtures with NumPy, SciPy, h5py, netCDF4 and hdf5storage.
 
 Most hold the same six frames of three variables, at times 2, 2.5, ..., in a different way.
+The exception is without-scales.h5: ocean-4.nc as an ensemble of two, in our format but without dimension scales.
 """
 
 import pathlib

@@ -16,8 +16,8 @@ fn default_fill(entry: &Entry) -> Option<f64> {
     }
 }
 
-/// The values of `entry` in its units, with NaN where they are missing.
-pub(super) fn unpacked(container: &dyn Container, entry: &Entry) -> Result<Vec<Array>> {
+/// Turns stored `values` of `entry` into its units, with NaN where they are missing.
+pub(super) fn unpack(entry: &Entry, values: &mut [f64]) {
     let fill = entry.numbers("_FillValue").pop().or(default_fill(entry));
     let marks = [entry.numbers("missing_value"), Vec::from_iter(fill)].concat();
     let valid = match entry.numbers("valid_range")[..] {
@@ -36,20 +36,30 @@ pub(super) fn unpacked(container: &dyn Container, entry: &Entry) -> Result<Vec<A
         entry.numbers("scale_factor").pop().unwrap_or(1.0),
         entry.numbers("add_offset").pop().unwrap_or(0.0),
     );
-    let mut cells = container.load(entry)?;
-    for value in cells.iter_mut().flat_map(|cell| &mut cell.values) {
+    for value in values {
         *value = if marks.contains(value) || *value < valid.0 || *value > valid.1 {
             f64::NAN
         } else {
             *value * scale + offset
         };
     }
+}
+
+/// All the values of `entry`, [unpacked](unpack).
+pub(super) fn unpacked(container: &dyn Container, entry: &Entry) -> Result<Vec<Array>> {
+    let mut cells = container.load(entry)?;
+    cells.iter_mut().for_each(|cell| unpack(entry, &mut cell.values));
     Ok(cells)
 }
 
 /// The clock of a time coordinate, and its times: one series, or one for each cell.
 pub(super) fn times(container: &dyn Container, entry: &Entry) -> Result<(Clock, Vec<Vec<f64>>)> {
     let mut times: Vec<_> = unpacked(container, entry)?.into_iter().map(|cell| cell.values).collect();
+    Ok((clock(entry, times.iter_mut().flatten()), times))
+}
+
+/// The clock of a time coordinate. Its unpacked `times` become days since 1970 if they are dates.
+pub(super) fn clock<'a>(entry: &Entry, times: impl Iterator<Item = &'a mut f64>) -> Clock {
     // A model calendar's dates are not ours, so its times stay numbers.
     let is_ours =
         |name: &str| ["standard", "gregorian", "proleptic_gregorian"].contains(&&*name.to_lowercase());
@@ -58,13 +68,13 @@ pub(super) fn times(container: &dyn Container, entry: &Entry) -> Result<(Clock, 
         .filter(|_| entry.text("calendar").is_none_or(is_ours))
         .and_then(calendar::parse_since);
     if let Some((days, epoch)) = since {
-        times.iter_mut().flatten().for_each(|time| *time = epoch + days * *time);
+        times.for_each(|time| *time = epoch + days * *time);
     }
     let mut clock = Clock::new(entry.base_name(), since.is_some());
     let in_calendar =
         |units: &str| entry.text("calendar").map_or(units.into(), |calendar| format!("{units} ({calendar})"));
     clock.unit = entry.text("units").filter(|_| since.is_none()).map(in_calendar);
-    Ok((clock, times))
+    clock
 }
 
 /// The name and the coordinates of each grid axis of `entry`, whose axes longer than 1 have these `roles`.

@@ -2,14 +2,16 @@
 //! mean is decided here.
 
 mod conventions;
+mod meaning;
+pub(crate) mod parts;
 mod roles;
 mod selection;
 
 use pfnn_core::{Error, Result};
 
-use self::selection::Selection;
+use self::{meaning::Meaning, selection::Selection};
 use crate::{
-    Array, ReadOptions, Role,
+    Array, ReadOptions,
     format::from_array,
     hdf5::{Attribute, Attributes},
     raw::Raw,
@@ -67,15 +69,22 @@ pub(crate) trait Container {
 /// Deflate packs at most this many bytes into one.
 const MOST_COMPRESSION: u64 = 1032;
 
-/// The number of values in an array of this `shape`, unless a file of `bytes` bytes cannot hold them.
-pub(crate) fn checked_claim(name: &str, shape: &[usize], bytes: u64) -> Result<usize> {
-    let count = pfnn_core::checked_values(&format!("`{name}`"), shape)?;
-    if count as u64 > bytes.saturating_mul(MOST_COMPRESSION) {
+/// Fails if a file of `bytes` bytes cannot hold an array of this `shape`.
+pub(crate) fn check_claim(name: &str, shape: &[usize], bytes: u64) -> Result<()> {
+    if shape.iter().fold(1, |count, &size| u64::saturating_mul(count, size as u64))
+        > bytes.saturating_mul(MOST_COMPRESSION)
+    {
         return Err(Error::Data(format!(
             "`{name}` claims shape {shape:?}, which is more than the file holds"
         )));
     }
-    Ok(count)
+    Ok(())
+}
+
+/// The number of values in an array of this `shape`, if memory and a file of `bytes` bytes can hold them.
+pub(crate) fn checked_claim(name: &str, shape: &[usize], bytes: u64) -> Result<usize> {
+    let count = pfnn_core::checked_values(&format!("`{name}`"), shape)?;
+    check_claim(name, shape, bytes).map(|()| count)
 }
 
 pub(crate) fn read_only_array(container: &dyn Container) -> Result<Array> {
@@ -87,52 +96,25 @@ pub(crate) fn read_only_array(container: &dyn Container) -> Result<Array> {
 }
 
 pub(crate) fn read(container: &dyn Container, options: &ReadOptions) -> Result<Raw> {
-    let selection = Selection::new(container.entries(), options)?;
-    let time = selection.time.map(|entry| conventions::times(container, entry)).transpose()?;
-    let columns = if selection.by_columns { Vec::new() } else { options.columns.clone() };
-    let shared_dt = container.entries().iter().find(|entry| entry.name == "dt" && entry.len() == 1);
-    let shared_dt = shared_dt
-        .map(|entry| container.load(entry))
-        .transpose()?
-        .and_then(|cells| cells.first()?.values.first().copied());
-    let read_entry = |&entry: &&Entry| {
+    let meaning = Meaning::new(container, options)?;
+    let time = meaning.selection.time.map(|entry| conventions::times(container, entry)).transpose()?;
+    meaning.assemble(|_, entry| {
         let cells = conventions::unpacked(container, entry)?;
         let varies = |(axis, size)| cells.iter().any(|cell| cell.shape.get(axis) != Some(size));
         let varying: Vec<_> = entry.shape.iter().enumerate().map(varies).collect();
-        let read_cell = |(index, cell): (usize, &Array)| {
+        let read_cell = |(index, cell): (usize, Array)| {
             let times = time.as_ref().map(|(_, times)| &times[index.min(times.len() - 1)][..]);
-            let (axes, shape) = match &options.axes[..] {
-                [] => roles::infer(&selection, entry, (&cell.shape, &varying), times.map(<[f64]>::len))?,
-                given => roles::given(given, &cell.shape)?,
-            };
-            let time_name = if times.is_some() { Some("none".into()) } else { options.time.clone() };
-            let options = ReadOptions { axes, time: time_name, columns: columns.clone(), ..options.clone() };
-            let mut raw = from_array(Array { shape, values: cell.values.clone() }, &options)?;
+            let (options, shape) =
+                meaning.of_cell(entry, (&cell.shape, &varying), times.map(<[f64]>::len))?;
+            let mut raw = from_array(Array { shape, values: cell.values }, &options)?;
             if let Some(((clock, _), times)) = time.as_ref().zip(times) {
                 raw.set_shared_times(clock.clone(), times)?;
             }
             Ok(raw)
         };
-        let mut cells = cells.iter().enumerate().map(read_cell);
+        let mut cells = cells.into_iter().enumerate().map(read_cell);
         let first = cells.next().unwrap_or_else(|| Err(Error::Data(format!("`{}` is empty", entry.name))))?;
         let others = cells.map(|cell| first.admit(cell?)).collect::<Result<_>>()?;
-        let mut raw = first.join(others)?;
-        let dt = entry.numbers("dt").pop().or(shared_dt);
-        raw.data.dt = dt.filter(|dt| dt.is_finite() && *dt > 0.0 && raw.arrangement.clock.is_none());
-        raw.arrangement.metadata.coordinates =
-            conventions::coordinates(container, entry, &raw.arrangement.axes)?;
-        let is_unique =
-            selection.state.iter().filter(|other| other.base_name() == entry.base_name()).count() == 1;
-        raw.named(
-            if is_unique { entry.base_name() } else { &entry.name },
-            entry.text("units"),
-            selection.state.len() > 1,
-        )
-    };
-    let mut raw = Raw::stack(selection.state.iter().map(read_entry).collect::<Result<_>>()?)?;
-    if selection.state.len() > 1 && !raw.arrangement.axes.contains(&Role::Variable) {
-        raw.arrangement.axes.push(Role::Variable);
-    }
-    raw.dataset = Some(Vec::from_iter(selection.state.iter().map(|entry| &*entry.name)).join(","));
-    Ok(raw)
+        first.join(others)
+    })
 }

@@ -4,10 +4,15 @@ use std::path::Path;
 
 use pfnn_core::Result;
 
-use super::library::Reader;
+use super::{
+    library::Reader,
+    plan::{is_bare_dimension, is_scale},
+    trajectories::is_ours,
+};
 use crate::{
     Array,
     container::{Container, Entry},
+    slab::Slab,
 };
 
 pub(crate) struct Hdf5File {
@@ -17,7 +22,6 @@ pub(crate) struct Hdf5File {
 
 /// NetCDF-4 numbers its dimensions, and stores each as a dataset.
 fn name_dimensions(entries: &mut Vec<Entry>) {
-    let is_scale = |entry: &Entry| entry.text("CLASS") == Some("DIMENSION_SCALE");
     let scales = entries.iter().filter(|entry| is_scale(entry));
     let scales: Vec<_> = scales
         .map(|entry| {
@@ -25,6 +29,11 @@ fn name_dimensions(entries: &mut Vec<Entry>) {
         })
         .collect();
     for entry in entries.iter_mut() {
+        // Labels are free text, so they count only where they are the names of scales.
+        let is_scale_name = |label: &String| scales.iter().any(|(.., name)| name == label);
+        if !entry.dimensions.is_empty() && entry.dimensions.iter().all(is_scale_name) {
+            continue;
+        }
         let ids = entry.numbers("_Netcdf4Coordinates");
         // Older files lack the numbers, and then only a unique length tells.
         let name = |(axis, size): (usize, &usize)| {
@@ -40,9 +49,7 @@ fn name_dimensions(entries: &mut Vec<Entry>) {
             false => entry.shape.iter().enumerate().map(name).collect::<Option<_>>().unwrap_or_default(),
         };
     }
-    entries.retain(|entry| {
-        !entry.text("NAME").is_some_and(|name| name.starts_with("This is a netCDF dimension but not"))
-    });
+    entries.retain(|entry| !is_bare_dimension(entry));
 }
 
 impl Hdf5File {
@@ -67,8 +74,23 @@ impl Hdf5File {
             }
             entries.push(entry);
         }
+        // Our scales are for other programs, and only repeat what the attributes say.
+        if entries.iter().any(is_ours) {
+            entries.retain(|entry| !is_scale(entry));
+        }
         name_dimensions(&mut entries);
         Ok(Self { reader, entries })
+    }
+
+    /// Whether [`Self::load_slab`] can read `entry`. Fails if the file cannot hold it.
+    pub fn has_slabs(&self, entry: &Entry) -> Result<bool> {
+        self.reader.check_claim(entry)?;
+        Ok(entry.text("MATLAB_class").is_none() && !entry.shape.is_empty() && !entry.shape.contains(&0))
+    }
+
+    /// Some values of `entry`, as they are stored.
+    pub fn load_slab(&self, entry: &Entry, slab: &Slab) -> Result<Vec<f64>> {
+        self.reader.slab(&entry.name, slab)
     }
 
     /// The cells of a MATLAB cell array that hold numbers.
@@ -88,13 +110,13 @@ impl Container for Hdf5File {
 
     fn load(&self, entry: &Entry) -> Result<Vec<Array>> {
         let matlab = |entry: &Entry| {
-            let Array { shape, values } = self.reader.dataset(&entry.name)?.array;
+            let Array { shape, values } = self.reader.array(&entry.name)?;
             Ok(Array::from_matlab(shape.into_iter().rev().collect(), values))
         };
         match entry.text("MATLAB_class") {
             Some("cell") => Self::cells(&self.reader, &entry.name)?.iter().map(matlab).collect(),
             Some(_) => matlab(entry).map(|array| vec![array]),
-            None => Ok(vec![self.reader.dataset(&entry.name)?.array]),
+            None => Ok(vec![self.reader.array(&entry.name)?]),
         }
     }
 }

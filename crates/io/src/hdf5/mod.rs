@@ -2,6 +2,8 @@
 
 mod foreign;
 mod library;
+mod plan;
+mod skeleton;
 mod trajectories;
 
 use std::{collections::BTreeMap, path::Path};
@@ -10,7 +12,8 @@ use pfnn_core::{Error, Result};
 
 pub(crate) use self::{
     foreign::Hdf5File,
-    trajectories::{read_ours, write_ours},
+    skeleton::{create_ours, fill_frames, fill_times},
+    trajectories::Ours,
 };
 use crate::{Array, format::about, write_atomically};
 
@@ -61,11 +64,23 @@ pub struct Dataset {
     pub array: Array,
     /// What is said about them.
     pub attributes: Attributes,
+    /// The name of each axis, or none. See [`Self::with_dimensions`].
+    pub dimensions: Vec<String>,
+}
+
+impl Dataset {
+    /// Names the axes, as NetCDF-4 dimensions that h5py and xarray show.
+    ///
+    /// Within a group, axes of one name must have one size. A vector of that name in the group is their
+    /// coordinate.
+    pub fn with_dimensions(self, names: &[impl AsRef<str>]) -> Self {
+        Self { dimensions: names.iter().map(|name| name.as_ref().into()).collect(), ..self }
+    }
 }
 
 impl<T: Into<Array>> From<T> for Dataset {
     fn from(array: T) -> Self {
-        Self { array: array.into(), attributes: Attributes::new() }
+        Self { array: array.into(), ..Self::default() }
     }
 }
 
@@ -81,14 +96,14 @@ pub struct Group {
 }
 
 impl Group {
-    /// Reads a whole file of numeric datasets.
+    /// Reads a whole file of numeric datasets. Those that only stand for a dimension are left out.
     pub fn read(path: &Path) -> Result<Self> {
         about(path, library::Reader::open(path).and_then(|reader| reader.tree()))
     }
 
     /// Writes this as a file, atomically.
     pub fn write(&self, path: &Path) -> Result<()> {
-        write_atomically(path, |temporary| library::write(temporary, self).map_err(std::io::Error::other))
+        write_atomically(path, |temporary| library::write(temporary, &plan::Folder::of(self)?))
     }
 
     /// The folder `name`, made if it is missing.

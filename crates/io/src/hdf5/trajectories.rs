@@ -1,154 +1,177 @@
-//! Our own trajectory files, as `docs/formats.md` specifies them.
+//! Reading our own trajectory files, as `docs/formats.md` specifies them.
 
-use std::path::Path;
+use pfnn_core::{Error, Provenance, Result, Trajectories};
 
-use pfnn_core::{Error, Provenance, Result};
-
-use super::{Attribute, Dataset, Group, Hdf5File, check_version};
+use super::{Attribute, Hdf5File, check_version};
 use crate::{
-    Arrangement, Metadata, ReadOptions, Role,
+    Arrangement, Array, ReadOptions, Role,
     arrangement::Ids,
     axes,
     calendar::{self, Months},
-    container::Container,
-    output::{LAYER_NAMES, Output},
+    container::{Container, Entry},
+    output::LAYER_NAMES,
     raw::Raw,
+    repair::Piece,
+    slab,
 };
 
-const FORMAT_VERSION: u64 = 1;
-const DATASET: &str = "trajectories";
+pub(super) const FORMAT_VERSION: u64 = 1;
+pub(super) const DATASET: &str = "trajectories";
 /// The dataset with the time of each trajectory's first frame, unless those are all 0.
-const START_TIMES: &str = "start_times";
+pub(super) const START_TIMES: &str = "start_times";
+/// The attribute in place of `units` for times that are to stay numbers, though they count from a date.
+pub(super) const PLAIN_UNITS: &str = "plain_units";
 
-pub(crate) fn write_ours(path: &Path, output: &Output) -> Result<()> {
-    let (data, Arrangement { clock, metadata, ids, .. }) = (&output.layers[0], output.arrangement);
-    let (layout, roles) = (data.layout(), axes::full(data.layout()));
-    let axis_names =
-        output.axis.iter().map(|(name, _)| name.to_string()).chain(roles.iter().map(Role::to_string));
-    let by_axis = |value: fn(&pfnn_core::Axis) -> f64| {
-        (!layout.grid.is_empty()).then(|| Attribute::Numbers(layout.grid.iter().map(value).collect()))
-    };
-    let provenance = data.provenance.as_ref();
-    let attributes = [
-        ("format_version", Some(Attribute::Integer(FORMAT_VERSION))),
-        ("axes", Some(Attribute::Text(Vec::from_iter(axis_names).join(",")))),
-        ("variables", Some(Attribute::Text(serde_json::Value::from(layout.variables.clone()).to_string()))),
-        (
-            "metadata",
-            (*metadata != Metadata::default())
-                .then(|| Attribute::Text(serde_json::json!(metadata).to_string())),
-        ),
-        ("ids", ids.as_ref().map(|ids| Attribute::Text(serde_json::json!(ids.labels).to_string()))),
-        ("dt", data.dt.map(Attribute::Number)),
-        ("periodic", by_axis(|axis| axis.periodic.into())),
-        ("length", by_axis(|axis| axis.length.unwrap_or(0.0))),
-        ("symmetry", by_axis(|axis| axis.symmetry.unwrap_or(0) as f64)),
-        ("system", provenance.map(|origin| Attribute::Text(origin.system.clone()))),
-        (
-            "parameters",
-            provenance.map(|origin| {
-                Attribute::Text(serde_json::Value::from(origin.parameters.clone()).to_string())
-            }),
-        ),
-        ("seed", provenance.and_then(|origin| origin.seed).map(Attribute::Integer)),
-    ];
-    let attributes =
-        attributes.into_iter().filter_map(|(name, value)| Some((name.to_string(), value?))).collect();
-    let mut root = Group::default();
-    root.set("format_version", Attribute::Integer(FORMAT_VERSION));
-    root.datasets.insert(DATASET.into(), Dataset { array: output.to_array(&roles)?, attributes });
-    root.datasets.extend(output.axis.iter().map(|(name, keys)| (name.to_string(), keys.clone().into())));
-    if let Some(clock) =
-        clock.as_ref().filter(|clock| clock.calendar || clock.starts.iter().any(|&start| start != 0.0))
-    {
-        let mut starts = Dataset::from(clock.starts.clone());
-        let unit = if clock.calendar { Some(calendar::UNITS) } else { clock.unit.as_deref() };
-        starts.attributes.extend(unit.map(|unit| ("units".into(), unit.into())));
-        for (name, value) in clock
-            .months
-            .iter()
-            .flat_map(|months| [("months", months.count), ("month_ends", months.at_end.into())])
-        {
-            starts.attributes.insert(name.into(), Attribute::Integer(value.into()));
-        }
-        root.datasets.insert(START_TIMES.into(), starts);
-    }
-    root.write(path)
+pub(super) fn is_ours(entry: &Entry) -> bool {
+    entry.name == DATASET && entry.attributes.contains_key("format_version")
 }
 
-/// `None` if `file` is not one of ours, or `options` ask for another reading.
-pub(crate) fn read_ours(file: &Hdf5File, options: &ReadOptions) -> Option<Result<Raw>> {
-    let entry = |name: &str| file.entries().iter().find(|entry| entry.name == name);
-    entry(DATASET).filter(|entry| entry.attributes.contains_key("format_version"))?;
-    let is_wanted = options.axes.is_empty()
-        && options.variable.as_ref().is_none_or(|name| name.trim_start_matches('/') == DATASET);
-    is_wanted.then(|| {
-        let starts = entry(START_TIMES).map(|_| file.reader.dataset(START_TIMES)).transpose()?;
-        let mut raw = restore(file.reader.dataset(DATASET)?, starts)?;
-        if !options.columns.is_empty() && options.columns != raw.data.layout().variables {
+fn damaged(name: &str) -> Error {
+    Error::Data(format!("the attribute `{name}` is missing or damaged"))
+}
+
+/// What one of our files says about its frames.
+pub(crate) struct Ours {
+    entry: Entry,
+    /// The axes, less that of any layers. The members of an ensemble are read as further trajectories.
+    roles: Vec<Role>,
+    shape: Vec<usize>,
+    start_times: Option<(Entry, Vec<f64>)>,
+}
+
+impl Ours {
+    /// `None` if `file` is not one of ours, or `options` ask for another reading.
+    pub fn find(file: &Hdf5File, options: &ReadOptions) -> Result<Option<Self>> {
+        let is_wanted = options.axes.is_empty()
+            && options.variable.as_ref().is_none_or(|name| name.trim_start_matches('/') == DATASET);
+        let Some(entry) = file.entries().iter().find(|entry| is_wanted && is_ours(entry)) else {
+            return Ok(None);
+        };
+        check_version(&entry.attributes, FORMAT_VERSION)?;
+        let mut names: Vec<_> = entry.text("axes").ok_or_else(|| damaged("axes"))?.split(',').collect();
+        let mut shape = entry.shape.clone();
+        if LAYER_NAMES.contains(&names[0]) && shape.len() > 1 {
+            names.remove(0);
+            let layers = shape.remove(0);
+            shape[0] = shape[0].saturating_mul(layers);
+        }
+        let roles = names.into_iter().map(str::parse).collect::<Result<Vec<Role>>>()?;
+        axes::check(&roles, &shape)?;
+        let start_times = match file.entries().iter().find(|entry| entry.name == START_TIMES) {
+            Some(starts) => Some((starts.clone(), file.reader.array(START_TIMES)?.values)),
+            None => None,
+        };
+        Ok(Some(Self { entry: entry.clone(), roles, shape, start_times }))
+    }
+
+    pub fn read(&self, file: &Hdf5File, options: &ReadOptions) -> Result<Raw> {
+        let array = Array { shape: self.shape.clone(), values: file.reader.array(DATASET)?.values };
+        let data = axes::to_trajectories(array, &self.roles)?;
+        let whole = Vec::from_iter(
+            data.lengths().enumerate().map(|(trajectory, len)| Piece { trajectory, frames: 0..len }),
+        );
+        self.restore(data, &whole, whole.len(), options)
+    }
+
+    /// Whether the axes are in the order that we write, which [`Self::extent`] and [`Self::read_pieces`] need.
+    pub fn has_pieces(&self, file: &Hdf5File) -> Result<bool> {
+        Ok(file.has_slabs(&self.entry)? && self.roles.starts_with(&[Role::Trajectory, Role::Time]))
+    }
+
+    /// The trajectories, the frames of each, and the values in a frame.
+    pub fn extent(&self) -> [usize; 3] {
+        [self.shape[0], self.shape[1], self.shape[2..].iter().product()]
+    }
+
+    pub fn read_pieces(&self, file: &Hdf5File, options: &ReadOptions, pieces: &[Piece]) -> Result<Raw> {
+        let layer_axes = self.entry.shape.len() - self.shape.len();
+        let in_a_layer = self.entry.shape[layer_axes];
+        let read = |Piece { trajectory, frames }: &Piece| {
+            let (layer, index) = (trajectory / in_a_layer, trajectory % in_a_layer);
+            let mut slab = vec![layer..layer + 1, index..index + 1, frames.clone()];
+            slab.extend(self.shape[2..].iter().map(|&size| 0..size));
+            let values = file.load_slab(&self.entry, &slab[1 - layer_axes..])?;
+            let data = axes::to_trajectories(Array { shape: slab::shape(&slab[1..]), values }, &self.roles)?;
+            Ok(Raw::new(data, Vec::new()))
+        };
+        self.restore(Raw::join_all(pieces.iter().map(read))?.data, pieces, self.shape[0], options)
+    }
+
+    /// `data` with the layout, dt and provenance that the attributes give.
+    fn described(&self, data: Trajectories) -> Result<Trajectories> {
+        let text = |name: &str| self.entry.text(name).ok_or_else(|| damaged(name));
+        let number = |name: &str, index: usize| {
+            self.entry.numbers(name).get(index).copied().filter(|&value| value > 0.0 && value.is_finite())
+        };
+        let mut layout = data.layout().clone();
+        layout.variables = serde_json::from_str(text("variables")?).map_err(|_| damaged("variables"))?;
+        for (index, axis) in layout.grid.iter_mut().enumerate() {
+            axis.periodic = number("periodic", index).is_some();
+            axis.length = number("length", index);
+            axis.symmetry = number("symmetry", index).map(|shift| shift.ceil() as usize);
+        }
+        let mut data = data.with_layout(layout)?;
+        data.dt = number("dt", 0);
+        if let Ok(system) = text("system") {
+            let parameters = serde_json::from_str(text("parameters")?).map_err(|_| damaged("parameters"))?;
+            let seed = self
+                .entry
+                .attributes
+                .get("seed")
+                .and_then(|seed| if let Attribute::Integer(seed) = seed { Some(*seed) } else { None });
+            data.provenance = Some(Provenance { system: system.into(), parameters, seed });
+        }
+        Ok(data)
+    }
+
+    /// How the file's `count` trajectories are set out.
+    fn arrangement(&self, data: &Trajectories, count: usize) -> Result<Arrangement> {
+        let mut arrangement = Arrangement::standard(data);
+        if let Some(metadata) = self.entry.text("metadata") {
+            arrangement.metadata = serde_json::from_str(metadata).map_err(|_| damaged("metadata"))?;
+        }
+        let labels = self.entry.text("ids").and_then(|ids| serde_json::from_str::<Vec<String>>(ids).ok());
+        arrangement.ids =
+            labels.filter(|labels| labels.len() == count).map(|labels| Ids { heading: "id".into(), labels });
+        if let (Some(clock), Some((entry, starts))) = (&mut arrangement.clock, &self.start_times) {
+            let integer = |name: &str| entry.numbers(name).pop().map(|value| value as u32);
+            clock.starts = starts.clone();
+            clock.calendar = entry.text("units") == Some(calendar::UNITS);
+            clock.unit =
+                entry.text("units").or(entry.text(PLAIN_UNITS)).filter(|_| !clock.calendar).map(Into::into);
+            clock.months =
+                integer("months").map(|count| Months { count, at_end: integer("month_ends") == Some(1) });
+        }
+        Ok(arrangement)
+    }
+
+    /// Gives `data`, which holds these `pieces` of the file's `count` trajectories, its meaning.
+    fn restore(
+        &self,
+        data: Trajectories,
+        pieces: &[Piece],
+        count: usize,
+        options: &ReadOptions,
+    ) -> Result<Raw> {
+        let mut data = self.described(data)?;
+        let mut arrangement = self.arrangement(&data, count)?;
+        if let Some(ids) = &mut arrangement.ids {
+            ids.labels = pieces.iter().map(|piece| ids.labels[piece.trajectory].clone()).collect();
+        }
+        let times = arrangement.clock.iter().zip(data.dt).flat_map(|(clock, dt)| {
+            pieces.iter().map(move |Piece { trajectory, frames }| {
+                // All layers share the start times.
+                let index = trajectory % clock.starts.len().max(1);
+                frames.clone().map(|frame| clock.at(index, frame, dt)).collect()
+            })
+        });
+        let times = times.collect();
+        if !options.columns.is_empty() && options.columns != data.layout().variables {
             let inputs = options.inputs.iter().filter(|name| !options.columns.contains(name));
-            raw.data = raw.data.pick(&Vec::from_iter(options.columns.iter().chain(inputs)), 0)?;
+            data = data.pick(&Vec::from_iter(options.columns.iter().chain(inputs)), 0)?;
             // Some of a system's variables are no longer that system.
-            raw.data.provenance = None;
+            data.provenance = None;
         }
-        Ok(raw)
-    })
-}
-
-fn restore(Dataset { mut array, attributes }: Dataset, start_times: Option<Dataset>) -> Result<Raw> {
-    check_version(&attributes, FORMAT_VERSION)?;
-    let damaged = |name: &str| Error::Data(format!("the attribute `{name}` is missing or damaged"));
-    let text = |name: &str| attributes.get(name).and_then(Attribute::text).ok_or_else(|| damaged(name));
-    let number = |name: &str, index: usize| {
-        attributes.get(name)?.numbers().get(index).copied().filter(|&value| value > 0.0 && value.is_finite())
-    };
-
-    let mut names: Vec<_> = text("axes")?.split(',').collect();
-    // The members of an ensemble are read as further trajectories.
-    if LAYER_NAMES.contains(&names[0]) && array.shape.len() > 1 {
-        names.remove(0);
-        let layers = array.shape.remove(0);
-        array.shape[0] *= layers;
+        Ok(Raw { times, data, arrangement, dataset: Some(DATASET.into()) })
     }
-    let roles = names.into_iter().map(str::parse).collect::<Result<Vec<Role>>>()?;
-    let data = axes::to_trajectories(array, &roles)?;
-    let mut layout = data.layout().clone();
-    layout.variables = serde_json::from_str(text("variables")?).map_err(|_| damaged("variables"))?;
-    for (index, axis) in layout.grid.iter_mut().enumerate() {
-        axis.periodic = number("periodic", index).is_some();
-        axis.length = number("length", index);
-        axis.symmetry = number("symmetry", index).map(|shift| shift.ceil() as usize);
-    }
-    let mut data = data.with_layout(layout)?;
-    data.dt = number("dt", 0);
-    if let Ok(system) = text("system") {
-        let parameters = serde_json::from_str(text("parameters")?).map_err(|_| damaged("parameters"))?;
-        let seed = attributes
-            .get("seed")
-            .and_then(|seed| if let Attribute::Integer(seed) = seed { Some(*seed) } else { None });
-        data.provenance = Some(Provenance { system: system.into(), parameters, seed });
-    }
-    let mut arrangement = Arrangement::standard(&data);
-    if let Ok(metadata) = text("metadata") {
-        arrangement.metadata = serde_json::from_str(metadata).map_err(|_| damaged("metadata"))?;
-    }
-    let labels = text("ids").ok().and_then(|ids| serde_json::from_str::<Vec<String>>(ids).ok());
-    arrangement.ids = labels
-        .filter(|labels| labels.len() == data.count())
-        .map(|labels| Ids { heading: "id".into(), labels });
-    if let (Some(clock), Some(Dataset { array, attributes })) = (&mut arrangement.clock, start_times) {
-        let unit = attributes.get("units").and_then(Attribute::text);
-        let integer = |name: &str| attributes.get(name)?.numbers().pop().map(|value| value as u32);
-        clock.starts = array.values.into_iter().cycle().take(data.count()).collect();
-        clock.calendar = unit == Some(calendar::UNITS);
-        clock.unit = unit.filter(|_| !clock.calendar).map(Into::into);
-        clock.months =
-            integer("months").map(|count| Months { count, at_end: integer("month_ends") == Some(1) });
-    }
-    let times = arrangement.clock.iter().zip(data.dt).flat_map(|(clock, dt)| {
-        data.lengths()
-            .enumerate()
-            .map(move |(index, len)| (0..len).map(|frame| clock.at(index, frame, dt)).collect())
-    });
-    Ok(Raw { times: times.collect(), data, arrangement, dataset: Some(DATASET.into()) })
 }

@@ -1,6 +1,6 @@
-use std::path::Path;
+use std::{io, path::Path};
 
-use crate::{Role, output::Output};
+use crate::{Role, output::Outline};
 
 /// A spreadsheet runs a cell that starts with one of these as a formula.
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
@@ -16,12 +16,29 @@ pub(super) fn unescaped(name: &str) -> &str {
         .unwrap_or(name)
 }
 
-/// Writes a row for each frame, with a column for each variable or each point of a line.
-pub(crate) fn write(path: &Path, Output { layers, axis, arrangement }: &Output) -> std::io::Result<()> {
-    let (mut writer, first) = (csv::Writer::from_path(path)?, &layers[0]);
-    let ids = arrangement.ids.as_ref().filter(|ids| ids.labels.len() == first.count());
-    let has_ids = first.count() > 1 || arrangement.axes.contains(&Role::Trajectory);
-    let (clock, layout) = (arrangement.clock.as_ref().zip(first.dt), first.layout());
+/// Writes a row for each frame, with a column for each variable or each point of a line. `next_frame` fills
+/// in the frames, layer after layer and trajectory after trajectory.
+pub(crate) fn write(
+    path: &Path,
+    outline: &Outline,
+    next_frame: impl FnMut(&mut [f64]) -> io::Result<()>,
+) -> io::Result<()> {
+    // The library's own conversion would hide the kind of error, such as a full disk.
+    write_rows(path, outline, next_frame).map_err(|error| match error.kind() {
+        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+        _ => error.into(),
+    })
+}
+
+fn write_rows(
+    path: &Path,
+    outline: &Outline,
+    mut next_frame: impl FnMut(&mut [f64]) -> io::Result<()>,
+) -> csv::Result<()> {
+    let (mut writer, Outline { like, arrangement, axis, .. }) = (csv::Writer::from_path(path)?, outline);
+    let ids = arrangement.ids.as_ref().filter(|ids| ids.labels.len() == outline.trajectories());
+    let has_ids = outline.trajectories() > 1 || arrangement.axes.contains(&Role::Trajectory);
+    let (clock, layout) = (arrangement.clock.as_ref().zip(like.dt), like.layout());
     let names = match layout.grid.is_empty() {
         true => layout.variables.clone(),
         false => (0..layout.sites()).map(|point| format!("{}_{point}", layout.variables[0])).collect(),
@@ -39,16 +56,18 @@ pub(crate) fn write(path: &Path, Output { layers, axis, arrangement }: &Output) 
     if arrangement.has_units_line {
         writer.write_record(columns.map(|(_, unit)| escaped(unit.map_or("-", String::as_str))))?;
     }
-    for (layer, data) in layers.iter().enumerate() {
+    let mut values = vec![0.0; like.frame_len()];
+    for layer in 0..outline.layers() {
         let key = axis.as_ref().map(|(_, keys)| keys[layer].to_string());
-        for (index, values) in data.series().iter().enumerate() {
+        for index in 0..outline.trajectories() {
             let id = has_ids.then(|| ids.map_or(index.to_string(), |ids| escaped(&ids.labels[index])));
-            for (frame, values) in values.chunks_exact(data.frame_len()).enumerate() {
+            for frame in 0..outline.frames(index) {
+                next_frame(&mut values)?;
                 let time = clock.map(|(clock, dt)| clock.stamp(index, frame, dt));
                 let leading = [key.clone(), id.clone(), time].into_iter().flatten();
                 writer.write_record(leading.chain(values.iter().map(|value| format!("{value:?}"))))?;
             }
         }
     }
-    writer.flush()
+    Ok(writer.flush()?)
 }

@@ -1,0 +1,142 @@
+//! All that touches an HDF5 library. The feature `libhdf5` chooses between two back ends, each of which has:
+//!
+//! - `File`, which lists the paths of all datasets, describes one, loads its values (all, or a slab) or the
+//!   paths that it refers to, and gives a group's attributes and the names of the groups in it;
+//! - `write`, which makes a file from a [`Folder`](super::plan::Folder);
+//! - `fill`, which reopens a file to write slabs of a dataset that was reserved.
+//!
+//! Neither locks files: locks fail on many cluster file systems, and our writers replace files whole.
+
+#[cfg_attr(feature = "libhdf5", path = "native/mod.rs")]
+#[cfg_attr(not(feature = "libhdf5"), path = "pure.rs")]
+mod back_end;
+
+use std::path::Path;
+
+use pfnn_core::{Error, Result};
+
+pub(super) use self::back_end::{fill, write};
+use super::{
+    Dataset, Group,
+    plan::{LABELS, is_bare_dimension, is_dimension_name, is_scale},
+};
+use crate::{
+    Array,
+    container::{Entry, check_claim, checked_claim},
+    slab::{self, Slab},
+};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Holds {
+    Numbers,
+    References,
+    Other,
+}
+
+fn unreadable(error: impl ToString) -> Error {
+    Error::Data(format!("not a readable HDF5 file ({})", error.to_string().replace('\n', " ")))
+}
+
+pub(super) struct Reader {
+    file: back_end::File,
+    bytes: u64,
+}
+
+impl Reader {
+    pub fn open(path: &Path) -> Result<Self> {
+        let bytes = std::fs::metadata(path).map_err(|error| Error::file(path, error))?.len();
+        Ok(Self { file: back_end::File::open(path).map_err(unreadable)?, bytes })
+    }
+
+    /// The dataset `name`, if it holds real numbers or references. Its dimensions are its labels.
+    pub fn entry(&self, name: &str) -> Option<Entry> {
+        let (mut entry, holds) = self.file.describe(name.trim_start_matches('/')).ok()?;
+        entry.attributes.remove(LABELS);
+        if entry.dimensions.len() != entry.shape.len()
+            || !entry.dimensions.iter().all(|name| is_dimension_name(name))
+        {
+            entry.dimensions.clear();
+        }
+        (holds != Holds::Other).then_some(entry)
+    }
+
+    /// Every [`Self::entry`].
+    pub fn entries(&self) -> Result<Vec<Entry>> {
+        Ok(self
+            .file
+            .dataset_names()
+            .map_err(unreadable)?
+            .iter()
+            .filter_map(|name| self.entry(name))
+            .collect())
+    }
+
+    pub fn holds_references(&self, name: &str) -> bool {
+        self.file.describe(name).is_ok_and(|(_, holds)| holds == Holds::References)
+    }
+
+    /// Fails if the file cannot hold `entry`.
+    pub fn check_claim(&self, entry: &Entry) -> Result<()> {
+        check_claim(&entry.name, &entry.shape, self.bytes)
+    }
+
+    /// The shape of the dataset `name`, if it can be loaded whole.
+    fn checked_shape(&self, name: &str) -> Result<Vec<usize>> {
+        let shape = self.file.describe(name).map_err(unreadable)?.0.shape;
+        checked_claim(name, &shape, self.bytes).map(|_| shape)
+    }
+
+    /// The paths that the dataset `name` refers to.
+    pub fn references(&self, name: &str) -> Result<Vec<String>> {
+        self.checked_shape(name)?;
+        self.file.references(name).map_err(unreadable)
+    }
+
+    fn values(&self, name: &str, slab: Option<&Slab>, shape: &[usize]) -> Result<Vec<f64>> {
+        let (values, count) =
+            (self.file.values(name, slab).map_err(unreadable)?, shape.iter().product::<usize>());
+        match values.len() == count {
+            true => Ok(values),
+            false => Err(Error::shape(&format!("dataset `{name}`"), count, values.len())),
+        }
+    }
+
+    pub fn array(&self, name: &str) -> Result<Array> {
+        let shape = self.checked_shape(name)?;
+        Ok(Array { values: self.values(name, None, &shape)?, shape })
+    }
+
+    pub fn slab(&self, name: &str, slab: &Slab) -> Result<Vec<f64>> {
+        self.values(name, Some(slab), &slab::shape(slab))
+    }
+
+    pub fn tree(&self) -> Result<Group> {
+        let mut root = self.folders(&[])?;
+        for mut entry in self.entries()?.into_iter().filter(|entry| !is_bare_dimension(entry)) {
+            if is_scale(&entry) && entry.shape.len() == 1 {
+                entry.attributes.retain(|name, _| !["CLASS", "NAME"].contains(&&**name));
+                entry.dimensions = vec![entry.base_name().into()];
+            }
+            let Entry { name: path, attributes, dimensions, .. } = entry;
+            let (folders, name) = path.rsplit_once('/').unwrap_or(("", &path));
+            let folder = folders.split('/').filter(|name| !name.is_empty()).fold(&mut root, Group::group);
+            folder
+                .datasets
+                .insert(name.into(), Dataset { array: self.array(&path)?, attributes, dimensions });
+        }
+        Ok(root)
+    }
+
+    /// The group at `path` and those under it, with their attributes.
+    fn folders(&self, path: &[String]) -> Result<Group> {
+        // Links can form a cycle.
+        pfnn_core::settings::within("the depth of groups", path.len(), 0..=16)?;
+        let (attributes, names) = self.file.group(path).map_err(unreadable)?;
+        let child = |name: String| Ok((name.clone(), self.folders(&[path, &[name]].concat())?));
+        Ok(Group {
+            attributes,
+            groups: names.into_iter().map(child).collect::<Result<_>>()?,
+            ..Group::default()
+        })
+    }
+}

@@ -1,0 +1,153 @@
+//! The back end of the feature `libhdf5`: the reference C library. The `hdf5` crate keeps it from printing.
+
+mod scales;
+mod writing;
+
+use std::path::Path;
+
+use ::hdf5::{
+    Container, Group, H5Type, Hyperslab, Location, LocationToken, LocationType, ObjectReference1, OpenMode,
+    ReferencedObject, Result, SliceOrIndex,
+    types::{FixedAscii, FixedUnicode, TypeDescriptor, VarLenAscii, VarLenUnicode},
+};
+
+pub(in crate::hdf5) use self::writing::{fill, write};
+use super::Holds;
+use crate::{
+    container::Entry,
+    hdf5::{Attribute, Attributes, plan::LABELS},
+    slab::Slab,
+};
+
+/// The crate reads strings of fixed length only into a type of some length. Longer ones are cut to this.
+const FIXED_TEXT_LEN: usize = 4096;
+/// An attribute with more strings than this is no name, unit or list of labels.
+const MOST_TEXTS: usize = 1024;
+
+fn open(path: &Path, mode: OpenMode) -> Result<::hdf5::File> {
+    // The format of 1.8 is the first with attributes of any size.
+    ::hdf5::File::with_options()
+        .with_fapl(|access| access.file_locking(false).libver_v18())
+        .open_as(path, mode)
+}
+
+fn hyperslab(slab: &Slab) -> Hyperslab {
+    Vec::from_iter(slab.iter().cloned().map(SliceOrIndex::from)).into()
+}
+
+pub(super) struct File(::hdf5::File);
+
+impl File {
+    pub fn open(path: &Path) -> Result<Self> {
+        open(path, OpenMode::Read).map(Self)
+    }
+
+    pub fn dataset_names(&self) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        list_datasets(&self.0, "", &mut vec![self.0.loc_info()?.token], &mut names)?;
+        Ok(names)
+    }
+
+    pub fn describe(&self, name: &str) -> Result<(Entry, Holds)> {
+        let dataset = self.0.dataset(name)?;
+        let (holds, integers) = match dataset.dtype()?.to_descriptor()? {
+            TypeDescriptor::Integer(size) => (Holds::Numbers, Some((size as usize, true))),
+            TypeDescriptor::Unsigned(size) => (Holds::Numbers, Some((size as usize, false))),
+            TypeDescriptor::Float(_) => (Holds::Numbers, None),
+            TypeDescriptor::Reference(_) => (Holds::References, None),
+            _ => (Holds::Other, None),
+        };
+        let entry = Entry {
+            name: name.into(),
+            shape: dataset.space()?.shape(),
+            dimensions: dataset.attr(LABELS).ok().and_then(|labels| texts(&labels)).unwrap_or_default(),
+            attributes: attributes(&dataset),
+            integers,
+        };
+        Ok((entry, holds))
+    }
+
+    pub fn references(&self, name: &str) -> Result<Vec<String>> {
+        let path = |reference: &ObjectReference1| match self.0.dereference(reference) {
+            Ok(ReferencedObject::Dataset(dataset)) => Some(dataset.name()),
+            _ => None,
+        };
+        Ok(self.0.dataset(name)?.read_raw()?.iter().filter_map(path).collect())
+    }
+
+    pub fn values(&self, name: &str, slab: Option<&Slab>) -> Result<Vec<f64>> {
+        let dataset = self.0.dataset(name)?;
+        match slab {
+            Some(slab) => {
+                Ok(dataset.read_slice::<f64, _, ndarray::IxDyn>(hyperslab(slab))?.into_raw_vec_and_offset().0)
+            }
+            None => dataset.read_raw(),
+        }
+    }
+
+    pub fn group(&self, path: &[String]) -> Result<(Attributes, Vec<String>)> {
+        let group = self.0.group(&format!("/{}", path.join("/")))?;
+        let mut names = group.member_names()?;
+        names.retain(|name| matches!(group.loc_type_by_name(name), Ok(LocationType::Group)));
+        Ok((attributes(&group), names))
+    }
+}
+
+/// Adds the paths of the datasets under `group`. Links can form a cycle, so no group is `visited` twice.
+fn list_datasets(
+    group: &Group,
+    prefix: &str,
+    visited: &mut Vec<LocationToken>,
+    paths: &mut Vec<String>,
+) -> Result<()> {
+    for name in group.member_names()? {
+        // A link may lead nowhere.
+        let Ok(info) = group.loc_info_by_name(&name) else { continue };
+        match info.loc_type {
+            LocationType::Dataset => paths.push(format!("{prefix}{name}")),
+            LocationType::Group if !visited.contains(&info.token) => {
+                visited.push(info.token);
+                list_datasets(&group.group(&name)?, &format!("{prefix}{name}/"), visited, paths)?;
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn texts(attribute: &Container) -> Option<Vec<String>> {
+    fn read<T: H5Type>(attribute: &Container, bytes: fn(&T) -> &[u8]) -> Option<Vec<String>> {
+        let texts = (attribute.size() <= MOST_TEXTS).then(|| attribute.read_raw().ok())??;
+        Some(texts.iter().map(|text| String::from_utf8_lossy(bytes(text)).into()).collect())
+    }
+    // The library converts neither between encodings nor between fixed and variable lengths.
+    match attribute.dtype().ok()?.to_descriptor().ok()? {
+        TypeDescriptor::VarLenAscii => read(attribute, VarLenAscii::as_bytes),
+        TypeDescriptor::VarLenUnicode => read(attribute, VarLenUnicode::as_bytes),
+        TypeDescriptor::FixedAscii(_) => read(attribute, FixedAscii::<FIXED_TEXT_LEN>::as_bytes),
+        TypeDescriptor::FixedUnicode(_) => read(attribute, FixedUnicode::<FIXED_TEXT_LEN>::as_bytes),
+        _ => None,
+    }
+}
+
+/// Those attributes that are of a kind that we use.
+fn attributes(owner: &Location) -> Attributes {
+    let read = |attribute: &Container| {
+        use TypeDescriptor::{Float, Integer, Unsigned};
+        match (attribute.dtype().ok()?.to_descriptor().ok()?, attribute.is_scalar()) {
+            (Integer(_), true) if attribute.read_scalar::<i64>().ok()? < 0 => {
+                attribute.read_scalar().ok().map(Attribute::Number)
+            }
+            (Integer(_) | Unsigned(_), true) => attribute.read_scalar().ok().map(Attribute::Integer),
+            (Float(_), true) => attribute.read_scalar().ok().map(Attribute::Number),
+            (Integer(_) | Unsigned(_) | Float(_), false) => {
+                // A damaged header may claim more values than it stores.
+                let is_stored = attribute.size() as u64 <= attribute.storage_size();
+                is_stored.then(|| attribute.read_raw().ok())?.map(Attribute::Numbers)
+            }
+            _ => texts(attribute)?.pop().map(Attribute::Text),
+        }
+    };
+    let names = owner.attr_names().unwrap_or_default();
+    names.into_iter().filter_map(|name| Some((name.clone(), read(&*owner.attr(&name).ok()?)?))).collect()
+}

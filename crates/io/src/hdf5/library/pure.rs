@@ -1,0 +1,193 @@
+//! The default back end: `rust-hdf5`, which needs no system package.
+
+use std::{collections::BTreeMap, io, ops::Range, path::Path};
+
+use rust_hdf5::{
+    DatatypeMessage, FillTime, H5Attribute, H5Dataset, H5File, H5Group, Hdf5Error, Result, VarLenUnicode,
+};
+
+use super::Holds;
+use crate::{
+    container::Entry,
+    hdf5::{
+        Attribute, Attributes,
+        plan::{Contents, Folder, LABELS, Planned},
+    },
+    slab::Slab,
+};
+
+pub(super) struct File(H5File);
+
+impl File {
+    pub fn open(path: &Path) -> Result<Self> {
+        H5File::options().no_locking().open(path).map(Self)
+    }
+
+    pub fn dataset_names(&self) -> Result<Vec<String>> {
+        self.0.dataset_names()
+    }
+
+    pub fn describe(&self, name: &str) -> Result<(Entry, Holds)> {
+        let dataset = self.0.dataset(name)?;
+        let (holds, integers) = match dataset.datatype()? {
+            DatatypeMessage::FixedPoint { size, signed, .. } => {
+                (Holds::Numbers, Some((size as usize, signed)))
+            }
+            DatatypeMessage::FloatingPoint { .. } => (Holds::Numbers, None),
+            DatatypeMessage::Reference { .. } => (Holds::References, None),
+            _ => (Holds::Other, None),
+        };
+        let entry = Entry {
+            name: name.into(),
+            shape: dataset.shape()?.into_iter().map(|size| size as usize).collect(),
+            dimensions: dataset
+                .attr(LABELS)
+                .and_then(|labels| labels.read_strings_lossy())
+                .unwrap_or_default(),
+            attributes: attributes(dataset.attr_names(), |name| dataset.attr(name)),
+            integers,
+        };
+        Ok((entry, holds))
+    }
+
+    pub fn references(&self, name: &str) -> Result<Vec<String>> {
+        let references = self.0.dataset(name)?.read_references()?;
+        Ok(references.iter().filter_map(|reference| reference.path().map(String::from)).collect())
+    }
+
+    pub fn values(&self, name: &str, slab: Option<&Slab>) -> Result<Vec<f64>> {
+        let dataset = self.0.dataset(name)?;
+        let real = |values: Vec<i64>| values.into_iter().map(|value| value as f64).collect();
+        // The library converts within a class of numbers, never across.
+        match (matches!(dataset.datatype()?, DatatypeMessage::FixedPoint { .. }), slab.map(starts_and_counts))
+        {
+            (true, None) => dataset.read_numeric_as().map(real),
+            (true, Some((starts, counts))) => dataset.read_numeric_slice_as(&starts, &counts).map(real),
+            (false, None) => dataset.read_numeric_as(),
+            (false, Some((starts, counts))) => dataset.read_numeric_slice_as(&starts, &counts),
+        }
+    }
+
+    pub fn group(&self, path: &[String]) -> Result<(Attributes, Vec<String>)> {
+        let group = path.iter().try_fold(self.0.root_group(), |group, name| group.group(name))?;
+        Ok((attributes(group.attr_names(), |name| group.attr(name)), group.group_names()?))
+    }
+}
+
+fn starts_and_counts(slab: &Slab) -> (Vec<u64>, Vec<u64>) {
+    slab.iter().map(|range| (range.start as u64, range.len() as u64)).unzip()
+}
+
+/// Those attributes that are of a kind that we use.
+fn attributes(names: Result<Vec<String>>, open: impl Fn(&str) -> Result<H5Attribute>) -> Attributes {
+    let read = |attribute: H5Attribute| {
+        let is_scalar = attribute.shape().ok()?.is_empty();
+        let numbers = |mut values: Vec<f64>| {
+            if is_scalar { values.pop().map(Attribute::Number) } else { Some(Attribute::Numbers(values)) }
+        };
+        match attribute.datatype().ok()? {
+            DatatypeMessage::FixedPoint { .. } => match attribute.read_numeric_as::<u64>() {
+                Ok(mut values) if is_scalar => values.pop().map(Attribute::Integer),
+                _ => numbers(
+                    attribute.read_numeric_as::<i64>().ok()?.into_iter().map(|value| value as f64).collect(),
+                ),
+            },
+            DatatypeMessage::FloatingPoint { .. } => numbers(attribute.read_numeric_as().ok()?),
+            _ => attribute.read_strings_lossy().ok()?.pop().map(Attribute::Text),
+        }
+    };
+    names
+        .unwrap_or_default()
+        .into_iter()
+        .filter_map(|name| Some((name.clone(), read(open(&name).ok()?)?)))
+        .collect()
+}
+
+/// Has `change` work on `file`, and closes it even after an error, which it would otherwise print on drop.
+fn change(file: Result<H5File>, change: impl FnOnce(&H5File) -> Result<()>) -> io::Result<()> {
+    // Publishing the file syncs it.
+    file.and_then(|file| change(&file).and(file.close_no_sync())).map_err(|error| match error {
+        Hdf5Error::Io(error) => error,
+        error => io::Error::other(error),
+    })
+}
+
+pub(in crate::hdf5) fn write(path: &Path, root: &Folder) -> io::Result<()> {
+    change(H5File::options().no_locking().create(path), |file| write_folder(&file.root_group(), root))
+}
+
+pub(in crate::hdf5) fn fill(
+    path: &Path,
+    name: &str,
+    mut slabs: impl Iterator<Item = (Vec<Range<usize>>, Vec<f64>)>,
+) -> io::Result<()> {
+    change(H5File::options().no_locking().open_rw(path), |file| {
+        let dataset = file.dataset_writer(name)?;
+        slabs.try_for_each(|(slab, values)| {
+            let (starts, counts) = starts_and_counts(&slab);
+            dataset.write_slice(&starts, &counts, &values)
+        })
+    })
+}
+
+fn write_folder(target: &H5Group, folder: &Folder) -> Result<()> {
+    for (name, attribute) in &folder.attributes {
+        match attribute {
+            Attribute::Text(text) => target.set_attr_string(name, text),
+            Attribute::Integer(value) => target.set_attr_numeric(name, value),
+            Attribute::Number(value) => target.set_attr_numeric(name, value),
+            Attribute::Numbers(values) => target.set_attr_array_numeric(name, values),
+        }?;
+    }
+    let datasets =
+        folder.datasets.iter().map(|(name, planned)| Ok((name, write_dataset(target, name, planned)?)));
+    let datasets: BTreeMap<_, _> = datasets.collect::<Result<_>>()?;
+    for (name, planned) in &folder.datasets {
+        for (axis, scale) in planned.dimensions.iter().enumerate() {
+            datasets[name].attach_scale(axis, &datasets[scale])?;
+        }
+    }
+    folder.folders.iter().try_for_each(|(name, child)| write_folder(&target.create_group(name)?, child))
+}
+
+fn borrowed(texts: &[String]) -> Vec<&str> {
+    texts.iter().map(String::as_str).collect()
+}
+
+fn write_dataset(target: &H5Group, name: &str, planned: &Planned) -> Result<H5Dataset> {
+    let numbers =
+        target.new_dataset::<f64>().shape(Vec::from_iter(planned.shape.iter().map(|&size| size as u64)));
+    let dataset = match &planned.contents {
+        Contents::Numbers(values) => {
+            numbers.create(name).and_then(|dataset| dataset.write_raw(values).map(|()| dataset))
+        }
+        Contents::Texts(texts) => target.write_vlen_strings(name, &borrowed(texts)),
+        Contents::Reserved => numbers.early_allocation().fill_time(FillTime::Never).create(name),
+        Contents::Nothing => numbers.create(name),
+    }?;
+    for (name, attribute) in &planned.attributes {
+        match attribute {
+            Attribute::Text(text) => {
+                dataset.new_attr::<VarLenUnicode>().shape(()).create(name)?.write_string(text)
+            }
+            Attribute::Integer(value) => {
+                dataset.new_attr::<u64>().shape(()).create(name)?.write_numeric(value)
+            }
+            Attribute::Number(value) => {
+                dataset.new_attr::<f64>().shape(()).create(name)?.write_numeric(value)
+            }
+            Attribute::Numbers(values) => {
+                dataset.new_attr::<f64>().shape([values.len() as u64]).create(name)?.write_array(values)
+            }
+        }?;
+    }
+    if let Some(name) = &planned.scale {
+        dataset.set_scale(Some(name))?;
+    }
+    if !planned.dimensions.is_empty() {
+        let labels =
+            dataset.new_attr::<VarLenUnicode>().shape([planned.dimensions.len() as u64]).create(LABELS)?;
+        labels.write_string_array(&borrowed(&planned.dimensions))?;
+    }
+    Ok(dataset)
+}

@@ -1,0 +1,65 @@
+//! Writing trajectories. Everything goes through [`Writer`].
+
+mod outline;
+mod placement;
+mod sink;
+mod writer;
+
+use std::path::Path;
+
+use pfnn_core::{Error, Result, Trajectories};
+
+pub(crate) use self::outline::Outline;
+pub use self::writer::Writer;
+use crate::Arrangement;
+
+/// An axis before all others, along which versions of the same trajectories lie.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Layers<'a> {
+    /// The members of an ensemble, numbered from 0.
+    Members,
+    /// The quantiles at these levels.
+    Quantiles(&'a [f64]),
+}
+
+/// The names of the kinds of [`Layers`].
+pub(crate) const LAYER_NAMES: [&str; 2] = ["member", "quantile"];
+
+fn write_all(
+    path: &Path,
+    kind: Option<Layers>,
+    layers: &[Trajectories],
+    arrangement: &Arrangement,
+) -> Result<()> {
+    let is_alike = |layer: &Trajectories| {
+        layer.layout() == layers[0].layout() && layer.lengths().eq(layers[0].lengths())
+    };
+    let Some(first) = layers.first().filter(|_| layers.iter().all(is_alike)) else {
+        return Err(Error::shape("layers", "one or more of the same shape", "others"));
+    };
+    let outline = Outline::new(first, arrangement, kind.map(|kind| (kind, layers.len())), first.lengths())?;
+    let mut writer = Writer::start(path, outline)?;
+    for (layer, data) in layers.iter().enumerate() {
+        for (trajectory, values) in data.series().iter().enumerate() {
+            writer.append(layer, trajectory, values)?;
+        }
+    }
+    writer.finish()
+}
+
+/// Writes `data` in the format that the extension of `path` names. HDF5 always has our own axes; npy takes
+/// those of `arrangement`, and HDF5 and CSV its clock.
+pub fn write(path: &Path, data: &Trajectories, arrangement: &Arrangement) -> Result<()> {
+    write_all(path, None, std::slice::from_ref(data), arrangement)
+}
+
+/// [`write()`] for several versions of the same trajectories, with a leading axis or column of this `kind`.
+pub fn write_layers(
+    path: &Path,
+    kind: Layers,
+    layers: &[Trajectories],
+    arrangement: &Arrangement,
+) -> Result<()> {
+    write_all(path, Some(kind), layers, arrangement)
+}
