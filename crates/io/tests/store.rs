@@ -195,3 +195,22 @@ fn what_cannot_be_streamed_is_none_and_wrong_requests_are_named() {
     assert!(store.read(&[(0, 0..1)]).unwrap_err().to_string().contains("changed since"));
     assert!(Store::open(&path, &ReadOptions::default()).err().unwrap().to_string().contains("cut short"));
 }
+
+#[test]
+#[cfg_attr(feature = "libhdf5", ignore = "the C library can crash on a damaged file")]
+fn corrupted_files_never_panic() {
+    let (folder, mut random) = (tempfile::tempdir().unwrap(), Seed(0).random());
+    write_npy(&folder.path().join("sound.npy"), "(4, 5)", "False", &random.normals(20));
+    for source in [fixture("state.h5"), fixture("without-scales.h5"), folder.path().join("sound.npy")] {
+        let (sound, path) =
+            (std::fs::read(&source).unwrap(), folder.path().join(source.file_name().unwrap()));
+        let is_refused = |_: &usize| {
+            let (mut bytes, at) = (sound.clone(), random.below(sound.len()));
+            bytes[at] = random.below(256) as u8;
+            std::fs::write(&path, bytes).unwrap();
+            let read = |store: Store| store.read(&[(0, 0..store.frames().min(3))]);
+            Store::open(&path, &ReadOptions::default()).and_then(|store| store.map(read).transpose()).is_err()
+        };
+        assert!((0..300).filter(is_refused).count() > 5, "{source:?}");
+    }
+}

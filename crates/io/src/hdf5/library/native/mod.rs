@@ -25,10 +25,14 @@ const FIXED_TEXT_LEN: usize = 4096;
 const MOST_TEXTS: usize = 1024;
 
 fn open(path: &Path, mode: OpenMode) -> Result<::hdf5::File> {
+    let mut options = ::hdf5::File::with_options();
     // The format of 1.8 is the first with attributes of any size.
-    ::hdf5::File::with_options()
-        .with_fapl(|access| access.file_locking(false).libver_v18())
-        .open_as(path, mode)
+    options.fapl().file_locking(false).libver_v18();
+    if mode != OpenMode::Read {
+        // What waits in this buffer is written when its dataset is dropped, where a full disk goes unnoticed.
+        options.fapl().sieve_buf_size(0);
+    }
+    options.open_as(path, mode)
 }
 
 fn hyperslab(slab: &Slab) -> Hyperslab {
