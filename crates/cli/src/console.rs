@@ -122,6 +122,15 @@ impl Console {
         }
     }
 
+    /// Shows how far the work called `label`, which has entered a stage, has come.
+    pub fn show_share(&self, label: &str, share: f64) {
+        if let Some(bar) = self.bars.lock().unwrap_or_else(PoisonError::into_inner).get(label) {
+            bar.set_style(style("{prefix}: {msg} {wide_bar} {eta} left"));
+            bar.set_length(1000);
+            bar.set_position((1000.0 * share) as u64);
+        }
+    }
+
     fn clear(&self) {
         self.bars
             .lock()

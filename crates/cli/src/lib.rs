@@ -46,6 +46,8 @@ enum Command {
     Evaluate(Evaluate),
     Compare(Compare),
     Lyapunov(Lyapunov),
+    Transport(Transport),
+    Stability(Stability),
     Reproduce(Box<Reproduce>),
     Report(Report),
     Completions(Completions),
@@ -73,6 +75,8 @@ impl Cli {
             Command::Compare(command) => command.run(console),
             Command::Lyapunov(command) => command.run(console),
             Command::Reproduce(command) => command.run(console),
+            Command::Transport(command) => command.run(console),
+            Command::Stability(command) => command.run(console),
             Command::Report(command) => command.run(console),
             Command::Completions(command) => command.run(console),
         }

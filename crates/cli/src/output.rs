@@ -21,13 +21,19 @@ pub fn check_output(path: &Path, force: bool) -> Result<()> {
     Err(Error::Setting(format!("{}: {fault}", path.display())))
 }
 
-/// [`check_output`] for the files of [`write_results`].
-pub fn check_results_folder(folder: &Path, force: bool) -> Result<()> {
+/// The files of [`write_results`].
+pub const RESULTS: [&str; 2] = ["results.h5", pfnn_report::PAGE];
+
+/// [`check_output`] for the files with these `names` in a `folder` that need not exist yet.
+pub fn check_folder(
+    folder: &Path,
+    names: impl IntoIterator<Item = impl AsRef<Path>>,
+    force: bool,
+) -> Result<()> {
     if folder.is_file() {
         return Err(Error::Setting(format!("{}: is a file; name a folder", folder.display())));
     }
-    let outputs = ["results.h5", pfnn_report::PAGE].into_iter().filter(|_| folder.exists());
-    outputs.map(|name| folder.join(name)).try_for_each(|path| check_output(&path, force))
+    names.into_iter().filter(|_| folder.exists()).try_for_each(|name| check_output(&folder.join(name), force))
 }
 
 pub fn create_folder(folder: &Path) -> Result<()> {
@@ -52,30 +58,26 @@ pub fn write_results(mut results: Results, folder: &Path, device: &str, console:
     results.run.command = format!("pfnn {}", shell_line(arguments.iter().map(String::as_str)));
     (results.run.device, results.run.threads) = (device.into(), Some(rayon::current_num_threads() as u64));
     create_folder(folder)?;
-    results.write(&folder.join("results.h5"))?;
+    results.write(&folder.join(RESULTS[0]))?;
     write_report(&results, folder, console).map(drop)
 }
 
 #[derive(clap::Args)]
 pub struct Plot {
-    /// Also draw a figure: .svg or .html
+    /// Also draw a figure: .png or .svg
     #[arg(long = "plot", value_name = "FILE")]
     path: Option<PathBuf>,
 }
 
 impl Plot {
-    pub fn is_wanted(&self) -> bool {
-        self.path.is_some()
-    }
-
     pub fn check(&self, force: bool) -> Result<()> {
         self.path
             .iter()
             .try_for_each(|path| Figure::check_path(path).and_then(|()| check_output(path, force)))
     }
 
-    pub fn draw(&self, figure: impl FnOnce() -> Result<Figure>, console: &Console) -> Result<()> {
+    pub fn draw(&self, figure: impl FnOnce() -> Figure, console: &Console) -> Result<()> {
         let Some(path) = &self.path else { return Ok(()) };
-        figure()?.save(path).map(|()| console.note(format!("wrote {}", path.display())))
+        figure().save(path).map(|()| console.note(format!("wrote {}", path.display())))
     }
 }

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use pfnn_core::{Error, Layout, Result};
-use pfnn_experiments::Trained;
+use pfnn_core::{Error, Result};
+use pfnn_experiments::{Dataset, Trained};
 use pfnn_io::{Clock, Loaded, ReadOptions, Resample, Role};
 
 use crate::console::Console;
@@ -36,10 +36,13 @@ pub struct Reading {
     /// Variables that drive the system, and are given instead of predicted
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     inputs: Vec<String>,
+    /// Stream an HDF5 or npy file whose values take more than this, in blocks of a quarter of it
+    #[arg(long, value_name = "MIB", default_value_t = Dataset::MEMORY)]
+    memory: usize,
 }
 
 impl Reading {
-    fn options(&self) -> Result<ReadOptions> {
+    pub fn options(&self) -> Result<ReadOptions> {
         Ok(ReadOptions {
             variable: self.variable.clone(),
             columns: self.columns.clone(),
@@ -52,71 +55,46 @@ impl Reading {
         })
     }
 
-    /// Reads any files that can be described.
-    pub fn read(&self, paths: &[PathBuf]) -> Result<Loaded> {
-        pfnn_io::read_all(paths, &self.options()?)
+    /// Opens any files that can be described.
+    pub fn open(&self, paths: &[PathBuf]) -> Result<Dataset> {
+        Dataset::open(paths, &self.options()?, self.memory)
     }
 
-    /// Reads files that can be learned from, and says how they were read.
-    pub fn read_usable(&self, paths: &[PathBuf], console: &Console) -> Result<Loaded> {
-        usable(self.read(paths)?, paths, console)
+    /// Opens files that can be learned from, and says how they were read.
+    pub fn open_usable(&self, paths: &[PathBuf], console: &Console) -> Result<Dataset> {
+        usable(self.open(paths)?, paths, console)
     }
 
-    /// [`Self::read_usable`] for a trained model. Unless flags say otherwise, the model's variables are picked
-    /// by name and resampled at its step, so that the flags of `train` need not be repeated.
-    pub fn read_for(&self, trained: &Trained, paths: &[PathBuf], console: &Console) -> Result<Loaded> {
-        let (mut options, model, layout) = (self.options()?, &trained.model, trained.model.layout());
-        if let (Some(Resample::Median), Some(dt)) = (options.resample, model.dt()) {
-            options.resample = Some(Resample::Step(dt));
+    /// The same for a trained model.
+    pub fn open_for(&self, trained: &Trained, paths: &[PathBuf], console: &Console) -> Result<Dataset> {
+        usable(Dataset::open_for(trained, paths, &self.options()?, self.memory)?, paths, console)
+    }
+
+    /// [`Self::open_usable`] for work that needs all its data in memory.
+    pub fn open_sample(&self, paths: &[PathBuf], console: &Console) -> Result<Loaded> {
+        let dataset = self.open_usable(paths, console)?;
+        if dataset.stream.is_some() {
+            let (used, (_, all)) = (dataset.loaded.data.total_frames(), dataset.size());
+            console.warn(format!(
+                "only an even sample of {used} of the {all} frames is used; --memory raises that"
+            ));
         }
-        let is_open = options.columns.is_empty() && options.variable.is_none() && layout.is_named();
-        let inputs = layout.outputs_and_inputs().1.to_vec();
-        let picked =
-            ReadOptions { columns: layout.variables.clone(), inputs: inputs.clone(), ..options.clone() };
-        let by_name = is_open.then(|| pfnn_io::read_all(paths, &picked).ok()).flatten();
-        if !options.columns.is_empty() && layout.is_named() {
-            options.inputs = inputs;
-        }
-        let loaded = by_name.map_or_else(|| pfnn_io::read_all(paths, &options), Ok)?;
-        trained.check(&loaded.arrangement.metadata)?;
-        usable(loaded, paths, console)
-    }
-
-    /// Reads the coming values of a model's inputs.
-    pub fn read_inputs(&self, layout: &Layout, path: &Path) -> Result<Loaded> {
-        let read = |columns: &[String], time: Option<&str>| {
-            pfnn_io::read(
-                path,
-                &ReadOptions {
-                    columns: columns.into(),
-                    time: time.map(Into::into),
-                    dt: self.dt,
-                    ..ReadOptions::default()
-                },
-            )
-        };
-        let (names, is_plain) =
-            (layout.outputs_and_inputs().1, |loaded: &Loaded| !loaded.data.layout().is_named());
-        // It need not have the data's time column, and an array has no names to pick by.
-        let loaded = read(names, self.time.as_deref()).or_else(|_| read(names, None)).or_else(|error| {
-            let bare = read(&[], Some("none")).ok().filter(|loaded| loaded.data.frame_len() == layout.inputs);
-            bare.or_else(|| read(&[], None).ok()).filter(is_plain).ok_or(error)
-        })?;
-        loaded.usable().map_err(|error| Error::file(path, error)).map(|()| loaded)
+        Ok(dataset.loaded)
     }
 }
 
-fn usable(loaded: Loaded, paths: &[PathBuf], console: &Console) -> Result<Loaded> {
+fn usable(dataset: Dataset, paths: &[PathBuf], console: &Console) -> Result<Dataset> {
     let names = Vec::from_iter(paths.iter().map(|path| path.display().to_string())).join(", ");
-    loaded.usable().map_err(|error| Error::file(Path::new(&names), error))?;
-    let facts: Vec<_> = describe(&loaded).into_iter().map(|(name, fact)| format!("{name} {fact}")).collect();
-    console.defer(format!("{names}: {}", facts.join("; ")), &loaded.warnings);
-    Ok(loaded)
+    dataset.loaded.usable().map_err(|error| Error::file(Path::new(&names), error))?;
+    let facts: Vec<_> = describe(&dataset).into_iter().map(|(name, fact)| format!("{name} {fact}")).collect();
+    console.defer(format!("{names}: {}", facts.join("; ")), &dataset.loaded.warnings);
+    Ok(dataset)
 }
 
 /// How a file was read, fact by fact.
-pub fn describe(loaded: &Loaded) -> Vec<(&'static str, String)> {
+pub fn describe(dataset: &Dataset) -> Vec<(&'static str, String)> {
     const MOST_NAMES: usize = 12;
+    let (loaded, (trajectories, frames)) = (&dataset.loaded, dataset.size());
     let (data, layout) = (&loaded.data, loaded.data.layout());
     let listed = |names: &[String]| {
         let with_unit = |name: &String| {
@@ -144,14 +122,15 @@ pub fn describe(loaded: &Loaded) -> Vec<(&'static str, String)> {
     let facts = [
         ("dataset", loaded.dataset.clone()),
         ("axes", Some(loaded.arrangement.axes.iter().map(Role::to_string).collect::<Vec<_>>().join(","))),
-        ("trajectories", Some(data.count().to_string())),
-        ("frames", Some(data.total_frames().to_string())),
+        ("trajectories", Some(trajectories.to_string())),
+        ("frames", Some(frames.to_string())),
         ("state shape", Some(format!("{:?}", layout.shape()))),
         ("grid", (!layout.grid.is_empty()).then(|| boundary.into())),
         ("variables", listed(outputs)),
         ("inputs", listed(inputs)),
         ("time coordinate", clock.map(|clock| format!("`{}`", clock.name.escape_debug()))),
         ("dt", Some(step)),
+        ("streamed", dataset.stream.as_ref().map(|_| format!("in blocks of {} frames", data.total_frames()))),
         ("system", data.provenance.as_ref().map(|origin| origin.system.clone())),
     ];
     facts.into_iter().filter_map(|(name, fact)| Some((name, fact?))).collect()

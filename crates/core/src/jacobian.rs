@@ -47,6 +47,11 @@ impl JacobianTable {
         }
         Ok(Self { frame_len, numbers: data.frames().map(hash).zip(0..).collect(), matrices })
     }
+
+    /// A hash of the matrices.
+    pub fn fingerprint(&self) -> u64 {
+        hash(&self.matrices)
+    }
 }
 
 impl Jacobian for JacobianTable {

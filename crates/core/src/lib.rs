@@ -29,7 +29,7 @@ pub use dynamics::{Dynamics, Group, Precision, Start, States, System};
 pub use error::{Error, Result};
 pub use jacobian::{Jacobian, JacobianForm, JacobianTable};
 pub use layout::{Axis, Layout};
-pub use rollout::{Outcome, Rollout, roll_out, roll_out_streamed, simulate};
+pub use rollout::{Outcome, Rollout, roll_out, roll_out_streamed, simulate, solver_diverged};
 pub use seed::{Random, Seed};
 pub use split::{Blocks, Split};
 pub use steering::{Inputs, Steering};

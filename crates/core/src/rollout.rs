@@ -93,10 +93,15 @@ pub fn simulate(dynamics: &dyn Dynamics, mut states: States, frames: usize) -> R
     let rollout = extend(dynamics, &mut states, frames - 1, f64::MAX, first)?;
     match rollout.first_divergence() {
         None => Ok(rollout.frames),
-        Some((member, step)) => Err(Error::Diverged(format!(
-            "trajectory {member} diverged at frame {step}; try a smaller solver step `h` or milder initial states"
-        ))),
+        Some((member, step)) => Err(solver_diverged(member, step)),
     }
+}
+
+/// The error for a simulated `trajectory` that left the finite numbers at this `frame`.
+pub fn solver_diverged(trajectory: usize, frame: usize) -> Error {
+    Error::Diverged(format!(
+        "trajectory {trajectory} diverged at frame {frame}; try a smaller solver step `h` or milder initial states"
+    ))
 }
 
 fn extend(

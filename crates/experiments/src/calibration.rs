@@ -87,8 +87,11 @@ pub(crate) fn calibrate(
     let mut calibration = Calibration::default();
     calibration.lead = starts.steps();
     // Without a margin, a forecast that decays to the mean would beat climatology for as long as chance allows.
-    calibration.horizon =
-        own?.iter().zip(climate?).take_while(|(own, climate)| own.mean <= SKILL_MARGIN * climate.mean).count();
+    calibration.horizon = own?
+        .iter()
+        .zip(climate?)
+        .take_while(|(own, climate)| own.mean <= SKILL_MARGIN * climate.mean)
+        .count();
 
     let one_step = one_step_errors(model, validation, 4 * forecasts)?;
     let noise = |power: f64| Vec::from_iter(one_step.iter().map(|error| error * power.exp2()));

@@ -38,6 +38,7 @@ impl CheckpointFolder {
                 drop(std::fs::remove_file(path));
             }
         }
+        drop(pfnn_io::remove_temporaries(&self.folder));
         drop(std::fs::remove_dir(&self.folder));
     }
 }

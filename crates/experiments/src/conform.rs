@@ -1,4 +1,4 @@
-use pfnn_core::{Error, Result, Trajectories, settings::steps_differ};
+use pfnn_core::{Error, Layout, Result, Trajectories, settings::steps_differ};
 use pfnn_nn::Model;
 
 fn check_equal(what: &str, trained: Option<f64>, given: Option<f64>) -> Result<()> {
@@ -10,20 +10,33 @@ fn check_equal(what: &str, trained: Option<f64>, given: Option<f64>) -> Result<(
     }
 }
 
+/// `data` with its variables in the order of `trained`, if it has them all.
+fn in_order(trained: &Layout, data: Trajectories) -> Result<Trajectories> {
+    let has_all = trained.variables.iter().all(|name| data.layout().variables.contains(name));
+    match has_all
+        && trained.variables != data.layout().variables
+        && (trained.is_named() || trained.channels() == data.layout().channels())
+    {
+        true => data.pick(&trained.variables, trained.inputs),
+        false => Ok(data),
+    }
+}
+
+/// `data` in the order of `model`, on a `layout` that suits both.
+pub(crate) fn laid_out(model: &dyn Model, layout: Layout, data: Trajectories) -> Result<Trajectories> {
+    let mut data = in_order(model.layout(), data)?.with_layout(layout)?;
+    data.fill_masked(|place| *model.info().last_frames.get(place).unwrap_or(&0.0));
+    data.dt = data.dt.or(model.dt());
+    Ok(data)
+}
+
 /// Makes `model` and `data` fit each other, or says why they cannot.
 ///
 /// The model moves to the data's grid if that has another size. The data takes on what the model knows of
 /// the grid, the variables' order and dt, so that a plain array serves as well as the file that the model was trained on.
 pub fn conform(model: Box<dyn Model>, data: Trajectories) -> Result<(Box<dyn Model>, Trajectories)> {
     let trained = model.layout().clone();
-    let has_all = trained.variables.iter().all(|name| data.layout().variables.contains(name));
-    let data = match has_all
-        && trained.variables != data.layout().variables
-        && (trained.is_named() || trained.channels() == data.layout().channels())
-    {
-        true => data.pick(&trained.variables, trained.inputs)?,
-        false => data,
-    };
+    let data = in_order(&trained, data)?;
     let given = data.layout().clone();
     check_equal("dt", model.dt(), data.dt)?;
     let (trained_shape, given_shape) = (trained.shape(), given.shape());
@@ -72,9 +85,7 @@ pub fn conform(model: Box<dyn Model>, data: Trajectories) -> Result<(Box<dyn Mod
             "the data never has value {place} of a frame, in `{name}`, which the model needs"
         )));
     }
-    let mut data = data.with_layout(layout)?;
-    data.fill_masked(|place| *model.info().last_frames.get(place).unwrap_or(&0.0));
-    data.dt = data.dt.or(model.dt());
+    let data = laid_out(&*model, layout, data)?;
     Ok((model, data))
 }
 

@@ -1,30 +1,54 @@
 use pfnn_baselines::Reference;
-use pfnn_core::{Result, Trajectories};
+use pfnn_core::{Blocks, Result, Trajectories};
 use pfnn_nn::Model;
 use pfnn_results::{Results, Row, Subject};
 use serde_json::json;
 
-use crate::{Benchmark, Protocol, Registry};
+use crate::{Benchmark, Protocol, Registry, Stream, conform::laid_out, stream::Dealt};
 
 /// What results call a user's own data, in the place of a system.
 pub const OWN_DATA: &str = "data";
 
+/// Blocks as they suit `model`, like the `first`.
+struct Conformed<'a> {
+    blocks: Dealt<'a>,
+    model: &'a dyn Model,
+    first: &'a Trajectories,
+}
+
+impl Blocks for Conformed<'_> {
+    fn count(&self) -> usize {
+        self.blocks.count()
+    }
+
+    fn read(&self, index: usize) -> Result<Trajectories> {
+        laid_out(self.model, self.first.layout().clone(), self.blocks.read(index)?)
+    }
+}
+
 /// The rows of a named `model`, of persistence and of the noise floor on `data`, and the frames that
 /// counted as transient. If one of the registry's solvers made the data, it gives the true exponents.
+///
+/// If `data` is the first block of a `stream`, forecasts start in every block, and the rest is found from this one.
 pub fn evaluate(
     registry: &Registry,
     (name, model): (&str, &dyn Model),
-    data: &Trajectories,
+    (data, stream): (&Trajectories, Option<&Stream>),
     protocol: &Protocol,
 ) -> Result<(Results, usize)> {
     let benchmark = Benchmark::new(data, registry.solver_of(data)?.as_deref(), model.history(), protocol)?;
     let mut scores = benchmark.score(model)?;
     scores.extend(benchmark.examine(model)?);
-    let rows = [
-        (name, scores),
-        ("persistence", benchmark.score(&Reference::persistence(data))?),
-        ("truth", benchmark.floor()?),
-    ];
+    let persistence = Reference::persistence(data);
+    let mut rows =
+        [(name, scores), ("persistence", benchmark.score(&persistence)?), ("truth", benchmark.floor()?)];
+    if let Some(stream) = stream {
+        let everywhere = benchmark.forecast_over(
+            &Conformed { blocks: stream.whole(), model, first: data },
+            &[model, &persistence],
+        )?;
+        rows.iter_mut().zip(everywhere).for_each(|((_, scores), found)| scores.extend(found));
+    }
     let mut results = Results::new(rows.map(|(name, scores)| Row::done(OWN_DATA, name, scores)).into());
     results.subjects.insert(OWN_DATA.into(), Subject::new(data.layout(), data.dt));
     results.run.settings = json!({ "evaluation": protocol, "model": model.to_file()?.settings });

@@ -1,4 +1,6 @@
-use pfnn_core::{Error, Inputs, Result, Seed, Start, Trajectories, checked_values, roll_out, settings};
+use pfnn_core::{
+    Error, Inputs, Result, Seed, Start, States, Trajectories, checked_values, roll_out, settings,
+};
 use pfnn_nn::Model;
 use pfnn_stats::Scales;
 
@@ -34,7 +36,12 @@ impl Forecast {
     ///
     /// The k-th smallest of n counts as level k/(n + 1), so that a band covers its nominal share of further draws.
     pub fn quantile(&self, level: f64) -> Result<Trajectories> {
-        settings::within("a quantile's level", level, 0.0..=1.0)?;
+        Ok(self.quantiles(&[level])?.swap_remove(0))
+    }
+
+    /// [`Self::quantile`] at several levels, for which the members are sorted once.
+    pub fn quantiles(&self, levels: &[f64]) -> Result<Vec<Trajectories>> {
+        levels.iter().try_for_each(|&level| settings::within("a quantile's level", level, 0.0..=1.0))?;
         let is_alike = |first: &&Trajectories| {
             self.members
                 .iter()
@@ -46,19 +53,69 @@ impl Forecast {
             .filter(is_alike)
             .ok_or_else(|| Error::shape("members", "some of one shape", "others"))?;
         let count = self.members.len();
-        let rank = (level * (count + 1) as f64 - 1.0).clamp(0.0, (count - 1) as f64);
-        let mut sorted = Vec::new();
-        let mut quantile = |index: usize, place: usize| {
+        let (mut all, mut sorted) = (vec![vec![Vec::new(); first.count()]; levels.len()], Vec::new());
+        for (index, place) in first
+            .series()
+            .iter()
+            .enumerate()
+            .flat_map(|(index, values)| std::iter::repeat(index).zip(0..values.len()))
+        {
             sorted.clear();
             sorted.extend(self.members.iter().map(|member| member.series()[index][place]));
             sorted.sort_by(f64::total_cmp);
-            let (low, high) = (sorted[rank.floor() as usize], sorted[rank.ceil() as usize]);
-            low + rank.fract() * (high - low)
+            for (series, level) in all.iter_mut().zip(levels) {
+                let rank = (level * (count + 1) as f64 - 1.0).clamp(0.0, (count - 1) as f64);
+                let (low, high) = (sorted[rank.floor() as usize], sorted[rank.ceil() as usize]);
+                series[index].push(low + rank.fract() * (high - low));
+            }
+        }
+        all.into_iter().map(|series| Trajectories::new(first.layout().clone(), series, first.dt)).collect()
+    }
+}
+
+/// A forecast under way.
+pub(crate) struct Parts<'a> {
+    model: &'a dyn Model,
+    data: &'a Trajectories,
+    states: States,
+    steps: usize,
+    limit: f64,
+}
+
+impl Parts<'_> {
+    /// The next frames, as many as make about so many `values`, with the guard's rate so far.
+    pub fn next(&mut self, values: usize) -> Result<Option<Forecast>> {
+        let (data, done, all) = (self.data, self.states.steps, self.states.members());
+        let steps = (values / (all * data.frame_len())).max(1).min(self.steps - done);
+        if steps == 0 {
+            return Ok(None);
+        }
+        let rollout = roll_out(self.model, &mut self.states, steps, self.limit)?;
+        if let Some((member, step)) = rollout.first_divergence() {
+            return Err(Error::Diverged(format!(
+                "the forecast of trajectory {} diverged at step {}; ask for fewer steps, or train with more `noise`",
+                member % data.count(),
+                done + step
+            )));
+        }
+        let mut series = rollout.frames.into_series().into_iter();
+        let member = |_| {
+            let frames = Trajectories::new(
+                data.layout().clone(),
+                series.by_ref().take(data.count()).collect(),
+                data.dt,
+            )?;
+            Ok(if data.layout().inputs == 0 { frames } else { frames.without_inputs().into_owned() })
         };
-        let series = first.series().iter().enumerate();
-        let series =
-            series.map(|(index, values)| (0..values.len()).map(|place| quantile(index, place)).collect());
-        Trajectories::new(first.layout().clone(), series.collect(), first.dt)
+        let guard_rate = self.states.guarded as f64 / ((done + steps) * all) as f64;
+        Ok(Some(Forecast {
+            members: (0..all / data.count()).map(member).collect::<Result<_>>()?,
+            guard_rate,
+        }))
+    }
+
+    fn whole(mut self) -> Result<Forecast> {
+        self.next(usize::MAX)?.ok_or_else(|| Error::Setting("a forecast needs at least one step".into()))
     }
 }
 
@@ -71,23 +128,31 @@ impl Forecasting {
     /// Continues each trajectory of `data`, which [`conform`](crate::conform) fits to the model. Fails if a
     /// forecast diverges.
     pub fn run(&self, trained: &Trained, data: &Trajectories) -> Result<Forecast> {
-        let noise = match (self.members, &trained.file.calibration) {
+        self.parts(&*trained.model, data, self.noise(trained)?)?.whole()
+    }
+
+    pub(crate) fn noise(&self, trained: &Trained) -> Result<Vec<f64>> {
+        Ok(match (self.members, &trained.file.calibration) {
             (None, _) => Vec::new(),
             (Some(_), Some(calibration)) => calibration.noise.clone(),
             (Some(_), None) => {
                 return Err(Error::Data("the model file holds no validation errors to set a spread from; make it with `pfnn train`".into()));
             }
-        };
-        self.with_noise(&*trained.model, data, noise)
+        })
     }
 
-    fn with_noise(&self, model: &dyn Model, data: &Trajectories, noise: Vec<f64>) -> Result<Forecast> {
+    pub(crate) fn parts<'a>(
+        &self,
+        model: &'a dyn Model,
+        data: &'a Trajectories,
+        noise: Vec<f64>,
+    ) -> Result<Parts<'a>> {
         crate::conform::check_conformed(model, data)?;
         let (members, count) = (self.members.unwrap_or(1), data.count());
         settings::within("steps", self.steps, 1..=pfnn_core::MAX_VALUES)?;
         settings::within("members", members, 1..=100_000)?;
-        let longest = self.steps.max(model.history()).max(model.state_len() / data.frame_len());
-        checked_values("the forecast", &[members, count, longest, data.frame_len()])?;
+        let longest = model.history().max(model.state_len() / data.frame_len());
+        checked_values("the states of the forecast", &[members, count, longest, data.frame_len()])?;
         let (_, inputs) = model.layout().outputs_and_inputs();
         if !inputs.is_empty() && self.inputs.len() != count {
             return Err(Error::Setting(format!(
@@ -105,21 +170,7 @@ impl Forecasting {
 
         let mut scales = Scales::of(data);
         scales.magnitude = scales.magnitude.max(model.info().usual_magnitude());
-        let rollout = roll_out(model, &mut states, self.steps, scales.divergence_limit())?;
-        if let Some((member, step)) = rollout.first_divergence() {
-            return Err(Error::Diverged(format!(
-                "the forecast of trajectory {} diverged at step {step}; ask for fewer steps, or train with more `noise`",
-                member % count
-            )));
-        }
-        let mut series = rollout.frames.into_series().into_iter();
-        let member = |_| {
-            let frames =
-                Trajectories::new(data.layout().clone(), series.by_ref().take(count).collect(), data.dt)?;
-            Ok(if inputs.is_empty() { frames } else { frames.without_inputs().into_owned() })
-        };
-        let guard_rate = states.guarded as f64 / (self.steps * states.members()) as f64;
-        Ok(Forecast { members: (0..members).map(member).collect::<Result<_>>()?, guard_rate })
+        Ok(Parts { model, data, states, steps: self.steps, limit: scales.divergence_limit() })
     }
 }
 
@@ -131,6 +182,7 @@ pub fn forecast(
     steps: usize,
     start: Start,
 ) -> Result<(Trajectories, f64)> {
-    let mut forecast = Forecasting { start, ..Forecasting::of(steps) }.with_noise(model, data, Vec::new())?;
+    let mut forecast =
+        Forecasting { start, ..Forecasting::of(steps) }.parts(model, data, Vec::new())?.whole()?;
     Ok((forecast.members.swap_remove(0), forecast.guard_rate))
 }

@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
-use pfnn_core::{Error, Result, Split, Trajectories, settings::Overrides};
+use pfnn_core::{Blocks, Error, Result, Split, Trajectories, settings::Overrides};
 use pfnn_nn::{Context, Fitted, History, Progress};
 use pfnn_stats::{delay_count, settling_time};
 
-use crate::{Registry, Trained, calibration::calibrate, tuning::Tuning};
+use crate::{Dataset, Registry, Trained, calibration::calibrate, tuning::Tuning};
 
 /// Fewer steps than the first number are refused, and fewer than the second get a warning.
 const FEW_STEPS: (usize, usize) = (30, 300);
@@ -83,6 +83,65 @@ impl Learning {
         data: &Trajectories,
         context: &Context,
     ) -> Result<(Trained, History)> {
+        let split = |delays| Split::new(&long_pieces(data, delays, context), self.validation).map(Cow::Owned);
+        self.run_on(registry, data, split, context)
+    }
+
+    /// [`Self::run`] on a user's files, which may be streamed. A network then trains on each block in turn;
+    /// everything else is found from the first.
+    pub fn run_files(
+        &self,
+        registry: &Registry,
+        dataset: &Dataset,
+        context: &Context,
+    ) -> Result<(Trained, History)> {
+        let (mut trained, history) = match &dataset.stream {
+            None => self.run(registry, &dataset.loaded.data, context)?,
+            Some(stream) => {
+                let ((blocks, split), mut learning) = (stream.split(self.validation)?, self.clone());
+                let defaults = registry.model(&self.model)?.configure(&self.settings)?.1;
+                if stream.is_cut() && defaults.contains_key("transient") {
+                    learning.settings.entry("transient").or_insert(0.into());
+                }
+                let turns = if defaults.contains_key("steps") {
+                    "it trains on each in turn"
+                } else {
+                    "it is fitted to the first"
+                };
+                context.note(format!("the data is streamed in {} blocks, and {turns}", blocks.count()));
+                let context = Context { blocks: Some(&blocks), ..context.clone() };
+                learning.run_on(registry, &split.train, |_| Ok(Cow::Borrowed(&split)), &context)?
+            }
+        };
+        trained.file.data_fingerprint = Some(dataset.loaded.data.fingerprint());
+        trained.remember(&dataset.loaded.arrangement.metadata);
+        Ok((trained, history))
+    }
+
+    /// All that its checkpoints depend on, apart from the seed and the device.
+    pub fn identity(&self, dataset: &Dataset) -> String {
+        let data = &dataset.loaded.data;
+        format!(
+            "{self:?} {:?}",
+            (
+                data.fingerprint(),
+                Vec::from_iter(data.lengths()),
+                data.layout(),
+                data.dt,
+                &data.provenance,
+                dataset.size()
+            )
+        )
+    }
+
+    /// Settings are chosen from `data`; `split` divides it for states of so many delays.
+    fn run_on<'a>(
+        &self,
+        registry: &Registry,
+        data: &Trajectories,
+        split: impl FnOnce(usize) -> Result<Cow<'a, Split>>,
+        context: &Context,
+    ) -> Result<(Trained, History)> {
         let kind = registry.model(&self.model)?;
         let (_, resolved) = kind.configure(&self.settings)?;
         Self::check_data(data)?;
@@ -100,8 +159,7 @@ impl Learning {
             let transient = settled_from(data);
             delays = delays.max(delay_count(&data.select(|_, len| transient..len)));
         }
-        let (split, mut settings) =
-            (Split::new(&long_pieces(data, delays, context), self.validation)?, self.settings.clone());
+        let (split, mut settings) = (split(delays)?, self.settings.clone());
         if open("delays").is_some() {
             let room = (split.validation.lengths().max().unwrap_or(0) / 2).max(1);
             let cause = if room < delays {

@@ -1,6 +1,6 @@
 use pfnn_baselines::{Dmd, DmdModel, Edmd, Esn, Fno, Koopman, Lstm, Mno, NeuralOde, Nvar};
 use pfnn_core::{
-    Error, Layout, Provenance, Result, Seed, States, System, Trajectories,
+    Layout, Provenance, Result, System, Trajectories,
     settings::{self, Overrides},
 };
 use pfnn_model::{Pfnn, PfnnPlus, Surrogate};
@@ -8,43 +8,7 @@ use pfnn_nn::{Backend, Fit, Model, ModelFile};
 use pfnn_systems::{Kolmogorov, KuramotoSivashinsky, Lorenz63, Lorenz96, Rossler};
 use serde::{Serialize, de::DeserializeOwned};
 
-/// A solver, with the name and the full settings that make it again.
-pub struct BuiltSystem {
-    /// The solver.
-    pub system: Box<dyn System>,
-    /// Its name and settings.
-    pub provenance: Provenance,
-}
-
-impl BuiltSystem {
-    /// `count` trajectories of `frames` frames from random initial states.
-    pub fn simulate(&self, count: usize, frames: usize, seed: Seed) -> Result<Trajectories> {
-        pfnn_core::checked_values("trajectories", &[count, frames, self.system.layout().frame_len()])?;
-        self.run(self.system.initial_states(count, seed)?, frames, Some(seed.0))
-    }
-
-    /// Trajectories of `frames` frames from `initial`, of shape (n, the solver's grid) or just that grid.
-    pub fn simulate_from(&self, initial: &pfnn_io::Array, frames: usize) -> Result<Trajectories> {
-        let shape = self.system.initial_shape();
-        if initial.shape != shape && initial.shape.get(1..) != Some(&shape) {
-            return Err(Error::shape(
-                "initial states",
-                format!("n states of shape {shape:?}"),
-                format!("{:?}", initial.shape),
-            ));
-        }
-        if let Some(value) = initial.values.iter().find(|value| !value.is_finite()) {
-            return Err(Error::Data(format!("the initial states hold {value}")));
-        }
-        self.run(self.system.start_from(&initial.values)?, frames, None)
-    }
-
-    fn run(&self, states: States, frames: usize, seed: Option<u64>) -> Result<Trajectories> {
-        let mut data = pfnn_core::simulate(&*self.system, states, frames)?;
-        data.provenance = Some(Provenance { seed, ..self.provenance.clone() });
-        Ok(data)
-    }
-}
+use crate::BuiltSystem;
 
 type BuildSystem = dyn Fn(&Overrides) -> Result<(Box<dyn System>, Overrides)> + Send + Sync;
 

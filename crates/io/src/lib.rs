@@ -48,6 +48,7 @@ pub use format::{Format, read, read_all, read_array};
 pub use loaded::Loaded;
 pub use metadata::Metadata;
 pub use options::{ReadOptions, Resample};
-pub use output::{Layers, Writer, write, write_layers};
+pub use output::{Layers, Writer, write, write_layers, write_table};
 pub use store::Store;
+pub use text::spreadsheet_text;
 pub use time::Clock;

@@ -85,15 +85,19 @@ impl Sheet {
 
     /// The means in full precision.
     pub fn to_csv(&self) -> std::io::Result<Vec<u8>> {
-        let heading = std::iter::once("model").chain(self.headings.iter().map(String::as_str)).map(spreadsheet_text);
+        let heading =
+            std::iter::once("model").chain(self.headings.iter().map(String::as_str)).map(spreadsheet_text);
         let line = |(label, cells): &(String, Vec<Cell>)| {
-            std::iter::once(spreadsheet_text(label)).chain(cells.iter().map(|cell| number(cell.value))).collect()
+            std::iter::once(spreadsheet_text(label))
+                .chain(cells.iter().map(|cell| number(cell.value)))
+                .collect()
         };
         to_csv(std::iter::once(heading.collect()).chain(self.lines.iter().map(line)))
     }
 
     pub fn to_markdown(&self) -> String {
-        let mut table = Table::new(std::iter::once(&self.title).chain(&self.headings).map(|text| markdown_text(text)));
+        let mut table =
+            Table::new(std::iter::once(&self.title).chain(&self.headings).map(|text| markdown_text(text)));
         for (label, cells) in &self.lines {
             table.push(markdown_text(label), cells.iter().map(|cell| cell.written(markdown_text, ["**"; 2])));
         }
@@ -103,8 +107,11 @@ impl Sheet {
     /// It needs no package.
     pub fn to_latex(&self) -> String {
         // Braces keep a cell that begins with a bracket from being read as the argument of `\\`.
-        let line = |label: &str, cells: Vec<String>| format!("{{{}}} & {} \\\\\n", latex_text(label), cells.join(" & "));
-        let written = |cells: &[Cell]| cells.iter().map(|cell| cell.written(latex_text, ["\\textbf{", "}"])).collect();
+        let line = |label: &str, cells: Vec<String>| {
+            format!("{{{}}} & {} \\\\\n", latex_text(label), cells.join(" & "))
+        };
+        let written =
+            |cells: &[Cell]| cells.iter().map(|cell| cell.written(latex_text, ["\\textbf{", "}"])).collect();
         format!(
             "\\begin{{tabular}}{{l{}}}\n\\hline\n{}\\hline\n{}\\hline\n\\end{{tabular}}\n",
             "r".repeat(self.headings.len()),
@@ -116,10 +123,14 @@ impl Sheet {
 
 /// Every metric of every seed, one on each line.
 pub(crate) fn all_metrics(results: &Results) -> std::io::Result<Vec<u8>> {
-    let mut records = vec![["system", "model", "run", "metric", "value", "published"].map(String::from).to_vec()];
+    let mut records =
+        vec![["system", "model", "run", "metric", "value", "published"].map(String::from).to_vec()];
     for row in &results.rows {
-        for (run, (metric, &value)) in (1..).zip(&row.seeds).flat_map(|(run, seed)| std::iter::repeat(run).zip(&seed.metrics)) {
-            let names = [&row.system, &row.model, &run.to_string(), metric].map(|name| spreadsheet_text(name));
+        for (run, (metric, &value)) in
+            (1..).zip(&row.seeds).flat_map(|(run, seed)| std::iter::repeat(run).zip(&seed.metrics))
+        {
+            let names =
+                [&row.system, &row.model, &run.to_string(), metric].map(|name| spreadsheet_text(name));
             let numbers = [Some(value), Published::figure(&row.system, &row.model, metric)].map(number);
             records.push(names.into_iter().chain(numbers).collect());
         }

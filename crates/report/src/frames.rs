@@ -109,16 +109,32 @@ impl Axes<'_> {
     }
 
     /// A map of `value(frame, place)` over `frames` frames of a line, along `time`.
-    pub fn space_time(self, title: &str, (time, frames): (&Axis, usize), colours: &Colours, value: impl Fn(usize, usize) -> f64) -> Panel {
+    pub fn space_time(
+        self,
+        title: &str,
+        (time, frames): (&Axis, usize),
+        colours: &Colours,
+        value: impl Fn(usize, usize) -> f64,
+    ) -> Panel {
         let rows = if let Shape::Line(points) = self.shape() { points } else { 1 };
-        let image = colours.image(&[Raster { columns: frames, rows, value: &|frame, point| value(frame, self.place(point)) }]);
+        let image = colours.image(&[Raster {
+            columns: frames,
+            rows,
+            value: &|frame, point| value(frame, self.place(point)),
+        }]);
         Panel::new(title, Size::Medium, time, &self.space(0, "position"), [image])
     }
 
     /// A map of `value(point)` over a plane.
     pub fn plane(self, title: &str, colours: &Colours, value: impl Fn(usize) -> f64) -> Panel {
-        let (columns, rows) = if let Shape::Plane(columns, rows) = self.shape() { (columns, rows) } else { (1, 1) };
-        let image: Mark = colours.image(&[Raster { columns, rows, value: &|x, y| value(x.saturating_mul(rows).saturating_add(y)) }]);
-        Panel::new(title, Size::Small, &self.space(0, "x"), &self.space(1, "y"), [image]).shaped(rows as f64 / columns.max(1) as f64)
+        let (columns, rows) =
+            if let Shape::Plane(columns, rows) = self.shape() { (columns, rows) } else { (1, 1) };
+        let image: Mark = colours.image(&[Raster {
+            columns,
+            rows,
+            value: &|x, y| value(x.saturating_mul(rows).saturating_add(y)),
+        }]);
+        Panel::new(title, Size::Small, &self.space(0, "x"), &self.space(1, "y"), [image])
+            .shaped(rows as f64 / columns.max(1) as f64)
     }
 }

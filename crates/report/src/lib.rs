@@ -43,7 +43,10 @@ const INDEX: &str = ".index";
 
 /// `name` with only those characters that are safe in a file's name and in a link.
 fn file_stem(name: &str) -> String {
-    name.chars().take(100).map(|letter| if letter.is_ascii_alphanumeric() || letter == '_' { letter } else { '-' }).collect()
+    name.chars()
+        .take(100)
+        .map(|letter| if letter.is_ascii_alphanumeric() || letter == '_' { letter } else { '-' })
+        .collect()
 }
 
 /// All that is shown of one system.
@@ -80,8 +83,17 @@ impl<'a> Report<'a> {
     /// Draws whatever `results` hold.
     pub fn new(results: &'a Results) -> Self {
         let palette = Palette::new(results);
-        let section = |rows| Section { rows, sheet: Sheet::of_system(rows), figures: figures::of_system(results, rows, &palette) };
-        Self { sections: results.by_system().map(section).collect(), overviews: Sheet::overviews(results), results, palette }
+        let section = |rows| Section {
+            rows,
+            sheet: Sheet::of_system(rows),
+            figures: figures::of_system(results, rows, &palette),
+        };
+        Self {
+            sections: results.by_system().map(section).collect(),
+            overviews: Sheet::overviews(results),
+            results,
+            palette,
+        }
     }
 
     /// Every figure, in the order of the page.
@@ -107,7 +119,11 @@ impl<'a> Report<'a> {
     fn tables(&self) -> std::io::Result<Vec<(String, Vec<u8>)>> {
         let mut files = vec![(ALL_METRICS.into(), export::all_metrics(self.results)?)];
         for sheet in self.overviews.iter().chain(self.sections.iter().map(|section| &section.sheet)) {
-            let formats = [("csv", sheet.to_csv()?), ("md", sheet.to_markdown().into()), ("tex", sheet.to_latex().into())];
+            let formats = [
+                ("csv", sheet.to_csv()?),
+                ("md", sheet.to_markdown().into()),
+                ("tex", sheet.to_latex().into()),
+            ];
             files.extend(formats.map(|(extension, bytes)| (format!("{}.{extension}", sheet.name), bytes)));
         }
         Ok(files)

@@ -42,7 +42,9 @@ fn verdicts(rows: &[Row], palette: &Palette) -> Markup {
 }
 
 fn legend(results: &Results) -> Markup {
-    let has_published = |row: &Row| ["kld", "nrmse_10"].iter().any(|name| Published::figure(&row.system, &row.model, name).is_some());
+    let has_published = |row: &Row| {
+        ["kld", "nrmse_10"].iter().any(|name| Published::figure(&row.system, &row.model, name).is_some())
+    };
     html! {
         p.note {
             "The best value of a column is marked. ± is the standard deviation over seeds."
@@ -64,7 +66,11 @@ fn provenance(run: &Run) -> Markup {
         ("Device", Some(run.device.clone()).filter(|device| !device.is_empty())),
         ("Threads", run.threads.map(|threads| threads.to_string())),
         ("Started", started.map(|time| time.to_string())),
-        ("Duration", run.seconds.map(|seconds| format!("{} s, without cells from earlier runs", significant(seconds, 3)))),
+        (
+            "Duration",
+            run.seconds
+                .map(|seconds| format!("{} s, without cells from earlier runs", significant(seconds, 3))),
+        ),
     ];
     html! {
         h2 #run { "This run" }
@@ -80,8 +86,12 @@ fn anchor(rows: &[Row]) -> String {
 
 pub(crate) fn page(Report { results, palette, overviews, sections }: &Report) -> String {
     let run = &results.run;
-    let what = [run.settings["profile"].as_str().map(|name| format!("profile {name}")), run.study().map(|name| format!("study {name}"))];
-    let title = Vec::from_iter(std::iter::once("pfnn report".into()).chain(what.into_iter().flatten())).join(", ");
+    let what = [
+        run.settings["profile"].as_str().map(|name| format!("profile {name}")),
+        run.study().map(|name| format!("study {name}")),
+    ];
+    let title =
+        Vec::from_iter(std::iter::once("pfnn report".into()).chain(what.into_iter().flatten())).join(", ");
     let count = |status| results.rows.iter().filter(|row| row.status == status).count();
     let (pending, failed) = (count(Status::Pending), count(Status::Failed));
     let has_verdicts = results.rows.iter().any(Row::is_reference);

@@ -19,22 +19,35 @@ fn first(data: &Trajectories) -> Frames<'_> {
 
 /// `values` from frame number `start` on, against time.
 fn timed(values: impl Iterator<Item = f64>, start: f64, dt: f64) -> Vec<Point> {
-    let points: Vec<_> = values.enumerate().map(|(frame, value)| [(start + frame as f64) * dt, value]).collect();
+    let points: Vec<_> =
+        values.enumerate().map(|(frame, value)| [(start + frame as f64) * dt, value]).collect();
     if points.len() <= 2 * PARTS {
         return points;
     }
-    let extremes = |part: &[Point]| <[f64; 2]>::from(extent(part.iter().map(|point| point[1]))).map(|value| [part[0][0], value]);
-    points.chunks(points.len() / PARTS).flat_map(extremes).map(|[x, y]| [x, if y.is_finite() { y } else { f64::NAN }]).collect()
+    let extremes = |part: &[Point]| {
+        <[f64; 2]>::from(extent(part.iter().map(|point| point[1]))).map(|value| [part[0][0], value])
+    };
+    points
+        .chunks(points.len() / PARTS)
+        .flat_map(extremes)
+        .map(|[x, y]| [x, if y.is_finite() { y } else { f64::NAN }])
+        .collect()
 }
 
 /// What is drawn as a series: a title, the variable, and the point of the grid.
 fn series_of(axes: Axes, variables: usize) -> Vec<(String, usize, usize)> {
     let (layout, shown) = (&axes.0.layout, 0..variables.min(MOST_SERIES));
     let sites = layout.sites();
-    let middle = if let Shape::Plane(columns, rows) = axes.shape() { columns / 2 * rows + rows / 2 } else { sites / 2 };
+    let middle = if let Shape::Plane(columns, rows) = axes.shape() {
+        columns / 2 * rows + rows / 2
+    } else {
+        sites / 2
+    };
     let is_measured = |point: &usize| layout.masked.binary_search(&(point * layout.channels())).is_err();
     let point = (middle..sites).chain(0..middle).find(is_measured).unwrap_or(0);
-    let title = |index| axes.variable(index) + &if sites > 1 { format!(" at grid point {point}") } else { String::new() };
+    let title = |index| {
+        axes.variable(index) + &if sites > 1 { format!(" at grid point {point}") } else { String::new() }
+    };
     shown.map(|index| (title(index), index, point)).collect()
 }
 
@@ -42,17 +55,27 @@ impl Figure {
     /// The first trajectory of `data`: its series, and a phase portrait or maps of its first variable.
     pub fn of_data(data: &Trajectories, subject: &Subject) -> Self {
         let (axes, frames, channels) = (Axes(subject), first(data), data.layout().channels());
-        let time = Axis::linear(axes.time_label("time since the first frame"), (0.0, frames.count() as f64 * axes.dt()));
-        let range = |variable, place| Axis::linear(axes.variable(variable), extent(frames.column(place))).padded();
+        let time = Axis::linear(
+            axes.time_label("time since the first frame"),
+            (0.0, frames.count() as f64 * axes.dt()),
+        );
+        let range =
+            |variable, place| Axis::linear(axes.variable(variable), extent(frames.column(place))).padded();
         let series = series_of(axes, channels).into_iter().map(|(title, variable, point)| {
             let place = point * channels + variable;
             let line = Mark::Line(timed(frames.column(place), 0.0, axes.dt()), SECOND.thin());
             Panel::new(title, Size::Large, &time, &range(variable, place), [line])
         });
-        let figure = Self::new("data", &format!("Trajectory 1 of {}", data.count()), "");
+        let figure = Self::new("data", "The first trajectory", "");
         let stride = if data.layout().grid.is_empty() { 1 } else { channels };
         let mapped = || frames.values.iter().step_by(stride).copied();
-        let masked = |frame, place| if subject.layout.masked.binary_search(&place).is_ok() { f64::NAN } else { frames.at(frame, place) };
+        let masked = |frame, place| {
+            if subject.layout.masked.binary_search(&place).is_ok() {
+                f64::NAN
+            } else {
+                frames.at(frame, place)
+            }
+        };
         match axes.shape() {
             Shape::Series => {
                 let last = (channels - 1).min(2);
@@ -60,7 +83,13 @@ impl Figure {
                 y.label += if last == 0 { ", 2 steps later" } else { "" };
                 let orbit = frames.column(0).zip(frames.column(last).skip(delay)).map(Point::from).take(5000);
                 let line = Mark::Line(orbit.collect(), Pen { width: 0.4, ..SECOND });
-                figure.panels(series).panels([Panel::new("Phase portrait", Size::Large, &range(0, 0), &y, [line])])
+                figure.panels(series).panels([Panel::new(
+                    "Phase portrait",
+                    Size::Large,
+                    &range(0, 0),
+                    &y,
+                    [line],
+                )])
             }
             Shape::Line(_) => {
                 let colours = Colours::spanning(axes.mapped(), mapped());
@@ -68,10 +97,13 @@ impl Figure {
                 figure.panels([Panel { size: Size::Large, ..map }]).panels(series).scale(&colours)
             }
             Shape::Plane(..) => {
-                let mut shown: Vec<_> = (0..6).map(|sixth| sixth * frames.count().saturating_sub(1) / 5).collect();
+                let mut shown: Vec<_> =
+                    (0..6).map(|sixth| sixth * frames.count().saturating_sub(1) / 5).collect();
                 shown.dedup();
                 let colours = Colours::spanning(axes.mapped(), mapped());
-                let map = |frame| axes.plane(&format!("frame {frame}"), &colours, |point| masked(frame, axes.place(point)));
+                let map = |frame| {
+                    axes.plane(&format!("frame {frame}"), &colours, |point| masked(frame, axes.place(point)))
+                };
                 figure.group(shown.into_iter().map(map)).panels(series).scale(&colours)
             }
         }
@@ -79,40 +111,66 @@ impl Figure {
 
     /// The end of the first trajectory of `past`, and its `forecast`, which has the predicted variables. A `band`
     /// has its name and its lower and upper edge.
-    pub fn of_forecast(past: &Trajectories, forecast: &Trajectories, band: Option<(&str, [&Trajectories; 2])>, subject: &Subject) -> Self {
+    pub fn of_forecast(
+        past: &Trajectories,
+        forecast: &Trajectories,
+        band: Option<(&str, [&Trajectories; 2])>,
+        subject: &Subject,
+    ) -> Self {
         let (axes, dt, coming) = (Axes(subject), Axes(subject).dt(), first(forecast));
         let (channels, outputs) = (past.layout().channels(), coming.len / past.layout().sites());
         let known = first(past).count();
         let kept = known.min((2 * coming.count()).max(20));
         let history = Frames { values: past.window(0, known - kept..known), len: past.frame_len() };
         let start = 1.0 - kept as f64;
-        let time = Axis::linear(axes.time_label("time since the last known frame"), (start * dt, coming.count() as f64 * dt));
+        let time = Axis::linear(
+            axes.time_label("time since the last known frame"),
+            (start * dt, coming.count() as f64 * dt),
+        );
         let series = series_of(axes, outputs).into_iter().map(|(title, variable, point)| {
             let (before, place) = (history.column(point * channels + variable), point * outputs + variable);
             // Each begins at the last known value, so that the lines meet.
             let after = |frames| before.clone().last().into_iter().chain(Frames::column(frames, place));
             let edges = band.iter().flat_map(|(_, [low, high])| after(first(low)).zip(after(first(high))));
-            let edges: Vec<_> = edges.enumerate().map(|(step, (low, high))| [step as f64 * dt, low, high]).collect();
-            let values = before.clone().chain(after(coming)).chain(edges.iter().flat_map(|edge| [edge[1], edge[2]]));
+            let edges: Vec<_> =
+                edges.enumerate().map(|(step, (low, high))| [step as f64 * dt, low, high]).collect();
+            let values =
+                before.clone().chain(after(coming)).chain(edges.iter().flat_map(|edge| [edge[1], edge[2]]));
             let y = Axis::linear(axes.variable(variable), extent(values)).padded();
-            let marks = [Mark::Band(edges, FIRST), Mark::Line(timed(before.clone(), start, dt), SECOND), Mark::Line(timed(after(coming), 0.0, dt), FIRST)];
+            let marks = [
+                Mark::Band(edges, FIRST),
+                Mark::Line(timed(before.clone(), start, dt), SECOND),
+                Mark::Line(timed(after(coming), 0.0, dt), FIRST),
+            ];
             Panel::new(title, Size::Large, &time, &y, marks)
         });
         let shaded = band.map(|(name, _)| (name, Pen { width: 9.0, ..Pen::new("#F4D7BF") }));
-        let figure = Self::new("forecast", &format!("Forecast of trajectory 1 of {}", past.count()), "")
-            .legend([("history", SECOND), (if band.is_some() { "median" } else { "forecast" }, FIRST)].into_iter().chain(shaded));
+        let figure = Self::new("forecast", "The forecast of the first trajectory", "").legend(
+            [("history", SECOND), (if band.is_some() { "median" } else { "forecast" }, FIRST)]
+                .into_iter()
+                .chain(shaded),
+        );
         // The forecast lacks the inputs, so its places differ from those of the history.
         let value = |frame: usize, place: usize| match frame.checked_sub(kept) {
             _ if subject.layout.masked.binary_search(&place).is_ok() => f64::NAN,
             None => history.at(frame, place),
             Some(step) => coming.at(step, place / channels * outputs + place % channels),
         };
-        let (frames, points) = (kept + coming.count(), if subject.layout.grid.is_empty() { outputs } else { past.layout().sites() });
-        let colours = Colours::spanning(axes.mapped(), (0..frames * points).map(|at| value(at / points, axes.place(at % points))));
+        let (frames, points) = (
+            kept + coming.count(),
+            if subject.layout.grid.is_empty() { outputs } else { past.layout().sites() },
+        );
+        let colours = Colours::spanning(
+            axes.mapped(),
+            (0..frames * points).map(|at| value(at / points, axes.place(at % points))),
+        );
         match axes.shape() {
             Shape::Series => figure.panels(series),
             Shape::Line(_) => {
-                let mut map = Panel { size: Size::Large, ..axes.space_time(&axes.mapped(), (&time, frames), &colours, value) };
+                let mut map = Panel {
+                    size: Size::Large,
+                    ..axes.space_time(&axes.mapped(), (&time, frames), &colours, value)
+                };
                 map.marks.push(Mark::Rule(0.0, "forecast".into()));
                 figure.panels([map]).panels(series).scale(&colours)
             }
@@ -120,7 +178,11 @@ impl Figure {
                 let mut steps: Vec<_> = (0..6).map(|sixth| sixth * coming.count() / 5).collect();
                 steps.dedup();
                 let title = |step| if step == 0 { "last known".into() } else { format!("step {step}") };
-                let map = |step: usize| axes.plane(&title(step), &colours, |point| value((kept + step).saturating_sub(1), axes.place(point)));
+                let map = |step: usize| {
+                    axes.plane(&title(step), &colours, |point| {
+                        value((kept + step).saturating_sub(1), axes.place(point))
+                    })
+                };
                 figure.group(steps.into_iter().map(map)).panels(series).scale(&colours)
             }
         }

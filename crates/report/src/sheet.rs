@@ -13,7 +13,7 @@ enum Goal {
 }
 
 /// The metrics that tables show, with their headings.
-const METRICS: [(&str, &str, Goal); 34] = [
+const METRICS: [(&str, &str, Goal); 33] = [
     ("nrmse_10", "error, 10 steps (% of range)", Goal::Lowest),
     ("nrmse_100", "error, 100 steps (% of range)", Goal::Lowest),
     ("rmse_std", "error over horizon (deviations)", Goal::Lowest),
@@ -38,7 +38,6 @@ const METRICS: [(&str, &str, Goal); 34] = [
     ("map_error", "map error", Goal::Lowest),
     ("covariance_error", "covariance error", Goal::Lowest),
     ("ks_at_equal_time", "KS in the time of inverse", Goal::Lowest),
-    ("ks_at_time_limit", "KS at the time limit", Goal::Lowest),
     ("corruption", "corrupted share", Goal::None),
     ("beta", "β (loss)", Goal::None),
     ("beta_floor", "noise floor of β", Goal::None),
@@ -100,7 +99,9 @@ fn cell(row: &Row, rows: &[Row], metric: &str) -> Cell {
             status => status.to_string(),
         },
         published: Published::figure(&row.system, &row.model, metric),
-        is_best: rows.len() > 1 && badness(row).is_finite() && !rows.iter().any(|other| badness(other) < badness(row)),
+        is_best: rows.len() > 1
+            && badness(row).is_finite()
+            && !rows.iter().any(|other| badness(other) < badness(row)),
     }
 }
 
@@ -118,7 +119,8 @@ impl Sheet {
         // Each of these says nearly the same as the other.
         let stands_for = [("valid_steps", "valid_time"), ("rmse_std", "valid_time")];
         let is_shown = |&metric: &&str| {
-            is_known(rows, metric) && !stands_for.iter().any(|&(own, other)| own == metric && is_known(rows, other))
+            is_known(rows, metric)
+                && !stands_for.iter().any(|&(own, other)| own == metric && is_known(rows, other))
         };
         let metrics: Vec<_> = METRICS.iter().map(|entry| entry.0).filter(is_shown).collect();
         let metrics = if metrics.is_empty() { vec![METRICS[0].0] } else { metrics };
@@ -127,7 +129,10 @@ impl Sheet {
             name: crate::file_stem(system),
             title: system.into(),
             headings: metrics.iter().map(|metric| heading(metric).into()).collect(),
-            lines: rows.iter().map(|row| (label(row), metrics.iter().map(|metric| cell(row, rows, metric)).collect())).collect(),
+            lines: rows
+                .iter()
+                .map(|row| (label(row), metrics.iter().map(|metric| cell(row, rows, metric)).collect()))
+                .collect(),
         }
     }
 
@@ -143,7 +148,9 @@ impl Sheet {
                 }
             }
             let line = |model: &Row| {
-                let of_system = |rows: &&[Row]| rows.iter().find(|row| row.model == model.model).map(|row| cell(row, rows, metric));
+                let of_system = |rows: &&[Row]| {
+                    rows.iter().find(|row| row.model == model.model).map(|row| cell(row, rows, metric))
+                };
                 (label(model), systems.iter().map(|rows| of_system(rows).unwrap_or_default()).collect())
             };
             Self {
@@ -153,6 +160,10 @@ impl Sheet {
                 lines: models.into_iter().map(line).collect(),
             }
         };
-        OVERVIEWS.into_iter().filter(|metric| systems.len() > 1 && is_known(&results.rows, metric)).map(overview).collect()
+        OVERVIEWS
+            .into_iter()
+            .filter(|metric| systems.len() > 1 && is_known(&results.rows, metric))
+            .map(overview)
+            .collect()
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use pfnn_core::{Error, Result};
-use pfnn_io::hdf5::{Attribute, Group, check_version};
+use pfnn_io::hdf5::{Attribute, Dataset, Group, check_version};
 use serde_json::json;
 
 use crate::{Results, Row, Run, Scores, Status};
@@ -17,11 +17,18 @@ fn row_to_group(row: &Row, position: u64) -> Group {
     group.set("reason", &*row.reason);
     for name in row.seeds.iter().flat_map(|scores| scores.metrics.keys()) {
         let values: Vec<_> = row.seeds.iter().map(|scores| scores.get(name)).collect();
-        group.group("metrics").datasets.insert(name.clone(), values.into());
+        group
+            .group("metrics")
+            .datasets
+            .insert(name.clone(), Dataset::from(values).with_dimensions(&["seed"]));
     }
     let curves = row.seeds.iter().take(1).flat_map(|scores| &scores.curves);
     for (name, curve) in curves.filter(|(_, curve)| !curve.values.is_empty()) {
-        group.group("curves").datasets.insert(name.clone(), curve.clone().into());
+        let axes = Vec::from_iter((0..curve.shape.len()).map(|axis| format!("{name}_axis_{axis}")));
+        group
+            .group("curves")
+            .datasets
+            .insert(name.clone(), Dataset::from(curve.clone()).with_dimensions(&axes));
     }
     group
 }

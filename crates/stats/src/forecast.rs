@@ -167,6 +167,16 @@ impl ForecastErrors {
         Ok(Self { squared, steps: starts.steps })
     }
 
+    /// The length of the forecasts.
+    pub fn steps(&self) -> usize {
+        self.steps
+    }
+
+    /// Adds the forecasts of `other`, unless they are of another length.
+    pub fn extend(&mut self, other: Self) {
+        self.squared.extend(other.squared.into_iter().filter(|errors| errors.len() == self.steps));
+    }
+
     fn rms(&self, steps: usize, unit: usize) -> Spread {
         let rms = |errors: &[[f64; 2]]| Spread::of(errors.iter().map(|error| error[unit])).mean.sqrt();
         Spread::of(self.squared.iter().filter_map(|errors| errors.get(..steps).map(rms)))

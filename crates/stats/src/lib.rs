@@ -1,5 +1,5 @@
 //! Statistics for judging a surrogate: short-term [`ForecastErrors`], distances between long-term
-//! distributions ([`Densities`], [`Mmd`]), spectra and correlations, and Lyapunov exponents.
+//! distributions ([`Densities`], [`Mmd`]), spectra and correlations, Lyapunov exponents, and the [`Sensitivity`] of training.
 //!
 //! Everything is a function of [`Trajectories`](pfnn_core::Trajectories) or of
 //! [`Dynamics`](pfnn_core::Dynamics), so solvers and models are measured by the same code.
@@ -25,6 +25,7 @@ mod lyapunov;
 mod pca;
 mod power;
 mod settling;
+mod stability;
 
 pub use correlation::{autocorrelation, spatial_correlation};
 pub use delays::delay_count;
@@ -36,3 +37,4 @@ pub use lyapunov::{Lyapunov, Spectrum, kaplan_yorke};
 pub use pca::PrincipalComponents;
 pub use power::{power_spectrum, spectrum_error};
 pub use settling::settling_time;
+pub use stability::{LossSeries, Mixing, Sensitivity};

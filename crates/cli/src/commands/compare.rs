@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::{
     console::Console,
     options::{Device, Settings},
-    output::{check_output, check_results_folder, create_folder, write_results},
+    output::{RESULTS, check_folder, create_folder, write_results},
     reading::Reading,
 };
 
@@ -59,12 +59,12 @@ impl Compare {
         let (settings, registry) = (self.settings.with_flags(flags)?, Registry::default());
         let comparing =
             Comparing { models: self.models, settings, held_out: self.held_out, horizon: self.horizon };
-        let path_of = |model: &str| self.out.join(format!("{model}.safetensors"));
-        let outputs = comparing.plan(&registry)?.into_iter().map(|learning| path_of(&learning.model));
-        check_results_folder(&self.out, self.force)?;
-        outputs.filter(|_| self.out.exists()).try_for_each(|path| check_output(&path, self.force))?;
+        let file_of = |model: &str| format!("{model}.safetensors");
+        let path_of = |model: &str| self.out.join(file_of(model));
+        let files = comparing.plan(&registry)?.into_iter().map(|learning| file_of(&learning.model));
+        check_folder(&self.out, files.chain(RESULTS.map(String::from)), self.force)?;
         let context = Context { backend: self.device.open()?, ..Context::quiet(Seed(self.seed)) };
-        let Loaded { data, arrangement, .. } = self.reading.read_usable(&self.data, console)?;
+        let Loaded { data, arrangement, .. } = self.reading.open_sample(&self.data, console)?;
 
         let mut keep = |model: &str, trained: &mut Trained| {
             trained.remember(&arrangement.metadata);

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use pfnn_core::settings;
-use pfnn_experiments::{Event, OWN_DATA, Protocol, Registry, Trained, evaluate};
+use pfnn_experiments::{Dataset, Event, OWN_DATA, Protocol, Registry, Trained, evaluate};
 use pfnn_io::Loaded;
 use pfnn_results::Subject;
 use serde_json::json;
@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::{
     console::Console,
     options::{Device, Settings, conform_aloud},
-    output::{check_results_folder, write_results},
+    output::{RESULTS, check_folder, write_results},
     reading::Reading,
 };
 
@@ -49,15 +49,16 @@ impl Evaluate {
             .into_iter()
             .partition(|(name, _)| trained.file.settings.contains_key(name) && !known.contains_key(name));
         let trained = if rollout.is_empty() { trained } else { self.device.load(&self.model, &rollout)? };
-        self.out.iter().try_for_each(|folder| check_results_folder(folder, self.force))?;
-        let Loaded { data, arrangement, .. } = self.reading.read_for(&trained, &self.data, console)?;
+        self.out.iter().try_for_each(|folder| check_folder(folder, RESULTS, self.force))?;
+        let Dataset { loaded: Loaded { data, arrangement, .. }, stream, .. } =
+            self.reading.open_for(&trained, &self.data, console)?;
         let Trained { file, model, .. } = trained;
         let (model, data) = conform_aloud(model, data, console)?;
         let protocol = settings::apply(Protocol::for_layout(data.layout()), &protocol)?;
 
         console.show(&file.model, Event::Stage("scoring"));
         let (mut results, transient) =
-            evaluate(&Registry::default(), (&file.model, &*model), &data, &protocol)?;
+            evaluate(&Registry::default(), (&file.model, &*model), (&data, stream.as_ref()), &protocol)?;
         if file.data_fingerprint == Some(data.fingerprint()) {
             console.warn("this is the data that the model was trained on, so the errors flatter it");
         }

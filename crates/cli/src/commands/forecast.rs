@@ -1,17 +1,22 @@
 use std::path::PathBuf;
 
-use pfnn_core::{Error, Seed, Start, Trajectories, settings};
-use pfnn_experiments::{Event, Forecasting};
-use pfnn_io::{Format, Layers};
+use pfnn_core::{Error, Seed, Start, settings};
+use pfnn_experiments::{Event, Forecasting, read_inputs};
+use pfnn_io::Format;
+use pfnn_report::Figure;
+use pfnn_results::Subject;
 use serde_json::json;
 
 use super::horizon;
 use crate::{
     console::Console,
     options::{Device, Settings, conform_aloud},
-    output::check_output,
+    output::{Plot, check_output},
     reading::Reading,
 };
+
+/// The frames of a streamed file that are read for the plot.
+const PLOTTED: usize = 20;
 
 /// Continue each trajectory from its end
 #[derive(clap::Args)]
@@ -53,6 +58,8 @@ pub struct Forecast {
     #[arg(long)]
     force: bool,
     #[command(flatten)]
+    plot: Plot,
+    #[command(flatten)]
     device: Device,
     #[command(flatten)]
     reading: Reading,
@@ -76,7 +83,11 @@ impl Forecast {
         std::iter::once(&self.out)
             .chain(&quantiles_path)
             .try_for_each(|path| check_output(path, self.force))?;
-        let mut past = self.reading.read_for(&trained, &self.data, console)?.last_pieces();
+        self.plot.check(self.force)?;
+        let mut past = self
+            .reading
+            .open_for(&trained, &self.data, console)?
+            .endings(trained.model.history().max(PLOTTED))?;
         let (model, data) = conform_aloud(trained.model, past.data.clone(), console)?;
         (trained.model, past.data.dt) = (model, data.dt);
         let inputs = match &self.future_inputs {
@@ -88,7 +99,7 @@ impl Forecast {
                 .into());
             }
             Some(path) => {
-                let future = self.reading.read_inputs(data.layout(), path)?;
+                let future = read_inputs(data.layout(), path, &self.reading.options()?)?;
                 trained.check(&future.arrangement.metadata).map_err(|error| Error::file(path, error))?;
                 future
                     .warnings
@@ -108,7 +119,8 @@ impl Forecast {
         let start = if self.cold { Start::Cold } else { Start::Warm };
         let request =
             Forecasting { steps: self.steps, start, members: self.members, seed: Seed(self.seed), inputs };
-        let mut forecast = request.run(&trained, &data)?;
+        let quantiles = quantiles_path.as_deref().map(|path| (path, &self.quantiles[..]));
+        let forecast = request.write(&trained, (&past, &data), &self.out, quantiles)?;
         if forecast.guard_rate > 0.0 {
             console.warn(format!(
                 "the guard held the forecast in the data's range at {:.2}% of the steps",
@@ -121,30 +133,21 @@ impl Forecast {
                 "{members} members are too few for the outer quantiles, which are only their extremes"
             ));
         }
-        // A table keeps its own columns, even where the model sees a grid.
-        if past.data.layout().is_named() && past.data.layout().grid.len() < data.layout().grid.len() {
-            let as_table = |frames: Trajectories| frames.with_layout(past.data.layout().clone());
-            forecast.members = forecast.members.into_iter().map(as_table).collect::<Result<_, _>>()?;
-        }
+        let [median, low, high] = &forecast.preview;
+        let band = self.members.map(|_| ("5% to 95% of the members", [low, high]));
+        self.plot.draw(
+            || Figure::of_forecast(&data, median, band, &Subject::of(&data, &past.arrangement)),
+            console,
+        )?;
 
-        let (arrangement, count) = (past.continuation(), data.count());
+        let count = data.count();
         let mut text = format!("wrote {}: {count} × {} frames", self.out.display(), self.steps);
-        if let Some(path) = &quantiles_path {
-            let quantiles = self
-                .quantiles
-                .iter()
-                .map(|&level| forecast.quantile(level))
-                .collect::<Result<Vec<_>, _>>()?;
-            pfnn_io::write_layers(&self.out, Layers::Members, &forecast.members, &arrangement)?;
-            pfnn_io::write_layers(path, Layers::Quantiles(&self.quantiles), &quantiles, &arrangement)?;
+        if let Some((path, members)) = quantiles_path.as_ref().zip(self.members) {
             text += &format!(
-                " for each of {} members\nwrote {}: the quantiles {:?}",
-                forecast.members.len(),
+                " for each of {members} members\nwrote {}: the quantiles {:?}",
                 path.display(),
                 self.quantiles
             );
-        } else {
-            pfnn_io::write(&self.out, &forecast.members[0], &arrangement)?;
         }
         let calibration = trained.file.calibration.as_ref();
         console.result(

@@ -1,9 +1,12 @@
 use std::path::PathBuf;
 
+use pfnn_report::Figure;
+use pfnn_results::Subject;
 use serde_json::json;
 
 use crate::{
     console::Console,
+    output::Plot,
     reading::{Reading, describe},
 };
 
@@ -14,27 +17,34 @@ pub struct Inspect {
     /// Text, npy, npz, HDF5, NetCDF or MAT files
     #[arg(required = true)]
     files: Vec<PathBuf>,
+    /// Replace an existing figure
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    plot: Plot,
     #[command(flatten)]
     reading: Reading,
 }
 
 impl Inspect {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        let loaded = self.reading.read(&self.files)?;
-        let data = &loaded.data;
+        self.plot.check(self.force)?;
+        let dataset = self.reading.open(&self.files)?;
+        let (loaded, data, (trajectories, frames)) = (&dataset.loaded, &dataset.loaded.data, dataset.size());
+        self.plot.draw(|| Figure::of_data(data, &Subject::of(data, &loaded.arrangement)), console)?;
         let problem = loaded
             .usable()
             .and_then(|()| pfnn_experiments::Learning::check_data(data))
             .err()
             .map(|error| error.to_string());
-        let mut facts = describe(&loaded);
+        let mut facts = describe(&dataset);
         facts.extend(loaded.warnings.iter().map(|warning| ("warning", warning.clone())));
         facts.extend(problem.clone().map(|problem| ("cannot train", problem)));
         let text: String = facts.iter().map(|(name, fact)| format!("{name:16} {fact}\n")).collect();
         let (mean, deviation) = data.moments();
         let object = json!({
-            "trajectories": data.count(),
-            "steps": data.total_frames(),
+            "trajectories": trajectories,
+            "steps": frames,
             "state_shape": data.layout().shape(),
             "dt": data.dt,
             "variables": data.layout().variables,

@@ -59,7 +59,7 @@ impl Lyapunov {
             others.extend(self.reading.dt.map(|dt| ("dt".into(), dt.into())));
             let system = registry.system(&self.subject, &others)?.system;
             let data = paths
-                .map(|paths| self.reading.read_usable(paths, console))
+                .map(|paths| self.reading.open_sample(paths, console))
                 .transpose()?
                 .map(|loaded| loaded.data);
             (
@@ -74,7 +74,7 @@ impl Lyapunov {
             let dt = trained.model.dt();
             match paths {
                 Some(paths) => {
-                    let data = self.reading.read_for(&trained, paths, console)?.data;
+                    let data = self.reading.open_for(&trained, paths, console)?.loaded.data;
                     let (model, data) = conform_aloud(trained.model, data, console)?;
                     (exponents.from_data(&*model, &data, seed)?, dt)
                 }

@@ -7,11 +7,14 @@ mod lyapunov;
 mod report;
 mod reproduce;
 mod simulate;
+mod stability;
 mod train;
+mod transport;
 
 pub use self::{
     compare::Compare, completions::Completions, evaluate::Evaluate, forecast::Forecast, inspect::Inspect,
-    lyapunov::Lyapunov, report::Report, reproduce::Reproduce, simulate::Simulate, train::Train,
+    lyapunov::Lyapunov, report::Report, reproduce::Reproduce, simulate::Simulate, stability::Stability,
+    train::Train, transport::Transport,
 };
 
 /// How far a model's forecasts reach, in words; nothing if that was not measured.

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::{
     console::Console,
-    output::{check_output, create_folder, write_report},
+    output::{check_folder, write_report},
 };
 
 /// Draw the report again from a results file, also that of a run which is still going
@@ -27,8 +27,7 @@ impl Report {
         let path = if self.results.is_dir() { self.results.join("results.h5") } else { self.results };
         let results = Results::read(&path)?;
         if let Some(folder) = &self.out {
-            create_folder(folder)?;
-            check_output(&folder.join(pfnn_report::PAGE), self.force)?;
+            check_folder(folder, [pfnn_report::PAGE], self.force)?;
         }
         let folder = self.out.as_deref().or(path.parent()).unwrap_or(Path::new(""));
         let page = write_report(&results, folder, console)?.display().to_string();

@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::{
     console::Console,
     options::{Checkpointing, Device, Settings},
-    output::{check_results_folder, write_report},
+    output::{RESULTS, check_folder, write_report},
 };
 
 /// Run systems × models from a profile, print the table, and write results.h5 and report.html
@@ -139,7 +139,7 @@ impl Reproduce {
         if !Folder::exists(&path) {
             anyhow::ensure!(!cluster.merge, "{}: no experiment has run there", path.display());
             // Results from elsewhere are not ours to replace.
-            check_results_folder(&path, self.force)?;
+            check_folder(&path, RESULTS, self.force)?;
         }
         let waiting =
             || console.warn(format!("another run is using {}; waiting for it to end", path.display()));

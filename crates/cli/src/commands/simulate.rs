@@ -1,11 +1,17 @@
 use std::path::PathBuf;
 
 use pfnn_core::{Seed, settings};
-use pfnn_experiments::{Event, Registry};
-use pfnn_io::{Arrangement, Format};
+use pfnn_experiments::{Event, Initial, Registry};
+use pfnn_io::Format;
+use pfnn_report::Figure;
+use pfnn_results::Subject;
 use serde_json::json;
 
-use crate::{console::Console, options::Settings, output::check_output};
+use crate::{
+    console::Console,
+    options::Settings,
+    output::{Plot, check_output},
+};
 
 /// Write trajectories of a built-in system
 #[derive(clap::Args)]
@@ -35,6 +41,8 @@ pub struct Simulate {
     #[arg(long)]
     force: bool,
     #[command(flatten)]
+    plot: Plot,
+    #[command(flatten)]
     settings: Settings,
 }
 
@@ -45,18 +53,21 @@ impl Simulate {
             .system(&self.system, &self.settings.with_flags([("dt", self.dt.map(Into::into))])?)?;
         Format::for_writing(&self.out, built.system.layout())?;
         check_output(&self.out, self.force)?;
+        self.plot.check(self.force)?;
         let (count, frames) = if built.system.layout().grid.len() < 2 { (100, 1000) } else { (20, 300) };
         let frames = self.steps.unwrap_or(frames);
-        console.show(&self.system, Event::Stage("simulating"));
-        let data = match &self.initial {
-            Some(path) => built.simulate_from(&pfnn_io::read_array(path)?, frames)?,
-            None => built.simulate(self.trajectories.unwrap_or(count), frames, Seed(self.seed))?,
+        let initial = match &self.initial {
+            Some(path) => Initial::Given(pfnn_io::read_array(path)?),
+            None => Initial::Random(self.trajectories.unwrap_or(count), Seed(self.seed)),
         };
-        pfnn_io::write(&self.out, &data, &Arrangement::standard(&data))?;
-        let (out, count, shape) = (self.out.display().to_string(), data.count(), data.layout().shape());
+        console.show(&self.system, Event::Stage("simulating"));
+        let (count, data) = built
+            .simulate_to(&self.out, &initial, frames, &|share| console.show_share(&self.system, share))?;
+        self.plot.draw(|| Figure::of_data(&data, &Subject::new(data.layout(), data.dt)), console)?;
+        let (out, shape) = (self.out.display().to_string(), data.layout().shape());
         console.result(
             format!("wrote {out}: {count} × {frames} frames of shape {shape:?}"),
-            json!({ "out": out, "trajectories": count, "steps": data.total_frames(), "state_shape": shape, "dt": data.dt }),
+            json!({ "out": out, "trajectories": count, "steps": count * frames, "state_shape": shape, "dt": data.dt }),
         )
     }
 }

@@ -5,7 +5,7 @@ mod protocol;
 mod transient;
 
 use pfnn_core::{
-    Dynamics, Error, Outcome, Result, Seed, Start, System, Trajectories, roll_out, roll_out_streamed,
+    Blocks, Dynamics, Error, Outcome, Result, Seed, Start, System, Trajectories, roll_out, roll_out_streamed,
 };
 use pfnn_io::Array;
 use pfnn_nn::{History, Model};
@@ -186,9 +186,36 @@ impl Benchmark {
         }
     }
 
-    fn short_term(&self, dynamics: &dyn Dynamics, scores: &mut Scores) -> Result<()> {
-        let starts = self.forecast_starts()?;
-        let errors = ForecastErrors::measure(dynamics, &starts, Start::Warm, &self.scales)?;
+    /// The short-term scores of each of `dynamics` from starts all over some `blocks`, of which this benchmark's
+    /// data is one. The blocks share the protocol's starts, but each has at least a few.
+    pub(crate) fn forecast_over(
+        &self,
+        blocks: &dyn Blocks,
+        dynamics: &[&dyn Dynamics],
+    ) -> Result<Vec<Scores>> {
+        let (lead, count) =
+            (self.forecast_starts()?.steps(), self.protocol.starts.div_ceil(blocks.count()).max(4));
+        let mut all: Vec<Option<ForecastErrors>> = vec![None; dynamics.len()];
+        for index in 0..blocks.count() {
+            let block = blocks.read(index)?.select(|_, len| self.transient - self.lead_in..len);
+            let starts = Starts::spread(&block, self.history, lead, count)?;
+            for (dynamics, known) in dynamics.iter().zip(&mut all) {
+                let errors = ForecastErrors::measure(*dynamics, &starts, Start::Warm, &self.scales)?;
+                match known {
+                    Some(known) => known.extend(errors),
+                    None => *known = Some(errors),
+                }
+            }
+        }
+        let summary = |errors: ForecastErrors| {
+            let mut scores = Scores::default();
+            self.summarize(&errors, &mut scores);
+            scores
+        };
+        Ok(all.into_iter().flatten().map(summary).collect())
+    }
+
+    fn summarize(&self, errors: &ForecastErrors, scores: &mut Scores) {
         for steps in [10, 100] {
             scores.set(&format!("nrmse_{steps}"), errors.nrmse(steps).mean);
             scores.set(&format!("nrmse_{steps}_deviation"), errors.nrmse(steps).deviation);
@@ -204,7 +231,7 @@ impl Benchmark {
         scores.set("valid_time", valid_steps * growth_per_step.unwrap_or(f64::NAN));
         scores.set(
             "valid_capped",
-            valid.iter().filter(|&&steps| steps == starts.steps()).count() as f64 / valid.len() as f64,
+            valid.iter().filter(|&&steps| steps == errors.steps()).count() as f64 / valid.len() as f64,
         );
         scores.draw(
             "error_by_lead",
@@ -212,6 +239,12 @@ impl Benchmark {
                 &errors.by_lead().iter().map(|error| [error.mean, error.deviation]).collect::<Vec<_>>(),
             ),
         );
+    }
+
+    fn short_term(&self, dynamics: &dyn Dynamics, scores: &mut Scores) -> Result<()> {
+        let starts = self.forecast_starts()?;
+        let errors = ForecastErrors::measure(dynamics, &starts, Start::Warm, &self.scales)?;
+        self.summarize(&errors, scores);
 
         let first = Starts::spread(&self.settled, self.history, starts.steps(), 1)?;
         let sample =
@@ -294,6 +327,12 @@ impl Benchmark {
         let spectrum = measure(protocol.spectrum_count, 1, protocol.spectrum_steps)?
             .map_or(Vec::new(), |spectrum| spectrum.exponents);
         scores.set("kaplan_yorke", kaplan_yorke(&spectrum));
+        // A small system's whole spectrum belongs in the table.
+        for (number, &exponent) in
+            (1..).zip(&spectrum).filter(|_| spectrum.len() <= 3 && dynamics.layout().frame_len() <= 3)
+        {
+            scores.set(&format!("lyapunov_{number}"), exponent);
+        }
         scores.draw("lyapunov_spectrum", spectrum);
         Ok(scores)
     }

@@ -1,7 +1,7 @@
 //! The folder of an experiment, and the cells that are kept in it.
 
 use std::{
-    fs::{File, TryLockError},
+    fs::{DirEntry, File, TryLockError},
     path::{Path, PathBuf},
 };
 
@@ -37,7 +37,20 @@ fn lock(path: &Path, shared: bool, waiting: &dyn Fn()) -> Result<File> {
 impl Folder {
     /// Makes or opens `path` for one run alone. If another has it, calls `waiting` and waits.
     pub fn own(path: &Path, waiting: &dyn Fn()) -> Result<Self> {
-        Self::open(path, false, waiting)
+        let folder = Self::open(path, false, waiting)?;
+        // With no other run at work, half-written files are those of a killed one.
+        let mut unswept = vec![path.to_path_buf()];
+        while let Some(next) = unswept.pop() {
+            let entries = std::fs::read_dir(&next).into_iter().flatten().flatten();
+            let is_ours = |entry: &DirEntry| {
+                entry.file_type().is_ok_and(|kind| kind.is_dir())
+                    && (next != path
+                        || [CELLS, DATA, "figures", "tables"].iter().any(|name| entry.file_name() == *name))
+            };
+            unswept.extend(entries.filter(is_ours).map(|entry| entry.path()));
+            pfnn_io::remove_temporaries(&next)?;
+        }
+        Ok(folder)
     }
 
     /// The same for the parts of a run, which share it and lock each job instead.

@@ -62,11 +62,19 @@ impl<'a> Matrix<'a> {
             let names = if chosen.is_empty() { &*listed } else { chosen };
             *listed = names.iter().filter(|&name| seen.insert(name)).cloned().collect();
         }
+        let study = crate::studies::configure(profile.transport.as_ref(), profile.stability.as_ref())?;
+        let own_rows = study.as_ref().map_or(Vec::new(), |study| study.rows());
         // Names become the names of files and of HDF5 groups.
         let is_plain = |name: &&String| {
             !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
         };
-        if let Some(name) = profile.systems.iter().chain(&profile.models).find(|name| !is_plain(name)) {
+        if let Some(name) = profile
+            .systems
+            .iter()
+            .chain(&profile.models)
+            .chain(own_rows.iter().map(|(group, _)| group))
+            .find(|name| !is_plain(name))
+        {
             return Err(Error::Setting(format!(
                 "`{name}` is no name of a system or model: those have letters, digits, - and _"
             )));
@@ -78,7 +86,6 @@ impl<'a> Matrix<'a> {
         {
             registry.system(name, &Overrides::new())?;
         }
-        let study = crate::studies::configure(profile.transport.as_ref(), profile.stability.as_ref())?;
         match (&study, profile.systems.is_empty() && profile.models.is_empty()) {
             (Some(_), false) => {
                 return Err(Error::Setting("this study has no systems and models to choose".into()));
@@ -98,7 +105,7 @@ impl<'a> Matrix<'a> {
             .chain(REFERENCES);
         let rows =
             profile.systems.iter().flat_map(|system| models.clone().map(|row| (system.clone(), row.into())));
-        let rows = rows.chain(study.iter().flat_map(|study| study.rows())).collect();
+        let rows = rows.chain(own_rows).collect();
         Ok(Self { registry, request, rows, systems, study })
     }
 

@@ -13,7 +13,9 @@ const PROFILES: [(&str, &str); 3] = [
     ("smoke", include_str!("../../data/profiles/smoke.toml")),
     ("standard", include_str!("../../data/profiles/standard.toml")),
 ];
-const STUDIES: [(&str, &str); 6] = [
+const STUDIES: [(&str, &str); 8] = [
+    ("stability", include_str!("../../data/studies/stability.toml")),
+    ("transport", include_str!("../../data/studies/transport.toml")),
     ("jacobian", include_str!("../../data/studies/jacobian.toml")),
     ("ablation", include_str!("../../data/studies/ablation.toml")),
     ("search", include_str!("../../data/studies/search.toml")),

@@ -1,6 +1,9 @@
 //! The studies that are no matrix of systems and models.
 
-use pfnn_core::{Result, settings::Overrides};
+mod stability;
+mod transport;
+
+use pfnn_core::{Error, Result, settings::Overrides};
 use pfnn_nn::Context;
 use pfnn_results::Scores;
 use serde_json::Value;
@@ -19,8 +22,22 @@ pub(crate) trait Study: Send + Sync {
 
 /// The study that a profile has a table for, if any.
 pub(crate) fn configure(
-    _transport: Option<&Overrides>,
-    _stability: Option<&Overrides>,
+    transport: Option<&Overrides>,
+    stability: Option<&Overrides>,
 ) -> Result<Option<Box<dyn Study>>> {
-    Ok(None)
+    let study: Box<dyn Study> = match (transport, stability) {
+        (None, None) => return Ok(None),
+        (Some(table), None) => Box::new(transport::TransportStudy::new(table)?),
+        (None, Some(table)) => Box::new(stability::StabilityStudy::new(table)?),
+        _ => {
+            return Err(Error::Setting(
+                "`transport` and `stability` are two studies; run one at a time".into(),
+            ));
+        }
+    };
+    if study.rows().is_empty() {
+        Err(Error::Setting("the study has no rows".into()))
+    } else {
+        Ok(Some(study))
+    }
 }

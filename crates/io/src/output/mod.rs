@@ -54,6 +54,13 @@ pub fn write(path: &Path, data: &Trajectories, arrangement: &Arrangement) -> Res
     write_all(path, None, std::slice::from_ref(data), arrangement)
 }
 
+/// [`write()`] for `rows` of plain numbers, with a column for each of `names` and none for the time.
+pub fn write_table(path: &Path, names: &[String], rows: Vec<f64>) -> Result<()> {
+    let layout = pfnn_core::Layout::new(Vec::new(), &Vec::from_iter(names.iter().map(String::as_str)));
+    let arrangement = Arrangement::bare(vec![crate::Role::Time, crate::Role::Variable]);
+    write(path, &Trajectories::new(layout, vec![rows], None)?, &arrangement)
+}
+
 /// [`write()`] for several versions of the same trajectories, with a leading axis or column of this `kind`.
 pub fn write_layers(
     path: &Path,

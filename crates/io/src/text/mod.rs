@@ -8,6 +8,7 @@ use std::{collections::HashMap, path::Path};
 
 use pfnn_core::{Error, Result};
 
+pub use self::writer::spreadsheet_text;
 pub(crate) use self::writer::write;
 use self::{
     cells::{Cell, Decimals},

@@ -5,11 +5,12 @@ use crate::{Role, output::Outline};
 /// A spreadsheet runs a cell that starts with one of these as a formula.
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 
-fn escaped(name: &str) -> String {
+/// `name` as a cell that a spreadsheet takes as text. Our reader undoes this.
+pub fn spreadsheet_text(name: &str) -> String {
     if name.trim_start_matches(' ').starts_with(FORMULA_STARTS) { format!("'{name}") } else { name.into() }
 }
 
-/// A heading as it was before [`escaped`].
+/// A heading as it was before [`spreadsheet_text`].
 pub(super) fn unescaped(name: &str) -> &str {
     name.strip_prefix('\'')
         .filter(|rest| rest.trim_start_matches(' ').starts_with(FORMULA_STARTS))
@@ -52,15 +53,16 @@ fn write_rows(
         .into_iter()
         .flatten()
         .chain(names.iter().map(|name| (&**name, arrangement.metadata.units.get(name))));
-    writer.write_record(columns.clone().map(|(name, _)| escaped(name)))?;
+    writer.write_record(columns.clone().map(|(name, _)| spreadsheet_text(name)))?;
     if arrangement.has_units_line {
-        writer.write_record(columns.map(|(_, unit)| escaped(unit.map_or("-", String::as_str))))?;
+        writer.write_record(columns.map(|(_, unit)| spreadsheet_text(unit.map_or("-", String::as_str))))?;
     }
     let mut values = vec![0.0; like.frame_len()];
     for layer in 0..outline.layers() {
         let key = axis.as_ref().map(|(_, keys)| keys[layer].to_string());
         for index in 0..outline.trajectories() {
-            let id = has_ids.then(|| ids.map_or(index.to_string(), |ids| escaped(&ids.labels[index])));
+            let id =
+                has_ids.then(|| ids.map_or(index.to_string(), |ids| spreadsheet_text(&ids.labels[index])));
             for frame in 0..outline.frames(index) {
                 next_frame(&mut values)?;
                 let time = clock.map(|(clock, dt)| clock.stamp(index, frame, dt));

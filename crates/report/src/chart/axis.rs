@@ -24,7 +24,8 @@ pub(crate) struct Axis {
 }
 
 fn superscript(power: i32) -> String {
-    let raised = |letter: char| letter.to_digit(10).and_then(|digit| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit as usize));
+    let raised =
+        |letter: char| letter.to_digit(10).and_then(|digit| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit as usize));
     power.to_string().chars().map(|letter| raised(letter).unwrap_or('⁻')).collect()
 }
 
@@ -50,7 +51,11 @@ impl Axis {
     }
 
     /// Over the positive `values`, down to at most `decades` below the greatest. It spans at least one.
-    pub fn logarithmic(label: impl Into<String>, values: impl IntoIterator<Item = f64>, decades: f64) -> Self {
+    pub fn logarithmic(
+        label: impl Into<String>,
+        values: impl IntoIterator<Item = f64>,
+        decades: f64,
+    ) -> Self {
         let (low, high) = extent(values.into_iter().map(f64::log10));
         let margin = (0.5 * (1.0 - (high - low))).max(0.0);
         Self::new(label, Kind::Logarithmic, (low.max(high - decades) - margin, high + margin))
@@ -92,14 +97,17 @@ impl Axis {
                     -3..=3 => format!("{:.*}", (-power).max(0) as usize, factor * 10f64.powi(power)),
                     _ => format!("{factor}e{power}"),
                 };
-                let both = powers.flat_map(|power| [1.0, 3.0].map(|factor| (factor * 10f64.powi(power), label(factor, power))));
+                let both = powers.flat_map(|power| {
+                    [1.0, 3.0].map(|factor| (factor * 10f64.powi(power), label(factor, power)))
+                });
                 both.filter(|(value, _)| (low - 1e-9..=high + 1e-9).contains(&value.log10())).collect()
             }
             Kind::Logarithmic => multiples(((high - low) / most).ceil())
                 .map(|power| (10f64.powf(power), format!("10{}", superscript(power as i32))))
                 .collect(),
             Kind::Linear | Kind::Counting => {
-                let least = ((high - low) / most).max(if matches!(self.kind, Kind::Counting) { 1.0 } else { 0.0 });
+                let least =
+                    ((high - low) / most).max(if matches!(self.kind, Kind::Counting) { 1.0 } else { 0.0 });
                 let unit = 10f64.powf(least.log10().floor());
                 let mut steps = [1.0, 2.0, 5.0, 10.0].map(|factor| factor * unit).into_iter();
                 // A single tick would give no scale.
@@ -126,7 +134,8 @@ mod tests {
     #[test]
     fn any_range_has_distinct_ticks_inside_it() {
         let mut random = pfnn_core::Seed(0).random();
-        let mut ranges = vec![(0.0, 0.0), (f64::INFINITY, f64::NEG_INFINITY), (f64::NAN, 1.0), (-1e308, 1e308)];
+        let mut ranges =
+            vec![(0.0, 0.0), (f64::INFINITY, f64::NEG_INFINITY), (f64::NAN, 1.0), (-1e308, 1e308)];
         for _ in 0..500 {
             let centre = random.normal() * 10f64.powf(random.uniform(-12.0, 12.0));
             ranges.push((centre, centre + centre.abs() * 10f64.powf(random.uniform(-8.0, 6.0))));
@@ -135,7 +144,10 @@ mod tests {
             for axis in [Axis::linear("", (low, high)), Axis::logarithmic("", [low, high], 12.0)] {
                 let ticks = axis.ticks(4);
                 assert!((2..=8).contains(&ticks.len()), "{axis:?}: {ticks:?}");
-                assert!(ticks.iter().all(|(share, _)| (-1e-6..=1.000001).contains(share)), "{axis:?}: {ticks:?}");
+                assert!(
+                    ticks.iter().all(|(share, _)| (-1e-6..=1.000001).contains(share)),
+                    "{axis:?}: {ticks:?}"
+                );
                 assert!(ticks.windows(2).all(|pair| pair[0].1 != pair[1].1), "{axis:?}: {ticks:?}");
             }
         }

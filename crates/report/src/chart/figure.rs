@@ -100,7 +100,8 @@ impl Figure {
 
     /// The figure as an SVG document.
     pub fn to_svg(&self) -> String {
-        let groups: Vec<Vec<_>> = self.groups.iter().map(|group| group.iter().map(Panel::tile).collect()).collect();
+        let groups: Vec<Vec<_>> =
+            self.groups.iter().map(|group| group.iter().map(Panel::tile).collect()).collect();
         let span = |tiles: &[Tile]| tiles.iter().map(|tile| tile.width).sum::<f64>();
         let mut placed = Vec::new();
         // Sets groups in rows from `top` down, and returns the size that they take.
@@ -117,9 +118,11 @@ impl Figure {
             size
         };
         let [panels_width, bottom] = flow(groups, 24.0, SHEET_WIDTH);
-        let [keys_width, height] = flow(self.keys().into_iter().map(|key| vec![key]).collect(), bottom, panels_width);
+        let [keys_width, height] =
+            flow(self.keys().into_iter().map(|key| vec![key]).collect(), bottom, panels_width);
         let title = fitted(&self.title, SHEET_WIDTH / 1.35);
-        let (width, height) = (panels_width.max(keys_width).max(1.35 * text_width(&title) + 8.0).ceil(), height + 4.0);
+        let (width, height) =
+            (panels_width.max(keys_width).max(1.35 * text_width(&title) + 8.0).ceil(), height + 4.0);
         let document = html! {
             svg xmlns="http://www.w3.org/2000/svg" width=(width) height=(height) viewBox={ "0 0 " (width) " " (height) }
                 font-family="Helvetica, Arial, sans-serif" font-size=(FONT) fill=(INK) {
@@ -134,12 +137,21 @@ impl Figure {
 
     /// With a font that is compiled in.
     fn to_png(&self) -> std::io::Result<Vec<u8>> {
-        let mut options = usvg::Options::default();
-        [dejavu::sans::regular(), dejavu::sans::bold()].into_iter().for_each(|font| options.fontdb_mut().load_font_data(font.into()));
-        options.fontdb_mut().set_sans_serif_family("DejaVu Sans");
-        let tree = usvg::Tree::from_str(&self.to_svg(), &options).map_err(std::io::Error::other)?;
-        let [width, height] = [tree.size().width(), tree.size().height()].map(|side| (PNG_ZOOM * side) as u32);
-        let mut pixels = tiny_skia::Pixmap::new(width, height).ok_or(std::io::Error::other("the figure is too large"))?;
+        let font = usvg::FontdbResolver::new(|| {
+            let mut fonts = usvg::fontdb::Database::new();
+            [dejavu::sans::regular(), dejavu::sans::bold()]
+                .into_iter()
+                .for_each(|font| fonts.load_font_data(font.into()));
+            fonts.set_sans_serif_family("DejaVu Sans");
+            fonts
+        });
+        let resolvers = usvg::Resolvers { font: &font, ..usvg::Resolvers::default() };
+        let tree = usvg::Tree::from_str(&self.to_svg(), &usvg::Options::default(), &resolvers)
+            .map_err(std::io::Error::other)?;
+        let [width, height] =
+            [tree.size().width(), tree.size().height()].map(|side| (PNG_ZOOM * side) as u32);
+        let mut pixels =
+            tiny_skia::Pixmap::new(width, height).ok_or(std::io::Error::other("the figure is too large"))?;
         resvg::render(&tree, tiny_skia::Transform::from_scale(PNG_ZOOM, PNG_ZOOM), &mut pixels.as_mut());
         pixels.encode_png().map_err(std::io::Error::other)
     }

@@ -1,5 +1,3 @@
-use std::fmt::Write;
-
 use maud::{Markup, html};
 
 use super::{FONT, INK, pixel, text_width};
@@ -62,7 +60,7 @@ fn path(points: impl Iterator<Item = Point>) -> String {
         if x.is_nan() || y.is_nan() {
             last = None;
         } else if last.is_none_or(|last| (last[0] - x).hypot(last[1] - y) >= 0.5) {
-            drop(write!(path, "{}{} {}", if last.is_some() { ' ' } else { 'M' }, pixel(x), pixel(y)));
+            path += &format!("{}{} {}", if last.is_some() { ' ' } else { 'M' }, pixel(x), pixel(y));
             last = Some([x, y]);
         }
     }
@@ -76,7 +74,8 @@ impl Mark {
             Self::Line(points, pen) => pen.stroke(&path(points.iter().map(|&point| place(point)))),
             Self::Band(rows, pen) => {
                 let rows = rows.iter().filter(|row| !row.iter().any(|value| value.is_nan()));
-                let outline = rows.clone().map(|row| [row[0], row[1]]).chain(rows.rev().map(|row| [row[0], row[2]]));
+                let outline =
+                    rows.clone().map(|row| [row[0], row[1]]).chain(rows.rev().map(|row| [row[0], row[2]]));
                 html! { path d=(path(outline.map(place))) fill=(pen.colour) fill-opacity="0.25" {} }
             }
             Self::Dots(points, pen, diameter) => {
@@ -100,7 +99,9 @@ impl Mark {
                     text x=(left + 3.0) y=(FONT + 1.0) { (label) }
                 }
             }
-            Self::Level(y, pen) => pen.stroke(&path([0.0, width].into_iter().map(|x| [x, place([f64::NAN, *y])[1]]))),
+            Self::Level(y, pen) => {
+                pen.stroke(&path([0.0, width].into_iter().map(|x| [x, place([f64::NAN, *y])[1]])))
+            }
         }
     }
 }

@@ -31,7 +31,13 @@ pub(crate) struct Panel {
 }
 
 impl Panel {
-    pub fn new(title: impl Into<String>, size: Size, x: &Axis, y: &Axis, marks: impl IntoIterator<Item = Mark>) -> Self {
+    pub fn new(
+        title: impl Into<String>,
+        size: Size,
+        x: &Axis,
+        y: &Axis,
+        marks: impl IntoIterator<Item = Mark>,
+    ) -> Self {
         let (title, marks) = (title.into(), marks.into_iter().collect());
         Self { title, x: x.clone(), y: y.clone(), size, aspect: None, marks, flag: None }
     }
@@ -50,9 +56,13 @@ impl Panel {
             Size::Medium => (276.0, 140.0),
             Size::Large => (364.0, 200.0),
         };
-        let widest = |ticks: &[(f64, String)]| ticks.iter().map(|(_, label)| text_width(label)).fold(0.0, f64::max);
+        let widest =
+            |ticks: &[(f64, String)]| ticks.iter().map(|(_, label)| text_width(label)).fold(0.0, f64::max);
         let y_ticks = self.y.ticks((usual_height / 30.0) as usize);
-        let (y_room, y_margin) = (widest(&y_ticks).clamp(22.0, 0.42 * width), if self.y.label.is_empty() { 2.0 } else { FONT + 6.0 });
+        let (y_room, y_margin) = (
+            widest(&y_ticks).clamp(22.0, 0.42 * width),
+            if self.y.label.is_empty() { 2.0 } else { FONT + 6.0 },
+        );
         let (left, right) = ((y_margin + y_room + TICK + 3.0).ceil(), 12.0);
         let across = width - left - right;
         let down = self.aspect.map_or(usual_height, |aspect| (aspect * across).round());
@@ -99,7 +109,8 @@ impl Panel {
                 }
             }
         };
-        let label = fitted(&format!("{}: {} against {}", self.title, self.y.label, self.x.label), f64::INFINITY);
+        let label =
+            fitted(&format!("{}: {} against {}", self.title, self.y.label, self.x.label), f64::INFINITY);
         Tile { width, height, label, content }
     }
 }

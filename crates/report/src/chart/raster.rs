@@ -40,7 +40,9 @@ impl Colours {
     /// Diverging if `values` lie about evenly around zero.
     pub fn spanning(label: impl Into<String>, values: impl IntoIterator<Item = f64>) -> Self {
         match extent(values) {
-            (low, high) if (-low).min(high) > 0.6 * (-low).max(high) => Self::diverging(label, high.max(-low)),
+            (low, high) if (-low).min(high) > 0.6 * (-low).max(high) => {
+                Self::diverging(label, high.max(-low))
+            }
             ends => Self::sequential(label, ends),
         }
     }
@@ -54,10 +56,16 @@ impl Colours {
     pub fn image(&self, frames: &[Raster]) -> Mark {
         let colour = |level: u8| {
             let share = (f64::from(level) + 0.5) / f64::from(LEVELS);
-            let (gradient, at) = if self.is_diverging { (colorous::RED_BLUE, 1.0 - share) } else { (colorous::VIRIDIS, share) };
+            let (gradient, at) = if self.is_diverging {
+                (colorous::RED_BLUE, 1.0 - share)
+            } else {
+                (colorous::VIRIDIS, share)
+            };
             gradient.eval_continuous(at).into_array()
         };
-        let size = frames.first().map_or([1, 1], |first| [first.columns, first.rows].map(|side| side.clamp(1, MOST_PIXELS)));
+        let size = frames
+            .first()
+            .map_or([1, 1], |first| [first.columns, first.rows].map(|side| side.clamp(1, MOST_PIXELS)));
         let mut bytes = Vec::new();
         let mut encode = || {
             let mut encoder = png::Encoder::new(&mut bytes, size[0] as u32, size[1] as u32);
@@ -69,14 +77,21 @@ impl Colours {
             }
             let mut writer = encoder.write_header()?;
             for Raster { columns, rows, value } in frames {
-                let row = |row: usize| (0..size[0]).map(move |column| value(column * columns / size[0], row * rows / size[1]));
-                writer.write_image_data(&Vec::from_iter((0..size[1]).rev().flat_map(row).map(|value| self.level(value))))?;
+                let row = |row: usize| {
+                    (0..size[0]).map(move |column| value(column * columns / size[0], row * rows / size[1]))
+                };
+                writer.write_image_data(&Vec::from_iter(
+                    (0..size[1]).rev().flat_map(row).map(|value| self.level(value)),
+                ))?;
             }
             writer.finish()
         };
         // Only a list without frames can fail to be encoded into memory, and then there is nothing to show.
         drop(encode());
-        Mark::Image(format!("data:image/png;base64,{}", base64::engine::general_purpose::STANDARD.encode(bytes)))
+        Mark::Image(format!(
+            "data:image/png;base64,{}",
+            base64::engine::general_purpose::STANDARD.encode(bytes)
+        ))
     }
 
     /// The key to the colours.

@@ -5,7 +5,7 @@ use pfnn_results::Row;
 use super::{System, around, table};
 use crate::{
     chart::{Axis, Colours, Figure, Mark, Panel, Pen, Point, Size, extent},
-    frames::Shape,
+    frames::{Frames, Shape},
     palette::TRUTH,
 };
 
@@ -25,30 +25,35 @@ pub(super) fn figures(system: &System) -> Vec<Figure> {
     errors(system).into_iter().chain(samples).collect()
 }
 
+fn by_lead(row: &Row) -> Frames<'_> {
+    table(row, "error_by_lead")
+}
+
 fn errors(system: &System) -> [Figure; 2] {
     let plain = system.rows.iter().filter(|row| row.is_reference());
     let has_errors = |row: &&Row| row.curve("error_by_lead").is_some();
     let rows: Vec<_> = system.models.iter().copied().chain(plain).filter(has_errors).collect();
-    let (dt, errors) = (system.axes.dt(), |row| table(row, "error_by_lead"));
+    let dt = system.axes.dt();
     let lead = |step: usize| (step + 1) as f64 * dt;
-    let means = |row| Vec::from_iter(errors(row).column(0).enumerate().map(|(step, mean)| [lead(step), mean]));
+    let means =
+        |row: &Row| Vec::from_iter(by_lead(row).column(0).enumerate().map(|(step, mean)| [lead(step), mean]));
     let all = || rows.iter().flat_map(|row| means(row));
     let x = Axis::linear(system.axes.time_label("lead time"), (0.0, extent(all().map(|point| point[0])).1));
     let sizes = all().map(|point| point[1].min(LARGEST_ERROR)).chain([1.0]);
     let y = Axis::logarithmic("RMS error (deviations)", sizes, 10.0).padded();
-    let diverges = |row| errors(row).column(0).any(|mean| mean > LARGEST_ERROR || mean.is_nan()).then_some("diverges");
+    let diverges = |row: &Row| {
+        by_lead(row).column(0).any(|mean| mean > LARGEST_ERROR || mean.is_nan()).then_some("diverges")
+    };
     let threshold = || Mark::Level(VALID_ERROR, Pen::GUIDE);
 
     let lines = rows.iter().rev().map(|row| Mark::Line(means(row), system.pen(row)));
     let overview = Panel::new("All models", Size::Large, &x, &y, std::iter::once(threshold()).chain(lines));
-    let entry = |row: &&Row| {
-        let fault = if errors(row).column(0).all(|mean| mean <= LARGEST_ERROR) { "" } else { " (diverges)" };
-        (row.label() + fault, system.pen(row))
-    };
+    let entry = |row: &&Row| (row.label() + diverges(row).map_or("", |_| " (diverges)"), system.pen(row));
     let with_spread = |&row| {
-        let (pen, spreads) = (system.pen(row).solid(), errors(row).pairs(0, 1).into_iter().enumerate());
+        let (pen, spreads) = (system.pen(row).solid(), by_lead(row).pairs(0, 1).into_iter().enumerate());
         // On a logarithmic axis, a spread as large as the mean would reach minus infinity.
-        let band = spreads.map(|(step, [mean, spread])| [lead(step), mean * mean / (mean + spread), mean + spread]);
+        let band =
+            spreads.map(|(step, [mean, spread])| [lead(step), mean * mean / (mean + spread), mean + spread]);
         let marks = [threshold(), Mark::Band(band.collect(), pen), Mark::Line(means(row), pen)];
         Panel::new(row.label(), Size::Medium, &x, &y, marks).flagged(diverges(row))
     };
@@ -74,14 +79,18 @@ pub(super) fn cut_short(system: &System, row: &Row) -> Option<String> {
 /// The axis of a variable, around its true range.
 fn variable_axis(system: &System, index: usize) -> Axis {
     let others = system.models.iter().flat_map(|row| table(row, SAMPLE).column(index));
-    Axis::linear(system.axes.variable(index), around(system.true_table(SAMPLE).column(index), others, 0.2)).padded()
+    Axis::linear(system.axes.variable(index), around(system.true_table(SAMPLE).column(index), others, 0.2))
+        .padded()
 }
 
 fn series(system: &System) -> Figure {
     let (truth, dt) = (system.true_table(SAMPLE), system.axes.dt());
     let x = Axis::linear(system.axes.time_label("lead time"), (0.0, truth.count() as f64 * dt));
-    let axes: Vec<_> = (0..system.axes.outputs().clamp(1, 4)).map(|index| variable_axis(system, index)).collect();
-    let timed = |values: &mut dyn Iterator<Item = f64>| Vec::from_iter((1..).map(|step| f64::from(step) * dt).zip(values).map(Point::from));
+    let axes: Vec<_> =
+        (0..system.axes.outputs().clamp(1, 4)).map(|index| variable_axis(system, index)).collect();
+    let timed = |values: &mut dyn Iterator<Item = f64>| {
+        Vec::from_iter((1..).map(|step| f64::from(step) * dt).zip(values).map(Point::from))
+    };
     let group = |row: &&Row| {
         let panel = |(index, y): (usize, &Axis)| {
             let marks = [
@@ -103,9 +112,14 @@ fn portraits(system: &System) -> Figure {
     // A single variable is drawn against its own past.
     let delay = if last == 0 { 2 } else { 0 };
     y.label += if last == 0 { ", 2 steps later" } else { "" };
-    let orbit = |frames: crate::frames::Frames| Vec::from_iter(frames.column(0).zip(frames.column(last).skip(delay)).map(Point::from));
+    let orbit = |frames: Frames| {
+        Vec::from_iter(frames.column(0).zip(frames.column(last).skip(delay)).map(Point::from))
+    };
     let panel = |row: &&Row| {
-        let marks = [Mark::Line(orbit(truth), TRUTH.thin()), Mark::Line(orbit(table(row, SAMPLE)), system.pen(row).solid().thin())];
+        let marks = [
+            Mark::Line(orbit(truth), TRUTH.thin()),
+            Mark::Line(orbit(table(row, SAMPLE)), system.pen(row).solid().thin()),
+        ];
         Panel::new(row.label(), Size::Medium, &x, &y, marks).shaped(0.85).flagged(cut_short(system, row))
     };
     Figure::new("portraits", "phase portraits", "The same forecast in state space.")
@@ -134,11 +148,15 @@ fn maps(system: &System) -> Figure {
         ];
         panels.map(|panel| panel.flagged(cut_short(system, row))).into()
     };
-    Figure::new("forecast", "one forecast and its error", "All maps share these scales; what lies beyond has the colour of their ends.")
-        .group([axes.space_time("truth", time, &values, |frame, place| truth.at(frame, place))])
-        .groups(system.models.iter().map(group))
-        .scale(&values)
-        .scale(&errors)
+    Figure::new(
+        "forecast",
+        "one forecast and its error",
+        "All maps share these scales; what lies beyond has the colour of their ends.",
+    )
+    .group([axes.space_time("truth", time, &values, |frame, place| truth.at(frame, place))])
+    .groups(system.models.iter().map(group))
+    .scale(&values)
+    .scale(&errors)
 }
 
 pub(super) fn losses(system: &System) -> Figure {
@@ -148,7 +166,11 @@ pub(super) fn losses(system: &System) -> Figure {
         let x = Axis::linear("training (steps)", (0.0, extent(losses.column(0)).1)).padded();
         let y = Axis::logarithmic("loss", losses.column(1).chain(losses.column(2)), 10.0).padded();
         let pen = system.pen(row).solid();
-        let marks = [Mark::Line(losses.pairs(0, 1), pen), Mark::Dots(losses.pairs(0, 1), pen, 3.0), Mark::Line(losses.pairs(0, 2), validation)];
+        let marks = [
+            Mark::Line(losses.pairs(0, 1), pen),
+            Mark::Dots(losses.pairs(0, 1), pen, 3.0),
+            Mark::Line(losses.pairs(0, 2), validation),
+        ];
         Some(Panel::new(row.label(), Size::Medium, &x, &y, marks))
     };
     Figure::new(

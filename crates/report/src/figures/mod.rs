@@ -44,12 +44,17 @@ fn against(row: &Row, name: &str, x: impl Fn(f64) -> f64) -> Vec<Point> {
 /// What is wrong with the size of a row's long roll-outs, if anything.
 fn blow_up(row: &Row) -> Option<&'static str> {
     let first = row.seeds.first()?;
-    let faults = [(first.get("diverged") > 0.0, "diverged"), (first.get("bounded_fraction") < 1.0, "unbounded")];
+    let faults =
+        [(first.get("diverged") > 0.0, "diverged"), (first.get("bounded_fraction") < 1.0, "unbounded")];
     faults.into_iter().find_map(|(found, fault)| found.then_some(fault))
 }
 
 /// The range of the `truth`, widened towards the `others` by at most `reach` times its size on each side.
-fn around(truth: impl IntoIterator<Item = f64>, others: impl IntoIterator<Item = f64>, reach: f64) -> (f64, f64) {
+fn around(
+    truth: impl IntoIterator<Item = f64>,
+    others: impl IntoIterator<Item = f64>,
+    reach: f64,
+) -> (f64, f64) {
     match (extent(truth), extent(others)) {
         ((low, high), (least, most)) if low < high => {
             let margin = reach * (high - low);
@@ -82,12 +87,15 @@ impl<'a> System<'a> {
 pub(crate) fn of_system(results: &Results, rows: &[Row], palette: &Palette) -> Vec<Figure> {
     let (name, unknown) = (rows.first().map_or("", |row| &row.system), Subject::default());
     // A row of several seeds may have its first, and so its curves, before it is done.
-    let has_curves = |row: &&Row| row.status == Status::Done || row.seeds.iter().any(|seed| !seed.curves.is_empty());
+    let has_curves =
+        |row: &&Row| row.status == Status::Done || row.seeds.iter().any(|seed| !seed.curves.is_empty());
     let mut system = System {
         rows,
         models: rows.iter().filter(has_curves).filter(|row| !row.is_reference()).collect(),
         truth: rows.iter().filter(has_curves).find(|row| row.model == "truth"),
-        axes: Axes(results.subjects.get(name).filter(|subject| subject.layout.check().is_ok()).unwrap_or(&unknown)),
+        axes: Axes(
+            results.subjects.get(name).filter(|subject| subject.layout.check().is_ok()).unwrap_or(&unknown),
+        ),
         palette,
         results,
     };

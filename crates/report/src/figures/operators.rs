@@ -34,9 +34,11 @@ fn constraint(system: &System, row: &Row) -> Option<&'static str> {
 }
 
 fn eigenvalues(system: &System) -> Figure {
-    const OPERATORS: [(&str, &str); 2] = [("eigenvalues_contraction", "G_c"), ("eigenvalues_invariant", "G_m")];
+    const OPERATORS: [(&str, &str); 2] =
+        [("eigenvalues_contraction", "G_c"), ("eigenvalues_invariant", "G_m")];
     // Rows that share their weights would repeat each other.
-    let mut rows: Vec<_> = system.models.iter().filter_map(|&row| Some((row, constraint(system, row)?))).collect();
+    let mut rows: Vec<_> =
+        system.models.iter().filter_map(|&row| Some((row, constraint(system, row)?))).collect();
     rows.dedup_by_key(|(row, _)| row.curve(OPERATORS[1].0).cloned());
     let all = rows.iter().flat_map(|(row, _)| OPERATORS.map(|(curve, _)| table(row, curve).values)).flatten();
     let reach = 1.1 * extent(all.map(|part| part.abs())).1.clamp(1.0, 2.0);
@@ -47,7 +49,8 @@ fn eigenvalues(system: &System) -> Figure {
             let values = Some(table(row, curve).pairs(0, 1)).filter(|values| !values.is_empty())?;
             let beyond = values.iter().filter(|[re, im]| re.abs().max(im.abs()) > reach).count();
             let marks = [Mark::Line(circle.clone(), Pen::GUIDE), Mark::Dots(values, system.pen(row), 4.0)];
-            let panel = Panel::new(format!("{}: {name}, {constraint}", row.label()), Size::Medium, &x, &y, marks);
+            let panel =
+                Panel::new(format!("{}: {name}, {constraint}", row.label()), Size::Medium, &x, &y, marks);
             Some(panel.shaped(1.0).flagged((beyond > 0).then(|| format!("{beyond} off the scale"))))
         };
         OPERATORS.into_iter().filter_map(panel).collect()
@@ -63,9 +66,12 @@ fn eigenvalues(system: &System) -> Figure {
 /// The density of the members of an `ensemble`, whose rows begin with their time, relative to its peak then.
 fn density_map(ensemble: Frames, sizes: &Axis, colours: &Colours) -> Mark {
     let column = |time: usize| {
-        let places: Vec<_> = (1..ensemble.len).map(|member| sizes.share(ensemble.at(time, member)) * BINS as f64).collect();
-        let kernel = |bin: usize, place: &f64| (-0.5 * ((bin as f64 + 0.5 - place) / SMOOTHING).powi(2)).exp();
-        let density = |bin| places.iter().filter(|place| !place.is_nan()).map(|place| kernel(bin, place)).sum::<f64>();
+        let places: Vec<_> =
+            (1..ensemble.len).map(|member| sizes.share(ensemble.at(time, member)) * BINS as f64).collect();
+        let kernel =
+            |bin: usize, place: &f64| (-0.5 * ((bin as f64 + 0.5 - place) / SMOOTHING).powi(2)).exp();
+        let density =
+            |bin| places.iter().filter(|place| !place.is_nan()).map(|place| kernel(bin, place)).sum::<f64>();
         let densities: Vec<_> = (0..BINS).map(density).collect();
         // A column whose members have nearly all left the axis stays dark.
         let peak = extent(densities.iter().copied()).1.max(1.0);
@@ -76,20 +82,33 @@ fn density_map(ensemble: Frames, sizes: &Axis, colours: &Colours) -> Mark {
 }
 
 fn contraction(system: &System) -> Figure {
-    let (colours, dt) = (Colours::sequential("density, over its peak at that time", (0.0, 1.0)), system.axes.dt());
+    let (colours, dt) =
+        (Colours::sequential("density, over its peak at that time", (0.0, 1.0)), system.axes.dt());
     let group = |row: &&Row| {
         let [truth, found] = ["cold_ensemble_truth", "cold_ensemble"].map(|curve| table(row, curve));
         let largest = extent((1..truth.len).flat_map(|member| truth.column(member))).1;
         let y = Axis::linear("distance from mean (deviations)", (0.0, 1.2 * largest));
         // The columns are evenly spread from the first time to the last.
         let decades = extent(truth.column(0)).1.log10();
-        let x = Axis::logarithmic(system.axes.time_label("time since the start"), truth.column(0).map(|step| step * dt), 12.0);
+        let x = Axis::logarithmic(
+            system.axes.time_label("time since the start"),
+            truth.column(0).map(|step| step * dt),
+            12.0,
+        );
         let relaxation = row.seeds.first().map_or(f64::NAN, |seed| seed.get("relaxation_steps")) * dt;
         let panel = |(name, ensemble): (String, Frames)| {
-            let rule = (0.0..=1.0).contains(&x.share(relaxation)).then(|| Mark::Rule(relaxation, "relaxation time".into()));
+            let rule = (0.0..=1.0)
+                .contains(&x.share(relaxation))
+                .then(|| Mark::Rule(relaxation, "relaxation time".into()));
             let lost = (1..ensemble.len).filter(|&member| ensemble.column(member).any(f64::is_nan)).count();
-            Panel::new(name, Size::Medium, &x, &y, std::iter::once(density_map(ensemble, &y, &colours)).chain(rule))
-                .flagged((lost > 0).then(|| format!("{lost} of {} diverged", ensemble.len - 1)))
+            Panel::new(
+                name,
+                Size::Medium,
+                &x,
+                &y,
+                std::iter::once(density_map(ensemble, &y, &colours)).chain(rule),
+            )
+            .flagged((lost > 0).then(|| format!("{lost} of {} diverged", ensemble.len - 1)))
         };
         let both = [("truth".into(), truth), (row.label(), found)];
         both.into_iter().filter(|_| decades >= 1.0 && found.count() > 0).map(panel).collect()
@@ -105,13 +124,27 @@ fn contraction(system: &System) -> Figure {
 
 fn approach(system: &System) -> Figure {
     let has_curve = |row: &&Row| row.curve("approach").is_some();
-    let rows: Vec<_> = system.truth.into_iter().chain(system.models.iter().copied()).filter(has_curve).collect();
-    let curve = |row: &Row| Vec::from_iter(table(row, "approach").pairs(0, 1).into_iter().map(|[step, size]| [step * system.axes.dt(), size]));
+    let rows: Vec<_> =
+        system.truth.into_iter().chain(system.models.iter().copied()).filter(has_curve).collect();
+    let curve = |row: &Row| {
+        Vec::from_iter(
+            table(row, "approach")
+                .pairs(0, 1)
+                .into_iter()
+                .map(|[step, size]| [step * system.axes.dt(), size]),
+        )
+    };
     let all = || rows.iter().flat_map(|row| curve(row));
-    let x = Axis::linear(system.axes.time_label("time since the start"), (0.0, extent(all().map(|point| point[0])).1));
-    let y = Axis::logarithmic("distance to attractor (deviations)", all().map(|point| point[1].min(30.0)), 6.0).padded();
+    let x = Axis::linear(
+        system.axes.time_label("time since the start"),
+        (0.0, extent(all().map(|point| point[0])).1),
+    );
+    let y =
+        Axis::logarithmic("distance to attractor (deviations)", all().map(|point| point[1].min(30.0)), 6.0)
+            .padded();
     let lines = rows.iter().map(|row| Mark::Line(curve(row), system.pen(row)));
-    let distances = (!rows.is_empty()).then(|| Panel::new("Median over the orbits", Size::Large, &x, &y, lines));
+    let distances =
+        (!rows.is_empty()).then(|| Panel::new("Median over the orbits", Size::Large, &x, &y, lines));
 
     let (truth, last) = (system.true_table("approach_orbit"), system.axes.outputs().saturating_sub(1).min(2));
     let [x, y] = [0, last].map(|index| {
@@ -120,8 +153,13 @@ fn approach(system: &System) -> Figure {
     });
     let orbit = |row: &&Row| {
         let found = table(row, "approach_orbit");
-        let marks = [Mark::Line(truth.pairs(0, last), TRUTH), Mark::Line(found.pairs(0, last), system.pen(row).solid())];
-        Panel::new(row.label(), Size::Medium, &x, &y, marks).shaped(0.85).flagged((found.count() < truth.count()).then_some("diverged"))
+        let marks = [
+            Mark::Line(truth.pairs(0, last), TRUTH),
+            Mark::Line(found.pairs(0, last), system.pen(row).solid()),
+        ];
+        Panel::new(row.label(), Size::Medium, &x, &y, marks)
+            .shaped(0.85)
+            .flagged((found.count() < truth.count()).then_some("diverged"))
     };
     Figure::new(
         "approach",

@@ -19,7 +19,9 @@ const ANIMATED_STEPS: usize = 32;
 const SAMPLE: &str = "sample_forecast";
 
 pub(super) fn figures(system: &System) -> Vec<Figure> {
-    let (Shape::Plane(columns, rows), Some(truth)) = (system.axes.shape(), system.truth) else { return Vec::new() };
+    let (Shape::Plane(columns, rows), Some(truth)) = (system.axes.shape(), system.truth) else {
+        return Vec::new();
+    };
     let (colours, name) = (sample_colours(system, columns * rows), system.axes.variable(0));
     vec![
         snapshots(system, truth, &colours),
@@ -41,11 +43,15 @@ fn snapshots(system: &System, truth: &Row, [values, errors]: &[Colours; 2]) -> F
         Vec::from_iter(STEPS.into_iter().filter(|&step| step <= expected.count()).map(panel))
     };
     let both = |row: &&Row| [strip(row, &row.label(), values, 0.0), strip(row, "its error", errors, 1.0)];
-    Figure::new("forecast", "one forecast and its error", "All maps share these scales; what lies beyond has the colour of their ends.")
-        .group(strip(truth, "truth", values, 0.0))
-        .groups(system.models.iter().flat_map(both))
-        .scale(values)
-        .scale(errors)
+    Figure::new(
+        "forecast",
+        "one forecast and its error",
+        "All maps share these scales; what lies beyond has the colour of their ends.",
+    )
+    .group(strip(truth, "truth", values, 0.0))
+    .groups(system.models.iter().flat_map(both))
+    .scale(values)
+    .scale(errors)
 }
 
 /// Truth and model share one picture, so that they cannot run out of step.
@@ -61,15 +67,20 @@ fn animation(system: &System, colours: &Colours, (columns, rows): (usize, usize)
             }
         };
         let frames: Vec<_> = (0..steps).map(frame).collect();
-        let rasters: Vec<_> = frames.iter().map(|value| Raster { columns: 2 * columns + gap, rows, value }).collect();
+        let rasters: Vec<_> =
+            frames.iter().map(|value| Raster { columns: 2 * columns + gap, rows, value }).collect();
         let sides = Axis::names("x, across each half", vec!["truth".into(), "model".into()]);
         Panel::new(row.label(), Size::Large, &sides, &axes.space(1, "y"), [colours.image(&rasters)])
             .shaped(rows as f64 / (2 * columns + gap) as f64)
             .flagged(cut_short(system, row))
     };
-    Figure::new("animation", "truth beside the forecast", format!("Steps 1 to {steps} in a loop, for the most accurate models."))
-        .panels(system.ranked().into_iter().take(if steps > 0 { ANIMATED_MODELS } else { 0 }).map(panel))
-        .scale(colours)
+    Figure::new(
+        "animation",
+        "truth beside the forecast",
+        format!("Steps 1 to {steps} in a loop, for the most accurate models."),
+    )
+    .panels(system.ranked().into_iter().take(if steps > 0 { ANIMATED_MODELS } else { 0 }).map(panel))
+    .scale(colours)
 }
 
 fn average(system: &System, truth: &Row, curve: &str, title: &str, label: &str) -> Figure {
@@ -86,6 +97,11 @@ fn average(system: &System, truth: &Row, curve: &str, title: &str, label: &str) 
         system.axes.plane(&row.label(), &colours, value).flagged(blow_up(row))
     };
     Figure::new(curve, title, "Averaged over the long roll-outs, on the truth's scale.")
-        .panels(std::iter::once(truth).chain(system.models.iter().copied()).filter(|_| !expected.is_empty()).map(panel))
+        .panels(
+            std::iter::once(truth)
+                .chain(system.models.iter().copied())
+                .filter(|_| !expected.is_empty())
+                .map(panel),
+        )
         .scale(&colours)
 }

@@ -16,7 +16,8 @@ type Vertical<'a> = &'a dyn Fn(Vec<f64>, Vec<f64>) -> Axis;
 
 pub(super) fn figures(system: &System) -> Vec<Figure> {
     let (axes, long) = (system.axes, "From the long roll-outs.");
-    let around_truth = |label: &'static str| move |truth, others| Axis::linear(label, around(truth, others, 0.3)).padded();
+    let around_truth =
+        |label: &'static str| move |truth, others| Axis::linear(label, around(truth, others, 0.3)).padded();
     let spectral = |label: &'static str| {
         move |truth: Vec<f64>, others: Vec<f64>| {
             // Modes that the solver leaves empty hold only rounding.
@@ -26,7 +27,8 @@ pub(super) fn figures(system: &System) -> Vec<Figure> {
             Axis::logarithmic(label, near.chain([low, high]), 18.0).padded()
         }
     };
-    let spacing = axes.0.layout.grid.first().and_then(|axis| axis.spacing().filter(|&spacing| spacing != 1.0));
+    let spacing =
+        axes.0.layout.grid.first().and_then(|axis| axis.spacing().filter(|&spacing| spacing != 1.0));
     let distance = format!("distance ({})", if spacing.is_some() { "length units" } else { "grid points" });
     let frequencies = |row: &Row| {
         let segment = 2.0 * (table(row, "power_spectrum").count() as f64 - 1.0);
@@ -36,13 +38,39 @@ pub(super) fn figures(system: &System) -> Vec<Figure> {
     let lags = |row: &Row| against(row, "autocorrelation", |lag| lag * axes.dt());
     let distances = |row: &Row| against(row, "spatial_correlation", |points| points * spacing.unwrap_or(1.0));
     let compared = |name, title, x_label: &str, y: Vertical, curve: &dyn Fn(&Row) -> Vec<Point>| {
-        Figure::new(name, title, long).panels(beside_truth(system, Size::Medium, x_label, y, curve)).legend([("truth", TRUTH)])
+        Figure::new(name, title, long)
+            .panels(beside_truth(system, Size::Medium, x_label, y, curve))
+            .legend([("truth", TRUTH)])
     };
     vec![
-        compared("energy-spectrum", "energy spectra", "wavenumber (waves in the domain)", &spectral("energy in the shell"), &shells),
-        compared("power-spectrum", "power spectra", &axes.rate_label("frequency"), &spectral("share of true variance"), &frequencies),
-        compared("autocorrelation", "autocorrelation", &axes.time_label("lag"), &around_truth("correlation"), &lags),
-        compared("spatial-correlation", "spatial correlation", &distance, &around_truth("correlation"), &distances),
+        compared(
+            "energy-spectrum",
+            "energy spectra",
+            "wavenumber (waves in the domain)",
+            &spectral("energy in the shell"),
+            &shells,
+        ),
+        compared(
+            "power-spectrum",
+            "power spectra",
+            &axes.rate_label("frequency"),
+            &spectral("share of true variance"),
+            &frequencies,
+        ),
+        compared(
+            "autocorrelation",
+            "autocorrelation",
+            &axes.time_label("lag"),
+            &around_truth("correlation"),
+            &lags,
+        ),
+        compared(
+            "spatial-correlation",
+            "spatial correlation",
+            &distance,
+            &around_truth("correlation"),
+            &distances,
+        ),
         densities(system),
         pairs(system),
         lyapunov(system),
@@ -51,7 +79,13 @@ pub(super) fn figures(system: &System) -> Vec<Figure> {
 }
 
 /// A panel for each model, with its `curve` over the true one, on the same axes. None without the truth.
-fn beside_truth(system: &System, size: Size, x_label: &str, y: Vertical, curve: &dyn Fn(&Row) -> Vec<Point>) -> Vec<Panel> {
+fn beside_truth(
+    system: &System,
+    size: Size,
+    x_label: &str,
+    y: Vertical,
+    curve: &dyn Fn(&Row) -> Vec<Point>,
+) -> Vec<Panel> {
     let Some(truth) = system.truth.map(curve).filter(|truth| !truth.is_empty()) else { return Vec::new() };
     let known = || truth.iter().filter(|point| !point[1].is_nan());
     let others = system.models.iter().filter(|row| blow_up(row).is_none()).flat_map(|row| curve(row));
@@ -70,16 +104,22 @@ fn component(index: usize) -> String {
 }
 
 fn densities(system: &System) -> Figure {
-    let y = |truth: Vec<f64>, others| Axis::linear("density (1 / unit)", (0.0, 1.05 * around(truth, others, 0.5).1));
+    let y = |truth: Vec<f64>, others| {
+        Axis::linear("density (1 / unit)", (0.0, 1.05 * around(truth, others, 0.5).1))
+    };
     let of_component = |index: usize| {
         let curve = |row: &Row| table(row, &format!("component_density_{}", index + 1)).pairs(0, 1);
         beside_truth(system, Size::Small, &component(index), &y, &curve)
     };
     let columns: Vec<_> = (0..COMPONENTS).map(of_component).collect();
     let group = |model: usize| columns.iter().filter_map(|column| column.get(model).cloned()).collect();
-    Figure::new("densities", "densities of the principal components", "The components are those of the truth.")
-        .groups((0..system.models.len()).map(group))
-        .legend([("truth", TRUTH)])
+    Figure::new(
+        "densities",
+        "densities of the principal components",
+        "The components are those of the truth.",
+    )
+    .groups((0..system.models.len()).map(group))
+    .legend([("truth", TRUTH)])
 }
 
 fn pairs(system: &System) -> Figure {
@@ -96,14 +136,20 @@ fn pairs(system: &System) -> Figure {
         };
         [(0, 1), (0, 2), (1, 2)].into_iter().filter(|&(_, y)| y < truth.len).map(panel).collect()
     };
-    Figure::new("pairs", "pairs of principal components", "Frames of the long roll-outs, on the truth's axes.")
-        .groups(system.truth.into_iter().chain(system.models.iter().copied()).map(group))
+    Figure::new(
+        "pairs",
+        "pairs of principal components",
+        "Frames of the long roll-outs, on the truth's axes.",
+    )
+    .groups(system.truth.into_iter().chain(system.models.iter().copied()).map(group))
 }
 
 fn lyapunov(system: &System) -> Figure {
     // A row that was scored briefly has only its largest exponent.
     let exponents = |row: &Row| match against(row, "lyapunov_spectrum", |index| index + 1.0) {
-        spectrum if spectrum.is_empty() => Vec::from_iter(row.seeds.iter().take(1).map(|seed| [1.0, seed.get("lyapunov_max")])),
+        spectrum if spectrum.is_empty() => {
+            Vec::from_iter(row.seeds.iter().take(1).map(|seed| [1.0, seed.get("lyapunov_max")]))
+        }
         spectrum => spectrum,
     };
     let (truth, second) = (system.truth.map(exponents).unwrap_or_default(), |point: Point| point[1]);
@@ -116,7 +162,9 @@ fn lyapunov(system: &System) -> Figure {
     let panel = |row: &&Row| {
         let (found, pen) = (exponents(row), system.pen(row).solid());
         let flag = match found.first().map(|&first| y.share(first[1])) {
-            Some(share) if (0.0..=1.0).contains(&share) => (found.len() < truth.len()).then_some("largest only"),
+            Some(share) if (0.0..=1.0).contains(&share) => {
+                (found.len() < truth.len()).then_some("largest only")
+            }
             Some(share) if !share.is_nan() => Some("off the scale"),
             _ => Some(blow_up(row).unwrap_or("none")),
         };
@@ -129,6 +177,10 @@ fn lyapunov(system: &System) -> Figure {
         Panel::new(row.label(), Size::Medium, &x, &y, marks).flagged(flag)
     };
     let any_known = others().chain(truth.iter().copied()).any(|point| point[1].is_finite());
-    Figure::new("lyapunov", "Lyapunov spectra", "The solver's exponents are the pale dots, if the data names a solver.")
-        .panels(system.models.iter().filter(|_| any_known).map(panel))
+    Figure::new(
+        "lyapunov",
+        "Lyapunov spectra",
+        "The solver's exponents are the pale dots, if the data names a solver.",
+    )
+    .panels(system.models.iter().filter(|_| any_known).map(panel))
 }

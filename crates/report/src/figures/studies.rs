@@ -12,7 +12,8 @@ use crate::{
 const METRICS: [&str; 4] = ["nrmse_10", "valid_steps", "kld", "step_microseconds"];
 
 pub(super) fn figures(system: &System) -> Vec<Figure> {
-    let rows: Vec<_> = system.rows.iter().filter(|row| !row.is_reference() && row.status == Status::Done).collect();
+    let rows: Vec<_> =
+        system.rows.iter().filter(|row| !row.is_reference() && row.status == Status::Done).collect();
     if system.results.run.study().is_none() || !rows.iter().any(|row| row.has(METRICS[0])) {
         return Vec::new();
     }
@@ -42,9 +43,13 @@ fn by_row(system: &System, rows: &[&Row]) -> Figure {
         let marks = std::iter::once(floor).chain(rows.iter().rev().enumerate().flat_map(of_row));
         Panel::new(metric, Size::Large, &x, &names, marks)
     };
-    Figure::new("study", "the rows of the study", "A dot for each seed, and none where a roll-out diverged. † marks a row that is not bounded.")
-        .panels(METRICS.map(panel))
-        .legend([("noise floor", TRUTH)])
+    Figure::new(
+        "study",
+        "the rows of the study",
+        "A dot for each seed, and none where a roll-out diverged. † marks a row that is not bounded.",
+    )
+    .panels(METRICS.map(panel))
+    .legend([("noise floor", TRUTH)])
 }
 
 /// The setting and the value in a name such as `gamma-0_5`.
@@ -57,11 +62,14 @@ fn by_value(system: &System, rows: &[&Row]) -> Figure {
     let numbered: Vec<_> = rows.iter().filter_map(|&row| Some((row, setting(row)?))).collect();
     let group = |family: &[(&Row, (&str, f64))]| {
         let name = family[0].1.0;
-        let x = Axis::linear(format!("{name} (setting)"), extent(family.iter().map(|(_, (_, value))| *value))).padded();
+        let x =
+            Axis::linear(format!("{name} (setting)"), extent(family.iter().map(|(_, (_, value))| *value)))
+                .padded();
         let panel = |metric: &str| {
             let (y, floor) = metric_axis(system, rows, metric);
             let point = |&(row, (_, value)): &(&Row, (&str, f64))| [value, row.metric(metric).mean];
-            let guides = [Mark::Level(floor, TRUTH), Mark::Line(family.iter().map(point).collect(), Pen::GUIDE)];
+            let guides =
+                [Mark::Level(floor, TRUTH), Mark::Line(family.iter().map(point).collect(), Pen::GUIDE)];
             let dots = family.iter().map(|member| Mark::Dots(vec![point(member)], system.pen(member.0), 7.0));
             let lost = family.iter().filter(|member| !point(member)[1].is_finite()).count();
             Panel::new(format!("{metric} by {name}"), Size::Medium, &x, &y, guides.into_iter().chain(dots))

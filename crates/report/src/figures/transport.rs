@@ -13,7 +13,8 @@ fn failure(row: &Row) -> Option<&'static str> {
 }
 
 pub(super) fn figures(system: &System) -> Vec<Figure> {
-    let rows: Vec<_> = system.models.iter().copied().filter(|row| row.curve("ks_by_time").is_some()).collect();
+    let rows: Vec<_> =
+        system.models.iter().copied().filter(|row| row.curve("ks_by_time").is_some()).collect();
     let Some(first) = rows.first() else { return Vec::new() };
     let overlay = |title: &str, curve: &str, x: Axis, y: Axis| {
         let marks = |row: &&Row| {
@@ -31,9 +32,13 @@ pub(super) fn figures(system: &System) -> Vec<Figure> {
         Axis::logarithmic("KS distance", all("ks_by_time", 1), 16.0).padded(),
     );
     let entry = |row: &&Row| (row.label() + failure(row).map_or("", |_| " (not converged)"), system.pen(row));
-    let overview = Figure::new("transport", "convergence", "The dot is where a method stopped.").legend(rows.iter().map(entry));
+    let overview = Figure::new("transport", "convergence", "The dot is where a method stopped.")
+        .legend(rows.iter().map(entry));
 
-    let (density, samples) = (table(first, "target_density"), Figure::new("samples", "what the map gives", "Normal draws, carried by each method's last map."));
+    let (density, samples) = (
+        table(first, "target_density"),
+        Figure::new("samples", "what the map gives", "Normal draws, carried by each method's last map."),
+    );
     if density.count() == 0 {
         let [x, y] = [0, 1].map(|axis| Axis::linear(["x", "y"][axis], extent(all("samples", axis))).padded());
         let panel = |row: &&Row| {
@@ -45,10 +50,14 @@ pub(super) fn figures(system: &System) -> Vec<Figure> {
     let x = Axis::linear("x", extent(density.column(0)));
     let y = Axis::linear("density (1 / unit of x)", (0.0, 1.5 * extent(density.column(1)).1));
     let panel = |row: &&Row| {
-        let marks = [Mark::Line(density.pairs(0, 1), TRUTH), Mark::Line(table(row, "density").pairs(0, 1), system.pen(row).solid())];
+        let marks = [
+            Mark::Line(density.pairs(0, 1), TRUTH),
+            Mark::Line(table(row, "density").pairs(0, 1), system.pen(row).solid()),
+        ];
         Panel::new(row.label(), Size::Medium, &x, &y, marks).flagged(failure(row))
     };
     let source = Axis::linear("z (deviations of the source)", extent(all("map", 0)));
-    let maps = overlay("The maps", "map", source, Axis::linear("x = T(z)", extent(density.column(0))).padded());
+    let maps =
+        overlay("The maps", "map", source, Axis::linear("x = T(z)", extent(density.column(0))).padded());
     vec![overview.panels([race, maps]), samples.panels(rows.iter().map(panel)).legend([("target", TRUTH)])]
 }

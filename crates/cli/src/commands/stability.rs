@@ -1,0 +1,142 @@
+use std::path::{Path, PathBuf};
+
+use pfnn_core::{
+    Error, Result, Seed,
+    settings::{self, Overrides},
+};
+use pfnn_experiments::{Event, OWN_DATA, Registry, loss_scores};
+use pfnn_nn::Context;
+use pfnn_results::{Results, Row};
+use pfnn_stats::LossSeries;
+use serde_json::json;
+
+use crate::{
+    console::Console,
+    options::{Device, Settings},
+    output::{RESULTS, check_folder, write_results},
+    reading::Reading,
+};
+
+/// Measure how far a network's training depends on one example: β, its noise floor, the gap and the mixing rate
+#[derive(clap::Args)]
+#[command(after_help = "Example: pfnn stability laser.npy --model node --corruption 0,0.25 --out stability")]
+pub struct Stability {
+    /// Text, npy, npz, HDF5, NetCDF or MAT files
+    #[arg(required_unless_present = "losses")]
+    data: Vec<PathBuf>,
+    /// Any network; --set model.KEY=VALUE changes its settings
+    #[arg(long, value_name = "NAME", default_value = "pfnn-plus")]
+    model: String,
+    /// Shares of the examples that get a wrong target [default: 0]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    corruption: Vec<f64>,
+    /// How many times all is measured, for error bars
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..=1000))]
+    seeds: u64,
+    /// The first of those seeds
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// Instead of training: held-out losses (run, record, example) of runs whose sets differ in one example
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["data", "model", "corruption", "seeds"])]
+    losses: Option<PathBuf>,
+    /// The same of runs that differ only in the order of their batches, for the noise floor
+    #[arg(long, value_name = "FILE", requires = "losses")]
+    floor_losses: Option<PathBuf>,
+    /// A folder for results.h5 and report.html
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Replace existing results
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    device: Device,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+/// Fewer axes are one run: (record) or (record, example).
+fn read_losses(path: &Path) -> Result<Vec<LossSeries>> {
+    let array = pfnn_io::read_array(path)?;
+    let runs = match array.shape[..] {
+        [records] | [records, 1] => Ok((records, 1)),
+        [records, examples] | [_, records, examples] => Ok((records, examples)),
+        _ => Err(Error::shape("losses", "(run, record, example)", format!("{:?}", array.shape))),
+    };
+    let split = |(records, examples): (usize, usize)| {
+        array
+            .values
+            .chunks((records * examples).max(1))
+            .map(|run| LossSeries::new(run.to_vec(), examples))
+            .collect()
+    };
+    runs.and_then(split).map_err(|error| Error::file(path, error))
+}
+
+impl Stability {
+    fn train(&self, console: &Console) -> Result<Results> {
+        let shares = (!self.corruption.is_empty()).then(|| json!(self.corruption));
+        let mut overrides = self.settings.with_flags([("corruption", shares)])?;
+        let own: Overrides =
+            serde_json::from_value(overrides.remove("model").unwrap_or(json!({}))).map_err(|_| {
+                Error::Setting("`model` is a table of settings; --model names the network".into())
+            })?;
+        let (design, registry) =
+            (settings::apply(pfnn_experiments::Stability::default(), &overrides)?, Registry::default());
+        design.check()?;
+        let ((fit, resolved), backend) = (registry.model(&self.model)?.configure(&own)?, self.device.open()?);
+        let data = self.reading.open_sample(&self.data, console)?.data;
+        let (solver, seeds) = (
+            registry.solver_of(&data)?,
+            Vec::from_iter((0..self.seeds).map(|index| self.seed.wrapping_add(index))),
+        );
+        let mut rows: Vec<Row> = Vec::new();
+        for &seed in &seeds {
+            console.show(&self.model, Event::Stage("training"));
+            let jacobian = solver.as_ref().and_then(|solver| solver.jacobian());
+            let scores = design.run(
+                &*fit,
+                &data,
+                &Context { backend: backend.clone(), jacobian, ..Context::quiet(Seed(seed)) },
+            )?;
+            let new = design
+                .row_names()
+                .into_iter()
+                .zip(scores)
+                .map(|(name, scores)| Row::done(OWN_DATA, &name, scores));
+            rows = if rows.is_empty() {
+                new.collect()
+            } else {
+                rows.into_iter().zip(new).map(|(row, new)| row.join(new)).collect()
+            };
+        }
+        let mut results = Results::new(rows);
+        results.run.settings =
+            json!({ "stability": design, "model": self.model, "settings": resolved, "seeds": seeds });
+        Ok(results)
+    }
+
+    pub fn run(self, console: &Console) -> anyhow::Result<()> {
+        self.out.iter().try_for_each(|folder| check_folder(folder, RESULTS, self.force))?;
+        let results = match &self.losses {
+            None => self.train(console)?,
+            Some(path) => {
+                let repeats = self.floor_losses.as_deref().map(read_losses).transpose()?.unwrap_or_default();
+                Results::new(vec![Row::done(OWN_DATA, "losses", loss_scores(&read_losses(path)?, &repeats)?)])
+            }
+        };
+        for row in
+            results.rows.iter().filter(|row| row.metric("beta").mean < 2.0 * row.metric("beta_floor").mean)
+        {
+            console.warn(format!(
+                "{}: β is less than twice its floor, so it mostly measures the noise of training",
+                row.model
+            ));
+        }
+        self.out
+            .iter()
+            .try_for_each(|folder| write_results(results.clone(), folder, &self.device.name, console))?;
+        console.result(&results, results.to_json()[OWN_DATA].take())
+    }
+}

@@ -1,0 +1,108 @@
+//! A user's files, in memory or streamed.
+
+use std::path::{Path, PathBuf};
+
+use pfnn_core::{Error, JacobianTable, Layout, Result, settings};
+use pfnn_io::{Loaded, ReadOptions, Resample, Store};
+
+use crate::{Stream, Trained};
+
+/// The blocks that fit the memory limit. Training holds about ten blocks' worth at once.
+const BLOCKS: usize = 4;
+
+/// Trajectories to learn from, or to score on.
+#[non_exhaustive]
+pub struct Dataset {
+    /// All of them, or the first block of the `stream`.
+    pub loaded: Loaded,
+    /// The whole file, if it is too large to be loaded.
+    pub stream: Option<Stream>,
+}
+
+impl Dataset {
+    /// The usual limit, in MiB, above which a file is streamed.
+    pub const MEMORY: usize = 256;
+
+    /// Streams a single HDF5, NetCDF-4 or npy file whose values take more than `memory` MiB as `f64`, and loads
+    /// anything else.
+    pub fn open(paths: &[PathBuf], options: &ReadOptions, memory: usize) -> Result<Self> {
+        settings::within("--memory", memory, 1..=8192)?;
+        let limit = memory << 17;
+        let is_large = |store: &Store| {
+            store.trajectories().saturating_mul(store.frames()).saturating_mul(store.frame_len()) > limit
+        };
+        let store = if let [path] = paths { Store::open(path, options)?.filter(is_large) } else { None };
+        let stream = store.map(|store| Stream::new(store, limit / BLOCKS));
+        let loaded = stream
+            .as_ref()
+            .map_or_else(|| pfnn_io::read_all(paths, options), |stream| stream.whole().load(0))?;
+        Ok(Self { loaded, stream })
+    }
+
+    /// [`Self::open`] for a trained model. Unless `options` say otherwise, the model's variables are picked by
+    /// name and resampled at its step, so that those of its training need not be repeated.
+    pub fn open_for(
+        trained: &Trained,
+        paths: &[PathBuf],
+        options: &ReadOptions,
+        memory: usize,
+    ) -> Result<Self> {
+        let (mut options, layout) = (options.clone(), trained.model.layout());
+        if let (Some(Resample::Median), Some(dt)) = (options.resample, trained.model.dt()) {
+            options.resample = Some(Resample::Step(dt));
+        }
+        let is_open = options.columns.is_empty() && options.variable.is_none() && layout.is_named();
+        let inputs = layout.outputs_and_inputs().1.to_vec();
+        let picked =
+            ReadOptions { columns: layout.variables.clone(), inputs: inputs.clone(), ..options.clone() };
+        let by_name = is_open.then(|| Self::open(paths, &picked, memory).ok()).flatten();
+        if !options.columns.is_empty() && layout.is_named() {
+            options.inputs = inputs;
+        }
+        let dataset = by_name.map_or_else(|| Self::open(paths, &options, memory), Ok)?;
+        trained.check(&dataset.loaded.arrangement.metadata).map(|()| dataset)
+    }
+
+    /// The number of trajectories, and of frames in all. Those of a stream are counted as they are stored.
+    pub fn size(&self) -> (usize, usize) {
+        let of_store = |store: &Store| (store.trajectories(), store.trajectories() * store.frames());
+        self.stream.as_ref().map_or((self.loaded.data.count(), self.loaded.data.total_frames()), |stream| {
+            of_store(stream.store())
+        })
+    }
+
+    /// What a forecast continues: at least the last `frames` of each trajectory's last unbroken piece.
+    pub fn endings(&self, frames: usize) -> Result<Loaded> {
+        match &self.stream {
+            None => Ok(self.loaded.last_pieces()),
+            Some(stream) => {
+                stream.endings(frames).and_then(|ends| ends.usable().map(|()| ends.last_pieces()))
+            }
+        }
+    }
+
+    /// The Jacobians in the file at `path`, which has a square matrix for each frame.
+    pub fn read_jacobians(&self, path: &Path) -> Result<JacobianTable> {
+        if self.stream.is_some() {
+            return Err(Error::Setting("--jacobians needs data that is not streamed; raise --memory".into()));
+        }
+        JacobianTable::new(&self.loaded.data, pfnn_io::read_array(path)?.values)
+            .map_err(|error| Error::file(path, error))
+    }
+}
+
+/// Reads the coming values of the inputs of `layout`. Of the data's `options`, the time column and dt apply.
+pub fn read_inputs(layout: &Layout, path: &Path, options: &ReadOptions) -> Result<Loaded> {
+    let read = |columns: &[String], time: Option<&str>| {
+        let (columns, time) = (columns.into(), time.map(Into::into));
+        pfnn_io::read(path, &ReadOptions { columns, time, dt: options.dt, ..ReadOptions::default() })
+    };
+    let (names, is_plain) =
+        (layout.outputs_and_inputs().1, |loaded: &Loaded| !loaded.data.layout().is_named());
+    // It need not have the data's time column, and an array has no names to pick by.
+    let loaded = read(names, options.time.as_deref()).or_else(|_| read(names, None)).or_else(|error| {
+        let bare = read(&[], Some("none")).ok().filter(|loaded| loaded.data.frame_len() == layout.inputs);
+        bare.or_else(|| read(&[], None).ok()).filter(is_plain).ok_or(error)
+    })?;
+    loaded.usable().map_err(|error| Error::file(path, error)).map(|()| loaded)
+}
