@@ -4,6 +4,7 @@ import json
 import sys
 
 import h5py
+import xarray
 
 with h5py.File(sys.argv[1]) as results:
     assert results.attrs["format_version"] == 1
@@ -15,6 +16,9 @@ with h5py.File(sys.argv[1]) as results:
             assert cell.attrs["status"] in ("done", "not applicable"), (cell.name, cell.attrs["reason"])
             if cell.attrs["status"] == "done":
                 assert cell["metrics/kld"].shape == (len(settings["seeds"]),)
-                assert all(curve[...].size for curve in cell["curves"].values())
+                assert all(curve.size for curve in cell["curves"].values())
         assert 0 < system["persistence/metrics/nrmse_10"][0] < 100
+        assert system["persistence/metrics/nrmse_10"].dims[0].label == "seed"
+        with xarray.open_dataset(sys.argv[1], group=f"{name}/truth/curves", engine="h5netcdf") as curves:
+            assert curves["autocorrelation"].dims == ("autocorrelation_axis_0",)
     print(f"{len(results)} systems read")

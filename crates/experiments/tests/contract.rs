@@ -162,6 +162,8 @@ fn every_profile_and_study_is_valid() {
             Some("ablation"),
             Some("search"),
             Some("jacobian"),
+            Some("transport"),
+            Some("stability"),
         ] {
             let request =
                 Request { profile: profile.into(), study: study.map(Into::into), ..Request::default() };

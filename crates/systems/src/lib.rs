@@ -33,6 +33,8 @@ pub use lanes::Lanes;
 pub use lorenz::{Lorenz63, Lorenz96};
 pub use ode::{Ode, VectorField};
 pub use pde::Pde;
+/// What a user of a solver needs from `pfnn-core`.
+pub use pfnn_core::{Dynamics, Layout, Seed, System, Trajectories, simulate};
 pub use pfnn_spectral::Complex;
 pub use rossler::Rossler;
 pub use timing::Timing;

@@ -1,6 +1,7 @@
 //! Writing the figures of the documentation from the results of `reproduce`.
 
 mod claims;
+mod studies;
 mod tables;
 
 use std::path::{Path, PathBuf};
@@ -11,7 +12,7 @@ use pfnn_results::{Results, Status};
 
 use self::tables::{by_metric, by_row, headline};
 
-/// Rewrite the tables and verdicts in docs/results.md and the README from results.h5 files
+/// Rewrite the tables, verdicts and figures in docs/results.md and the README from results.h5 files
 #[derive(clap::Args)]
 pub struct WriteResults {
     /// The folder that holds standard/, standard-seeds/ and standard-STUDY/; those that are missing are skipped
@@ -22,7 +23,11 @@ pub struct WriteResults {
 /// A block's name, the folder that it is made from, and how.
 type Block = (&'static str, &'static str, fn(&Results) -> String);
 
-const BLOCKS: [Block; 11] = [
+const BLOCKS: [Block; 15] = [
+    ("verdicts", "standard", tables::verdicts),
+    ("jacobian", "standard-jacobian", studies::jacobian),
+    ("transport", "standard-transport", studies::transport),
+    ("stability", "standard-stability", studies::stability),
     ("headline", "standard", headline),
     ("matrix", "standard", tables::matrix),
     ("claims", "standard", claims::comparisons),
@@ -41,6 +46,26 @@ const BLOCKS: [Block; 11] = [
     ("search", "standard-search", tables::search),
     ("notes", "standard", tables::notes),
 ];
+
+/// The README's figures: the system, the figure's name, and the rows that it keeps.
+const FIGURES: [(&str, &str, &[&str]); 2] = [
+    ("ks", "ks-error", &["pfnn-plus", "pfnn", "lstm", "fno", "nvar", "persistence", "truth"]),
+    ("kolmogorov", "kolmogorov-forecast", &["pfnn-plus", "truth"]),
+];
+
+fn draw_figures(all: &Results) -> anyhow::Result<()> {
+    for (system, name, rows) in FIGURES {
+        let mut results = all.clone();
+        results.rows.retain(|row| row.system == system && rows.contains(&&*row.model));
+        let report = pfnn_report::Report::new(&results);
+        let figure = report
+            .figures()
+            .find(|figure| figure.name() == name)
+            .with_context(|| format!("no figure {name}"))?;
+        figure.save(&crate::repository().join(format!("docs/figures/{name}.png")))?;
+    }
+    Ok(())
+}
 
 /// `text` with `body` between the markers of the block `name`, if it has them.
 fn fill(text: &str, name: &str, body: &str) -> Option<String> {
@@ -76,7 +101,11 @@ impl WriteResults {
         for (name, folder, write) in BLOCKS {
             let path = self.from.join(folder).join("results.h5");
             if path.exists() {
-                bodies.push((name, write(&read_complete(&path, folder)?)));
+                let results = read_complete(&path, folder)?;
+                bodies.push((name, write(&results)));
+                if name == "headline" {
+                    draw_figures(&results)?;
+                }
             } else {
                 eprintln!("`{name}` stays as it is: there is no {}", path.display());
             }

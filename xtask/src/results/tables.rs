@@ -1,4 +1,4 @@
-use pfnn_results::{Published, REFERENCES, Results, Row, Status, Table, significant};
+use pfnn_results::{Published, REFERENCES, Results, Row, Status, Table, Verdict, significant};
 
 fn systems(results: &Results) -> impl Iterator<Item = &str> {
     results.by_system().map(|rows| &*rows[0].system)
@@ -37,7 +37,9 @@ fn models_by_systems(
     for model in
         results.by_system().take(1).flatten().map(|row| &*row.model).filter(|model| !skipped.contains(model))
     {
-        add_line(&mut table, model, (results, model), |row| {
+        let label =
+            results.by_system().flatten().find(|row| row.model == model).map_or(model.into(), Row::label);
+        add_line(&mut table, &label, (results, model), |row| {
             let entries = metrics.iter().map(|name| entry(row, name));
             entries.filter(|entry| entry != "-").collect::<Vec<_>>().join(" / ")
         });
@@ -116,8 +118,9 @@ pub fn headline(results: &Results) -> String {
         });
     }
     let best = |rows: &[Row]| {
-        let baselines =
-            rows.iter().filter(|row| !row.model.starts_with("pfnn") && !REFERENCES.contains(&&*row.model));
+        let baselines = rows
+            .iter()
+            .filter(|row| !row.model.starts_with("pfnn") && !row.is_reference() && !row.knows_equations());
         lowest(baselines, "nrmse_10")
             .map_or("-".into(), |row| format!("{} `{}`", row.entry("nrmse_10"), row.model))
     };
@@ -138,7 +141,29 @@ pub fn matrix(results: &Results) -> String {
     let tables = tables.map(|(metrics, skipped)| {
         models_by_systems(results, metrics, skipped, Row::entry_and_published).to_string()
     });
-    format!("{}\n{}", tables.join("\n"), Published::CAVEAT)
+    format!("{}\n\\{}\n\n{}", tables.join("\n"), Results::KNOWS_EQUATIONS, Published::CAVEAT)
+}
+
+/// Which checks of the verdict each model fails.
+pub fn verdicts(results: &Results) -> String {
+    let mut table = heading("Wrong in", results);
+    for model in results.by_system().take(1).flatten().filter(|row| !row.is_reference()) {
+        add_line(&mut table, &model.label(), (results, &model.model), |row| {
+            let rows = results.by_system().find(|rows| rows[0].system == row.system).unwrap_or_default();
+            let verdict = Verdict::of(row, rows);
+            let checks =
+                ["size", "distribution", "spectrum", "exponent"].into_iter().zip(verdict.long_term());
+            match Vec::from_iter(
+                checks.filter(|(_, check)| check.passed == Some(false)).map(|(name, _)| name),
+            )[..]
+            {
+                [] => "**nothing**".into(),
+                [_, _, _, _] => "all".into(),
+                ref failed => failed.join(", "),
+            }
+        });
+    }
+    table.to_string()
 }
 
 /// The cells that are not done, and those that beat our model.

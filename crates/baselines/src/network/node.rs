@@ -49,7 +49,7 @@ impl Default for NeuralOde {
             width: 64,
             depth: 2,
             radius: 3,
-            substeps: 1,
+            substeps: 2,
             jacobian_weight: 0.0,
             jacobian_form: JacobianForm::Field,
             skip: 0,

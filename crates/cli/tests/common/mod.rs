@@ -13,6 +13,11 @@ impl Session {
         self.0.path().join(name)
     }
 
+    #[allow(dead_code, reason = "not every test file reads an output")]
+    pub fn text(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
     /// The exit status, standard output and standard error.
     pub fn run(&self, line: &str) -> (i32, String, String) {
         let output = Command::new(env!("CARGO_BIN_EXE_pfnn"))
