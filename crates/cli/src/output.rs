@@ -22,7 +22,7 @@ pub fn check_output(path: &Path, force: bool) -> Result<()> {
 }
 
 /// The files of [`write_results`].
-pub const RESULTS: [&str; 2] = ["results.h5", pfnn_report::PAGE];
+pub const RESULTS: [&str; 2] = [Results::FILE, pfnn_report::PAGE];
 
 /// [`check_output`] for the files with these `names` in a `folder` that need not exist yet.
 pub fn check_folder(
@@ -58,7 +58,7 @@ pub fn write_results(mut results: Results, folder: &Path, device: &str, console:
     results.run.command = format!("pfnn {}", shell_line(arguments.iter().map(String::as_str)));
     (results.run.device, results.run.threads) = (device.into(), Some(rayon::current_num_threads() as u64));
     create_folder(folder)?;
-    results.write(&folder.join(RESULTS[0]))?;
+    results.write(&folder.join(Results::FILE))?;
     write_report(&results, folder, console).map(drop)
 }
 

@@ -62,12 +62,19 @@ impl Reading {
 
     /// Opens files that can be learned from, and says how they were read.
     pub fn open_usable(&self, paths: &[PathBuf], console: &Console) -> Result<Dataset> {
-        usable(self.open(paths)?, paths, console)
+        usable(self.open(paths)?, Dataset::survey, paths, console)
     }
 
-    /// The same for a trained model.
-    pub fn open_for(&self, trained: &Trained, paths: &[PathBuf], console: &Console) -> Result<Dataset> {
-        usable(Dataset::open_for(trained, paths, &self.options()?, self.memory)?, paths, console)
+    /// The same for a trained model. Unless the `whole` of a streamed file is needed, it is not read through.
+    pub fn open_for(
+        &self,
+        trained: &Trained,
+        paths: &[PathBuf],
+        whole: bool,
+        console: &Console,
+    ) -> Result<Dataset> {
+        let check = |dataset: &mut Dataset| if whole { dataset.survey() } else { dataset.loaded.usable() };
+        usable(Dataset::open_for(trained, paths, &self.options()?, self.memory)?, check, paths, console)
     }
 
     /// [`Self::open_usable`] for work that needs all its data in memory.
@@ -83,9 +90,14 @@ impl Reading {
     }
 }
 
-fn usable(dataset: Dataset, paths: &[PathBuf], console: &Console) -> Result<Dataset> {
+fn usable(
+    mut dataset: Dataset,
+    check: impl Fn(&mut Dataset) -> Result<()>,
+    paths: &[PathBuf],
+    console: &Console,
+) -> Result<Dataset> {
     let names = Vec::from_iter(paths.iter().map(|path| path.display().to_string())).join(", ");
-    dataset.loaded.usable().map_err(|error| Error::file(Path::new(&names), error))?;
+    check(&mut dataset).map_err(|error| Error::file(Path::new(&names), error))?;
     let facts: Vec<_> = describe(&dataset).into_iter().map(|(name, fact)| format!("{name} {fact}")).collect();
     console.defer(format!("{names}: {}", facts.join("; ")), &dataset.loaded.warnings);
     Ok(dataset)

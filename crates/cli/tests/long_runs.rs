@@ -102,16 +102,43 @@ fn a_streamed_file_is_trained_on_scored_and_continued_whole() {
         assert_eq!(read_array(&session.path("next10.npy")), read_array(&session.path("next0.npy")));
     }
 
-    // A value that the first block lacks is reached by both.
+    // A fault is found wherever it lies.
     let mut bytes = std::fs::read(session.path("long.npy")).unwrap();
     let place = bytes.len() - 8 * 3 * 45_000;
     bytes[place..][..8].copy_from_slice(&f64::INFINITY.to_le_bytes());
     std::fs::write(session.path("spoilt.npy"), bytes).unwrap();
-    assert!(session.json("inspect spoilt.npy --memory 1")["problem"].is_null());
+    assert!(session.json("inspect spoilt.npy --memory 1")["problem"].as_str().unwrap().contains("holds inf"));
     for line in ["train spoilt.npy --steps 600 --out other", "evaluate model spoilt.npy"] {
         let (status, _, errors) = session.run(&format!("{line} --memory 1"));
-        assert!(status == 1 && errors.contains("inf"), "{line}: {errors}");
+        assert!(status == 1 && errors.contains("holds inf"), "{line}: {errors}");
     }
+}
+
+#[test]
+fn every_block_reaches_the_weights_and_a_forecast_passes_over_a_missing_end() {
+    let session = Session::new();
+    session.json("simulate lorenz63 --trajectories 1 --steps 80000 --out long.npy");
+    let bytes = std::fs::read(session.path("long.npy")).unwrap();
+    let changed = |frames: std::ops::Range<usize>, value: f64| {
+        let (mut bytes, header) = (bytes.clone(), bytes.len() - 24 * 80_000);
+        let values = bytes[header + 24 * frames.start..header + 24 * frames.end].chunks_mut(8);
+        values.for_each(|old| old.copy_from_slice(&value.to_le_bytes()));
+        std::fs::write(session.path("changed.npy"), bytes).unwrap();
+    };
+    // Each of the 30 pieces has 2,667 frames, and the first 7 begin the 7 training blocks.
+    let losses = (0..8).map(|piece| {
+        changed(piece * 2667 + 5..if piece < 7 { piece * 2667 + 2660 } else { piece * 2667 + 5 }, 1.0);
+        let line = "train changed.npy --memory 1 --steps 14 --delays 1 --set noise=0 --out model --force";
+        session.json(line)["validation_loss"].as_f64().unwrap().to_bits()
+    });
+    assert_eq!(std::collections::HashSet::<u64>::from_iter(losses).len(), 8);
+
+    changed(79_950..80_000, f64::NAN);
+    let forecasts = ["--memory 1", ""].map(|flag| {
+        session.json(&format!("forecast model changed.npy --steps 3 --out next.npy --force {flag}"));
+        read_array(&session.path("next.npy")).unwrap()
+    });
+    assert_eq!(forecasts[0], forecasts[1]);
 }
 
 #[test]

@@ -2,6 +2,7 @@ use crate::{Error, Jacobian, Layout, Random, Result, Seed, Steering};
 
 /// The arithmetic that a [`Dynamics`] steps in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Precision {
     /// `f32`.
     Single,

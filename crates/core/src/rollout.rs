@@ -17,6 +17,7 @@ pub enum Outcome {
 
 /// The frames that followed a batch of states.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Rollout {
     /// One trajectory a member, without its start. A diverged one ends early; it is never padded.
     pub frames: Trajectories,

@@ -64,6 +64,10 @@ fn long_term_fault(row: &Row, references: &[Row]) -> Option<&'static str> {
         .find_map(|(check, fault)| (check.passed == Some(false)).then_some(fault))
 }
 
+fn is_sound(row: &Row, references: &[Row]) -> bool {
+    Verdict::of(row, references).is_sound() == Some(true)
+}
+
 fn error(row: &Row) -> f64 {
     Some(row.metric("rmse_std").mean).filter(|error| !error.is_nan()).unwrap_or(f64::INFINITY)
 }
@@ -93,7 +97,7 @@ impl Comparison {
                 figure(row),
                 figure(&references[0]),
                 figure(&references[1]),
-                fault(row).map_or("it is the most accurate of those whose long roll-outs stay bounded and keep the data's statistics".into(), |fault| {
+                fault(row).map_or(format!("it is the most accurate of those whose long roll-outs stay bounded{}", if is_sound(row, &references) { " and keep the data's statistics" } else { "; too little is held out to judge their statistics" }), |fault| {
                     format!("it is the most accurate. Use it for short forecasts only: its long roll-outs {fault}, and no model with skill has sound ones")
                 })
             ),
@@ -122,7 +126,11 @@ impl fmt::Display for Comparison {
         let mut table = Table::new(["model", &error, "valid steps", "kld", "long roll-outs"]);
         for row in self.results.rows.iter().filter(|row| row.status == Status::Done) {
             let verdict = if !row.is_reference() {
-                long_term_fault(row, &self.results.rows).unwrap_or("are sound")
+                long_term_fault(row, &self.results.rows).unwrap_or(if is_sound(row, &self.results.rows) {
+                    "are sound"
+                } else {
+                    "cannot be judged"
+                })
             } else {
                 ""
             };
@@ -214,8 +222,11 @@ impl Comparing {
 
         news("compare", Event::Stage("scoring"));
         let transient = (split.validation_start == Start::Warm).then_some(0);
-        let protocol =
-            Protocol { transient, horizon: self.horizon, ..Protocol::for_layout(data.layout()).brief() };
+        let protocol = Protocol {
+            transient,
+            horizon: self.horizon,
+            ..Protocol::for_layout(data.layout()).brief(data.layout())
+        };
         let history =
             fits.iter().filter_map(|(_, fit)| Some(fit.as_ref().ok()?.0.history())).max().unwrap_or(1);
         let benchmark =

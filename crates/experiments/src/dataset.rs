@@ -17,6 +17,8 @@ pub struct Dataset {
     pub loaded: Loaded,
     /// The whole file, if it is too large to be loaded.
     pub stream: Option<Stream>,
+    /// Of a stream that has been surveyed.
+    fingerprint: Option<u64>,
 }
 
 impl Dataset {
@@ -36,7 +38,7 @@ impl Dataset {
         let loaded = stream
             .as_ref()
             .map_or_else(|| pfnn_io::read_all(paths, options), |stream| stream.whole().load(0))?;
-        Ok(Self { loaded, stream })
+        Ok(Self { loaded, stream, fingerprint: None })
     }
 
     /// [`Self::open`] for a trained model. Unless `options` say otherwise, the model's variables are picked by
@@ -63,6 +65,26 @@ impl Dataset {
         trained.check(&dataset.loaded.arrangement.metadata).map(|()| dataset)
     }
 
+    /// Fails unless all of the data can be learned from. It reads a streamed file once, and warns of its gaps.
+    pub fn survey(&mut self) -> Result<()> {
+        let Some(stream) = &self.stream else { return self.loaded.usable() };
+        let ((fingerprint, usable), (_, stored)) = (stream.survey()?, self.size());
+        self.loaded.warnings.iter_mut().for_each(|warning| warning.insert_str(0, "in the first block, "));
+        let missing = (usable < stored)
+            .then(|| format!("{} frames of the file have missing values and are left out", stored - usable));
+        self.loaded.warnings.extend(missing);
+        self.fingerprint = Some(fingerprint);
+        Ok(())
+    }
+
+    /// A hash of all values, the same whether they are streamed or not.
+    pub fn fingerprint(&self) -> Result<u64> {
+        match (&self.stream, self.fingerprint) {
+            (None, _) => Ok(self.loaded.data.fingerprint()),
+            (Some(stream), known) => known.map_or_else(|| Ok(stream.survey()?.0), Ok),
+        }
+    }
+
     /// The number of trajectories, and of frames in all. Those of a stream are counted as they are stored.
     pub fn size(&self) -> (usize, usize) {
         let of_store = |store: &Store| (store.trajectories(), store.trajectories() * store.frames());
@@ -75,9 +97,7 @@ impl Dataset {
     pub fn endings(&self, frames: usize) -> Result<Loaded> {
         match &self.stream {
             None => Ok(self.loaded.last_pieces()),
-            Some(stream) => {
-                stream.endings(frames).and_then(|ends| ends.usable().map(|()| ends.last_pieces()))
-            }
+            Some(stream) => stream.endings(frames),
         }
     }
 

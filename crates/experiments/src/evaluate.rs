@@ -36,18 +36,31 @@ pub fn evaluate(
     (data, stream): (&Trajectories, Option<&Stream>),
     protocol: &Protocol,
 ) -> Result<(Results, usize)> {
-    let benchmark = Benchmark::new(data, registry.solver_of(data)?.as_deref(), model.history(), protocol)?;
+    let (cut, skipped) = (stream.filter(|stream| stream.is_cut()), protocol.transient.unwrap_or(0));
+    let blocks = stream.map(|stream| Conformed {
+        blocks: stream.whole().skipping(cut.map_or(0, |_| skipped)),
+        model,
+        first: data,
+    });
+    // Pieces from the middle of a trajectory have no transient, and no initial states.
+    let settled = blocks.as_ref().filter(|_| cut.is_some()).map(|blocks| blocks.read(0)).transpose()?;
+    let (data, own) = (
+        settled.as_ref().unwrap_or(data),
+        Protocol { transient: cut.map(|_| 0).or(protocol.transient), ..*protocol },
+    );
+    let benchmark = Benchmark::new(data, registry.solver_of(data)?.as_deref(), model.history(), &own)?;
     let mut scores = benchmark.score(model)?;
     scores.extend(benchmark.examine(model)?);
     let persistence = Reference::persistence(data);
     let mut rows =
         [(name, scores), ("persistence", benchmark.score(&persistence)?), ("truth", benchmark.floor()?)];
-    if let Some(stream) = stream {
-        let everywhere = benchmark.forecast_over(
-            &Conformed { blocks: stream.whole(), model, first: data },
-            &[model, &persistence],
-        )?;
+    if let Some(blocks) = &blocks {
+        let everywhere = benchmark.forecast_over(blocks, &[model, &persistence])?;
         rows.iter_mut().zip(everywhere).for_each(|((_, scores), found)| scores.extend(found));
+    }
+    for (_, scores) in rows.iter_mut().filter(|_| cut.is_some()) {
+        scores.metrics.retain(|name, _| !name.starts_with("cold_"));
+        scores.curves.retain(|name, _| !name.starts_with("cold_"));
     }
     let mut results = Results::new(rows.map(|(name, scores)| Row::done(OWN_DATA, name, scores)).into());
     results.subjects.insert(OWN_DATA.into(), Subject::new(data.layout(), data.dt));

@@ -98,10 +98,28 @@ impl Learning {
         let (mut trained, history) = match &dataset.stream {
             None => self.run(registry, &dataset.loaded.data, context)?,
             Some(stream) => {
-                let ((blocks, split), mut learning) = (stream.split(self.validation)?, self.clone());
+                let (mut learning, mut skipped) = (self.clone(), 0);
                 let defaults = registry.model(&self.model)?.configure(&self.settings)?.1;
-                if stream.is_cut() && defaults.contains_key("transient") {
-                    learning.settings.entry("transient").or_insert(0.into());
+                // Pieces from the middle of a trajectory have no transient, so a stated one is left out instead.
+                for name in ["transient", "skip"]
+                    .into_iter()
+                    .filter(|&name| stream.is_cut() && defaults.contains_key(name))
+                {
+                    skipped = learning
+                        .settings
+                        .insert(name.into(), 0.into())
+                        .and_then(|frames| frames.as_u64())
+                        .unwrap_or(0);
+                }
+                let (blocks, split) = stream.split(self.validation, skipped as usize)?;
+                if defaults
+                    .get("steps")
+                    .and_then(|steps| steps.as_u64())
+                    .is_some_and(|steps| steps < blocks.count() as u64)
+                {
+                    (context.progress)(Progress::Warning(
+                        "there are fewer steps than blocks, so some are never read".into(),
+                    ));
                 }
                 let turns = if defaults.contains_key("steps") {
                     "it trains on each in turn"
@@ -113,25 +131,16 @@ impl Learning {
                 learning.run_on(registry, &split.train, |_| Ok(Cow::Borrowed(&split)), &context)?
             }
         };
-        trained.file.data_fingerprint = Some(dataset.loaded.data.fingerprint());
+        trained.file.data_fingerprint = Some(dataset.fingerprint()?);
         trained.remember(&dataset.loaded.arrangement.metadata);
         Ok((trained, history))
     }
 
     /// All that its checkpoints depend on, apart from the seed and the device.
-    pub fn identity(&self, dataset: &Dataset) -> String {
+    pub fn identity(&self, dataset: &Dataset) -> Result<String> {
         let data = &dataset.loaded.data;
-        format!(
-            "{self:?} {:?}",
-            (
-                data.fingerprint(),
-                Vec::from_iter(data.lengths()),
-                data.layout(),
-                data.dt,
-                &data.provenance,
-                dataset.size()
-            )
-        )
+        let form = (Vec::from_iter(data.lengths()), data.layout(), data.dt, &data.provenance, dataset.size());
+        Ok(format!("{self:?} {} {form:?}", dataset.fingerprint()?))
     }
 
     /// Settings are chosen from `data`; `split` divides it for states of so many delays.

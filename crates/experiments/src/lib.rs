@@ -60,4 +60,4 @@ pub use simulation::{BuiltSystem, Initial};
 pub use slurm::{Slurm, Submission};
 pub use stability::{Stability, loss_scores};
 pub use stream::Stream;
-pub use trained::{Trained, read_model_file, write_model_file};
+pub use trained::{Trained, read_model_file};

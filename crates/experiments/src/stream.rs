@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use pfnn_core::{Blocks, Error, Result, Split, Start, Trajectories};
+use pfnn_core::{Blocks, Error, Result, Seed, Split, Start, Trajectories};
 use pfnn_io::{Loaded, Store};
 
 /// A block holds at least this many pieces, unless those would be shorter than the frames of the second number.
@@ -22,14 +22,25 @@ pub(crate) struct Dealt<'a> {
     stream: &'a Stream,
     pieces: Range<usize>,
     blocks: usize,
+    /// The frames at the start of each trajectory that no piece has.
+    skipped: usize,
 }
 
 impl Dealt<'_> {
-    pub fn load(&self, block: usize) -> Result<Loaded> {
+    fn piece(&self, number: usize) -> (usize, Range<usize>) {
         let Stream { store, parts, .. } = self.stream;
-        let frames = |part: usize| part * store.frames() / parts;
-        let piece = |piece: usize| (piece / parts, frames(piece % parts)..frames(piece % parts + 1));
-        store.read(&Vec::from_iter(self.pieces.clone().skip(block).step_by(self.blocks).map(piece)))
+        let frames = |part: usize| self.skipped + part * (store.frames() - self.skipped) / parts;
+        (number / parts, frames(number % parts)..frames(number % parts + 1))
+    }
+
+    pub fn load(&self, block: usize) -> Result<Loaded> {
+        let pieces = self.pieces.clone().skip(block).step_by(self.blocks).map(|number| self.piece(number));
+        self.stream.store.read(&pieces.collect::<Vec<_>>())
+    }
+
+    /// Without the first `frames` of each trajectory, of which it keeps at least half.
+    pub fn skipping(self, frames: usize) -> Self {
+        Self { skipped: frames.min(self.stream.store.frames() / 2), ..self }
     }
 }
 
@@ -63,12 +74,10 @@ impl Stream {
 
     fn deal(&self, pieces: Range<usize>, per_block: usize) -> Dealt<'_> {
         // Otherwise a block would hold the same part of every trajectory.
-        let is_mixing = |&blocks: &usize| {
-            (2..=blocks).all(|n| !blocks.is_multiple_of(n) || !self.parts.is_multiple_of(n))
-        };
+        let is_mixing = |&blocks: &usize| num_integer::gcd(blocks, self.parts) == 1;
         let least = pieces.len().div_ceil(per_block);
         let blocks = (least..=pieces.len()).take(3).find(is_mixing).unwrap_or(least);
-        Dealt { stream: self, pieces, blocks }
+        Dealt { stream: self, pieces, blocks, skipped: 0 }
     }
 
     pub(crate) fn whole(&self) -> Dealt<'_> {
@@ -76,7 +85,8 @@ impl Stream {
     }
 
     /// The training blocks, and the first of them with an even sample of the last `share` of the file.
-    pub(crate) fn split(&self, share: f64) -> Result<(Dealt<'_>, Split)> {
+    /// Each trajectory's first `skipped` frames are left out.
+    pub(crate) fn split(&self, share: f64, skipped: usize) -> Result<(Dealt<'_>, Split)> {
         pfnn_core::settings::within("validation share", share, 0.001..=0.9)?;
         let count = self.store.trajectories() * self.parts;
         if count < 2 {
@@ -85,16 +95,55 @@ impl Stream {
         let seam = count - ((count as f64 * share).round() as usize).clamp(1, count - 1);
         let (train, held_out) =
             (self.deal(0..seam, self.per_block), self.deal(seam..count, self.per_block.div_ceil(2)));
+        let (train, held_out) = (train.skipping(skipped), held_out.skipping(skipped));
         let validation_start = if self.is_cut() { Start::Warm } else { Start::Cold };
         let split = Split { train: train.read(0)?, validation: held_out.read(0)?, validation_start };
         Ok((train, split))
     }
 
-    /// The last `frames` of every trajectory.
+    /// Reads the whole file in order, and returns its [fingerprint](Trajectories::fingerprint) and the number of
+    /// frames that are usable. Fails where it holds what cannot be learned from.
+    pub(crate) fn survey(&self) -> Result<(u64, usize)> {
+        let (whole, mut hash, mut frames) = (self.whole(), Seed(0), 0);
+        let read =
+            |pieces: &[_]| self.store.read(pieces).and_then(|loaded| loaded.usable().map(|()| loaded.data));
+        for first in whole.pieces.clone().step_by(self.per_block) {
+            let pieces = Vec::from_iter(
+                (first..whole.pieces.end).take(self.per_block).map(|number| whole.piece(number)),
+            );
+            let located = |error| {
+                let fault =
+                    pieces.iter().find_map(|piece| Some((piece, read(std::slice::from_ref(piece)).err()?)));
+                fault.map_or(error, |((trajectory, frames), error)| {
+                    Error::Data(format!(
+                        "in the piece that begins at frame {} of trajectory {trajectory}: {error}",
+                        frames.start
+                    ))
+                })
+            };
+            let data = read(&pieces).map_err(located)?;
+            (hash, frames) =
+                (hash.absorb(data.series().iter().flatten().copied()), frames + data.total_frames());
+        }
+        Ok((hash.0, frames))
+    }
+
+    /// The last unbroken piece of every trajectory, with at least `frames` if it has them. Missing values at the end
+    /// are passed over, as far as a block reaches.
     pub(crate) fn endings(&self, frames: usize) -> Result<Loaded> {
-        let last = self.store.frames().saturating_sub(frames)..self.store.frames();
-        self.store.read(&Vec::from_iter(
-            (0..self.store.trajectories()).map(|trajectory| (trajectory, last.clone())),
-        ))
+        let (count, len) = (self.store.trajectories(), self.store.frames());
+        let (mut window, widest) = (frames, (self.per_block * len / self.parts / count).min(len));
+        loop {
+            let ends = self.store.read(&Vec::from_iter(
+                (0..count).map(|trajectory| (trajectory, len.saturating_sub(window)..len)),
+            ));
+            let ends = ends.and_then(|ends| ends.usable().map(|()| ends.last_pieces()));
+            let suffices =
+                |ends: &Loaded| ends.data.count() == count && ends.data.lengths().all(|len| len >= frames);
+            if window >= widest || ends.as_ref().is_ok_and(suffices) {
+                return ends;
+            }
+            window = widest.min(16 * window);
+        }
     }
 }

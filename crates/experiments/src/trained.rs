@@ -48,7 +48,7 @@ pub fn read_model_file(path: &Path) -> Result<ModelFile> {
 }
 
 /// Writes a model file, atomically.
-pub fn write_model_file(path: &Path, file: &ModelFile) -> Result<()> {
+pub(crate) fn write_model_file(path: &Path, file: &ModelFile) -> Result<()> {
     let bytes = file.to_bytes()?;
     pfnn_io::write_atomically(path, |temporary| std::fs::write(temporary, bytes))
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
     rename_all = "lowercase",
     expecting = "expected a number of frames, \"auto\", \"relaxation\" or \"drift\""
 )]
+#[non_exhaustive]
 pub enum Transient {
     /// `Relaxation` for data from our solvers, else `Drift`, because the formula depends on the units.
     Auto,

@@ -52,7 +52,7 @@ impl Backend {
     }
 
     /// Whether graphs run as fused CPU kernels.
-    pub fn is_fused(&self) -> bool {
+    pub(crate) fn is_fused(&self) -> bool {
         self.device.is_cpu() && self.dtype == DType::F32
     }
 

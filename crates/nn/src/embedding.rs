@@ -97,7 +97,7 @@ impl Embedding {
     }
 
     /// For each value of a window, its frame (0 is the oldest) and its index in that frame.
-    pub fn window_sources(&self) -> impl Iterator<Item = (usize, usize)> {
+    pub(crate) fn window_sources(&self) -> impl Iterator<Item = (usize, usize)> {
         self.order.chunks_exact(self.frame_width()).flat_map(|site| {
             (0..self.delays)
                 .rev()

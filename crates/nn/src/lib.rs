@@ -51,7 +51,7 @@ pub use candle_core;
 pub use checkpoint::{Checkpoints, Ledger};
 pub use descent::Descent;
 pub use embedding::Embedding;
-pub use fused::{Packed, Runner};
+use fused::Packed;
 pub use gradient_check::gradient_errors;
 pub use graph::{Graph, Node};
 pub use layers::{Activation, Linear, Positions, Stencil, Transform, Weight};

@@ -12,6 +12,7 @@ const METADATA_KEY: &str = "pfnn";
 
 /// The entries of an [`Array`], row-major.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Values {
     /// `f32`.
     Single(Vec<f32>),

@@ -94,7 +94,7 @@ impl Program {
     }
 
     /// The graph with the weights as they are now, for roll-outs by the fused CPU kernels.
-    pub fn pack(&self) -> Result<Packed> {
+    pub(crate) fn pack(&self) -> Result<Packed> {
         Packed::new(self).or_device()
     }
 }

@@ -122,8 +122,11 @@ impl Trainer {
         while !tally.finished {
             let done = descent.step();
             let step = [validate_every, REPORT_EVERY].map(|every| (done + 1).next_multiple_of(every));
-            let step = step.into_iter().fold(steps, usize::min);
-            let train = self.block_for(done, steps, context)?;
+            let blocks = context.blocks.map_or(1, |blocks| blocks.count().max(1));
+            let block = done * blocks / steps;
+            // The blocks take equal turns.
+            let step = step.into_iter().fold(((block + 1) * steps).div_ceil(blocks), usize::min);
+            let train = self.block(block, context)?;
             let recent = descent.advance(objective, step - done, context.watch, |step, random| {
                 train.draw(train.phase_at(step), training.batch, noise, random)
             })?;
@@ -152,14 +155,11 @@ impl Trainer {
         parameters.restore(&tally.best_weights)
     }
 
-    /// The data for the steps that follow the first `done`. The blocks take equal turns.
-    fn block_for(&mut self, done: usize, steps: usize, context: &Context) -> Result<&Batches> {
-        if let Some(blocks) = context.blocks {
-            let index = done * blocks.count() / steps;
-            if index != self.train.1 {
-                let (block, sampling) = (blocks.read(index)?, self.sampling.clone());
-                self.train = (Batches::new(&block, "training", sampling, &context.backend)?, index);
-            }
+    /// Block number `index`, on the device.
+    fn block(&mut self, index: usize, context: &Context) -> Result<&Batches> {
+        if let Some(blocks) = context.blocks.filter(|_| index != self.train.1) {
+            let (block, sampling) = (blocks.read(index)?, self.sampling.clone());
+            self.train = (Batches::new(&block, "training", sampling, &context.backend)?, index);
         }
         Ok(&self.train.0)
     }

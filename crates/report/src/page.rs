@@ -30,7 +30,7 @@ fn verdicts(rows: &[Row], palette: &Palette) -> Markup {
                 @let (class, words) = match verdict.is_sound() {
                     Some(true) => ("passed", "right in the long term"),
                     Some(false) => ("failed", "wrong in the long term"),
-                    None => ("open", "not judged yet"),
+                    None => ("open", "not judged"),
                 };
                 .verdict style={ "border-color:" (palette.pen(&row.model).colour) } data-row={ (row.system) "/" (row.model) } {
                     p { strong { (row.label()) } " " span class={ "badge " (class) } { (words) } }

@@ -13,7 +13,7 @@ enum Goal {
 }
 
 /// The metrics that tables show, with their headings.
-const METRICS: [(&str, &str, Goal); 33] = [
+const METRICS: [(&str, &str, Goal); 32] = [
     ("nrmse_10", "error, 10 steps (% of range)", Goal::Lowest),
     ("nrmse_100", "error, 100 steps (% of range)", Goal::Lowest),
     ("rmse_std", "error over horizon (deviations)", Goal::Lowest),
@@ -25,9 +25,8 @@ const METRICS: [(&str, &str, Goal); 33] = [
     ("energy_spectrum_error", "energy spectrum error", Goal::Lowest),
     ("bounded_fraction", "bounded share", Goal::None),
     ("lyapunov_max", "largest exponent", Goal::True),
-    ("lyapunov_1", "spectrum: first", Goal::True),
-    ("lyapunov_2", "spectrum: second", Goal::True),
-    ("lyapunov_3", "spectrum: third", Goal::True),
+    ("lyapunov_2", "second exponent", Goal::True),
+    ("lyapunov_3", "third exponent", Goal::True),
     ("parameters", "parameters", Goal::None),
     ("train_cpu_seconds", "training (CPU s)", Goal::None),
     ("step_microseconds", "time of a step (µs)", Goal::None),
@@ -86,6 +85,7 @@ fn cell(row: &Row, rows: &[Row], metric: &str) -> Cell {
         _ if row.model == "truth" || row.status != Status::Done => f64::NAN,
         (value, Goal::Lowest) => value,
         (value, Goal::Highest) => -value,
+        (_, Goal::True) if row.is_reference() => f64::NAN,
         (value, Goal::True) => (value - truth).abs(),
         (_, Goal::None) => f64::NAN,
     };

@@ -54,6 +54,9 @@ fn row_from_group(system: &str, model: &str, mut group: Group) -> Option<(u64, R
 }
 
 impl Results {
+    /// The usual name of their file.
+    pub const FILE: &str = "results.h5";
+
     /// Writes them, atomically.
     pub fn write(&self, path: &Path) -> Result<()> {
         let (mut root, run) = (Group::default(), &self.run);

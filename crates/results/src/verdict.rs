@@ -6,8 +6,10 @@ use crate::{Row, Status, significant};
 pub const SKILL_MARGIN: f64 = 0.95;
 /// A statistic is right within this many noise floors or standard errors, or else within its own allowance.
 const FLOORS: f64 = 3.0;
-const KLD_ALLOWANCE: f64 = 0.05;
-const SPECTRUM_ALLOWANCE: f64 = 0.1;
+/// Each allowance is followed by the limit from which a pass would say nothing: a model that has come to rest is off
+/// by 1 in its spectrum.
+const KLD: (f64, f64) = (0.05, 1.0);
+const SPECTRUM: (f64, f64) = (0.1, 0.7);
 /// As a share of the true exponent.
 const EXPONENT_ALLOWANCE: f64 = 0.1;
 
@@ -56,7 +58,7 @@ fn forecast(row: &Row, plain: [Option<&Row>; 2]) -> Check {
         ["valid_steps", "valid_time", "valid_capped"].map(|name| row.metric(name).mean);
     let span = format!(
         "Forecasts hold for {}{} steps{}",
-        if capped > 0.0 { "at least " } else { "" },
+        if capped >= 0.1 { "at least " } else { "" },
         short(steps),
         if time.is_nan() { String::new() } else { format!(" ({} Lyapunov times)", short(time)) }
     );
@@ -81,7 +83,12 @@ fn bounded(row: &Row) -> Check {
 }
 
 /// Judges the one of `metrics` that is furthest towards its limit.
-fn statistic(what: &str, (row, truth): (&Row, Option<&Row>), metrics: &[&str], allowance: f64) -> Check {
+fn statistic(
+    what: &str,
+    (row, truth): (&Row, Option<&Row>),
+    metrics: &[&str],
+    (allowance, meaningless): (f64, f64),
+) -> Check {
     let Some(truth) = truth else { return unknown(&format!("Its {what} awaits the noise floor.")) };
     let measured = metrics.iter().filter(|name| row.has(name));
     let pairs =
@@ -92,6 +99,11 @@ fn statistic(what: &str, (row, truth): (&Row, Option<&Row>), metrics: &[&str], a
         Some((value, _)) if value.is_nan() => {
             Check { passed: Some(false), finding: format!("It has no {what}, as it diverges.") }
         }
+        Some((value, limit)) if value <= limit && limit >= meaningless => unknown(&format!(
+            "There is too little data to judge its {what} (off by {}, noise floor {}).",
+            significant(value, 2),
+            significant(limit / FLOORS, 2)
+        )),
         Some((value, limit)) => Check {
             passed: Some(value <= limit),
             finding: format!(
@@ -120,6 +132,12 @@ fn lyapunov(row: &Row, truth: Option<&Row>) -> Check {
             let error = own.min(2.0 * true_error).hypot(true_error);
             let limit = (FLOORS * error).max(EXPONENT_ALLOWANCE * expected.abs());
             let passed = (found - expected).abs() <= limit;
+            if passed && limit >= expected.abs() {
+                return unknown(&format!(
+                    "Its Lyapunov exponent is {}; the true one cannot be told from 0.",
+                    short(found)
+                ));
+            }
             let finding = format!(
                 "Its Lyapunov exponent is {} ({} against {} ± {}).",
                 if passed { "right" } else { "wrong" },
@@ -133,6 +151,9 @@ fn lyapunov(row: &Row, truth: Option<&Row>) -> Check {
 }
 
 impl Verdict {
+    /// The error, in deviations, up to which a forecast holds.
+    pub const VALID_ERROR: f64 = pfnn_stats::VALID_ERROR;
+
     /// On `row`, beside the reference rows among `rows`, which are those of its system.
     pub fn of(row: &Row, rows: &[Row]) -> Self {
         let [persistence, climatology, truth] = crate::REFERENCES
@@ -141,8 +162,8 @@ impl Verdict {
         Self {
             forecast: forecast(row, [persistence, climatology]),
             bounded: bounded(row),
-            distribution: statistic("distribution", (row, truth), &["kld"], KLD_ALLOWANCE),
-            spectrum: statistic("spectrum", (row, truth), &spectra, SPECTRUM_ALLOWANCE),
+            distribution: statistic("distribution", (row, truth), &["kld"], KLD),
+            spectrum: statistic("spectrum", (row, truth), &spectra, SPECTRUM),
             lyapunov: lyapunov(row, truth),
         }
     }
@@ -153,10 +174,10 @@ impl Verdict {
     }
 
     /// Whether the long-term behaviour is right: no check of it failed. `None` if none failed but the
-    /// distribution could not be judged.
+    /// distribution or the spectrum could not be judged.
     pub fn is_sound(&self) -> Option<bool> {
         let failed = self.long_term().iter().any(|check| check.passed == Some(false));
-        if failed { Some(false) } else { self.distribution.passed }
+        if failed { Some(false) } else { self.distribution.passed.and(self.spectrum.passed) }
     }
 
     /// The thresholds, in words.
@@ -166,14 +187,33 @@ impl Verdict {
                 "A forecast holds until its error exceeds half a deviation. It has skill if its error over the horizon is at most {SKILL_MARGIN} of those of persistence and climatology."
             ),
             "A model is bounded if every long roll-out stays within 3 times the data's largest magnitude, with no help from a guard.".into(),
-            format!("Its distribution is right if kld is at most {FLOORS} noise floors, or {KLD_ALLOWANCE}."),
+            format!("Its distribution is right if kld is at most {FLOORS} noise floors, or {}. A limit of {} or more is too loose to judge by.", KLD.0, KLD.1),
             format!(
-                "Its spectrum is right if the misplaced share of the power, over frequencies and over wavenumbers, is at most {FLOORS} noise floors, or {SPECTRUM_ALLOWANCE}."
+                "Its spectrum is right if the misplaced share of the power, over frequencies and over wavenumbers, is at most {FLOORS} noise floors, or {}. A limit of {} or more is too loose to judge by.", SPECTRUM.0, SPECTRUM.1
             ),
             format!(
                 "Its largest Lyapunov exponent is right within {}% of the solver's, or {FLOORS} standard errors.",
                 100.0 * EXPONENT_ALLOWANCE
             ),
         ]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Scores;
+
+    #[test]
+    fn a_noise_floor_that_would_pass_a_model_at_rest_passes_none() {
+        let row = |model: &str, spectrum: f64| {
+            let mut scores = Scores::default();
+            let metrics = [("bounded_fraction", 1.0), ("kld", 0.01), ("power_spectrum_error", spectrum)];
+            metrics.into_iter().for_each(|(name, value)| scores.set(name, value));
+            Row::done("data", model, scores)
+        };
+        let verdict = |error, floor| Verdict::of(&row("model", error), &[row("truth", floor)]).is_sound();
+        let found = [verdict(0.2, 0.1), verdict(1.0, 0.1), verdict(1.0, 0.5), verdict(2.0, 0.5)];
+        assert_eq!(found, [Some(true), Some(false), None, Some(false)]);
     }
 }

@@ -1,7 +1,7 @@
 use pfnn_core::{Dynamics, Error, Inputs, Result, Start, States, Trajectories, roll_out_streamed};
 
 /// A forecast is valid until its RMS error, in deviations, first exceeds this.
-const VALID_ERROR: f64 = 0.5;
+pub const VALID_ERROR: f64 = 0.5;
 /// A roll-out has diverged at this many times the data's largest magnitude.
 const DIVERGED_MAGNITUDES: f64 = 1000.0;
 
@@ -167,14 +167,15 @@ impl ForecastErrors {
         Ok(Self { squared, steps: starts.steps })
     }
 
-    /// The length of the forecasts.
+    /// The length of the longest forecasts.
     pub fn steps(&self) -> usize {
         self.steps
     }
 
-    /// Adds the forecasts of `other`, unless they are of another length.
+    /// Adds the forecasts of `other`. Shorter ones count at the leads that they reach.
     pub fn extend(&mut self, other: Self) {
-        self.squared.extend(other.squared.into_iter().filter(|errors| errors.len() == self.steps));
+        self.steps = self.steps.max(other.steps);
+        self.squared.extend(other.squared);
     }
 
     fn rms(&self, steps: usize, unit: usize) -> Spread {
@@ -203,7 +204,9 @@ impl ForecastErrors {
     /// For each lead, the error in deviations over starts.
     pub fn by_lead(&self) -> Vec<Spread> {
         (0..self.steps)
-            .map(|lead| Spread::of(self.squared.iter().map(|errors| errors[lead][1].sqrt())))
+            .map(|lead| {
+                Spread::of(self.squared.iter().filter_map(|errors| Some(errors.get(lead)?[1].sqrt())))
+            })
             .collect()
     }
 }

@@ -31,7 +31,7 @@ pub use correlation::{autocorrelation, spatial_correlation};
 pub use delays::delay_count;
 pub use density::{Densities, Kde};
 pub use field::{energy_spectrum, mean_square_by_mode, turbulent_kinetic_energy};
-pub use forecast::{ForecastErrors, Scales, Spread, Starts};
+pub use forecast::{ForecastErrors, Scales, Spread, Starts, VALID_ERROR};
 pub use kernel::Mmd;
 pub use lyapunov::{Lyapunov, Spectrum, kaplan_yorke};
 pub use pca::PrincipalComponents;

@@ -19,8 +19,7 @@ pub fn power_spectrum(data: &Trajectories, segment: usize, deviations: &[f64]) -
     let all = Some(stretches.len() * frame_len).filter(|&all| all > 0)?;
     let window: Vec<_> = (0..segment).map(|time| (PI * time as f64 / segment as f64).sin().powi(2)).collect();
     // A stride without a factor in common with a frame reaches every place of it.
-    let is_coprime =
-        |&stride: &usize| (2..=stride).all(|n| !stride.is_multiple_of(n) || !frame_len.is_multiple_of(n));
+    let is_coprime = |&stride: &usize| num_integer::gcd(stride, frame_len) == 1;
     let stride = (all.div_ceil(ENOUGH_SEGMENTS)..).find(is_coprime)?;
     let weight = segment as f64 / pfnn_core::simd::dot(&window, &window) / all.div_ceil(stride) as f64;
 

@@ -99,7 +99,7 @@ impl WriteResults {
     pub fn run(self) -> anyhow::Result<()> {
         let mut bodies = Vec::new();
         for (name, folder, write) in BLOCKS {
-            let path = self.from.join(folder).join("results.h5");
+            let path = self.from.join(folder).join(Results::FILE);
             if path.exists() {
                 let results = read_complete(&path, folder)?;
                 bodies.push((name, write(&results)));

@@ -138,16 +138,12 @@ mod tests {
             let input = graph.input(WIDTH);
             let output = layer.convolve(&mut graph, input, id);
             graph.output(output);
-            let (field, mut found): (Vec<_>, _) =
-                (field.iter().map(|&value| value as f32).collect(), vec![0.0; field.len()]);
-            Program::new(graph, &parameters)
-                .unwrap()
-                .pack()
-                .unwrap()
-                .runner(1)
-                .run(&[&field], &mut [&mut found]);
+            let input =
+                parameters.backend().tensor(field.iter().copied(), (field.len() / WIDTH, WIDTH)).unwrap();
+            let outputs = Program::new(graph, &parameters).unwrap().freeze().unwrap().run(&[input]).unwrap();
+            let found = Backend::values(&outputs[0]).unwrap();
             assert!(
-                found.iter().zip(&expected).all(|(&a, b)| (f64::from(a) - b).abs() < 1e-5),
+                found.iter().zip(&expected).all(|(&a, b)| (a - b).abs() < 1e-5),
                 "{shape:?}, {modes} modes"
             );
         }

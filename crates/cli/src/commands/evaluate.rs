@@ -50,8 +50,9 @@ impl Evaluate {
             .partition(|(name, _)| trained.file.settings.contains_key(name) && !known.contains_key(name));
         let trained = if rollout.is_empty() { trained } else { self.device.load(&self.model, &rollout)? };
         self.out.iter().try_for_each(|folder| check_folder(folder, RESULTS, self.force))?;
-        let Dataset { loaded: Loaded { data, arrangement, .. }, stream, .. } =
-            self.reading.open_for(&trained, &self.data, console)?;
+        let dataset = self.reading.open_for(&trained, &self.data, true, console)?;
+        let is_training_data = trained.file.data_fingerprint == Some(dataset.fingerprint()?);
+        let Dataset { loaded: Loaded { data, arrangement, .. }, stream, .. } = dataset;
         let Trained { file, model, .. } = trained;
         let (model, data) = conform_aloud(model, data, console)?;
         let protocol = settings::apply(Protocol::for_layout(data.layout()), &protocol)?;
@@ -59,7 +60,7 @@ impl Evaluate {
         console.show(&file.model, Event::Stage("scoring"));
         let (mut results, transient) =
             evaluate(&Registry::default(), (&file.model, &*model), (&data, stream.as_ref()), &protocol)?;
-        if file.data_fingerprint == Some(data.fingerprint()) {
+        if is_training_data || file.data_fingerprint == Some(data.fingerprint()) {
             console.warn("this is the data that the model was trained on, so the errors flatter it");
         }
         if transient > 0 {

@@ -86,7 +86,7 @@ impl Forecast {
         self.plot.check(self.force)?;
         let mut past = self
             .reading
-            .open_for(&trained, &self.data, console)?
+            .open_for(&trained, &self.data, false, console)?
             .endings(trained.model.history().max(PLOTTED))?;
         let (model, data) = conform_aloud(trained.model, past.data.clone(), console)?;
         (trained.model, past.data.dt) = (model, data.dt);

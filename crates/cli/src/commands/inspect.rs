@@ -29,11 +29,11 @@ pub struct Inspect {
 impl Inspect {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
         self.plot.check(self.force)?;
-        let dataset = self.reading.open(&self.files)?;
+        let mut dataset = self.reading.open(&self.files)?;
+        let usable = dataset.survey();
         let (loaded, data, (trajectories, frames)) = (&dataset.loaded, &dataset.loaded.data, dataset.size());
         self.plot.draw(|| Figure::of_data(data, &Subject::of(data, &loaded.arrangement)), console)?;
-        let problem = loaded
-            .usable()
+        let problem = usable
             .and_then(|()| pfnn_experiments::Learning::check_data(data))
             .err()
             .map(|error| error.to_string());

@@ -74,7 +74,7 @@ impl Lyapunov {
             let dt = trained.model.dt();
             match paths {
                 Some(paths) => {
-                    let data = self.reading.open_for(&trained, paths, console)?.loaded.data;
+                    let data = self.reading.open_for(&trained, paths, false, console)?.loaded.data;
                     let (model, data) = conform_aloud(trained.model, data, console)?;
                     (exponents.from_data(&*model, &data, seed)?, dt)
                 }

@@ -24,7 +24,7 @@ pub struct Report {
 
 impl Report {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        let path = if self.results.is_dir() { self.results.join("results.h5") } else { self.results };
+        let path = if self.results.is_dir() { self.results.join(Results::FILE) } else { self.results };
         let results = Results::read(&path)?;
         if let Some(folder) = &self.out {
             check_folder(folder, [pfnn_report::PAGE], self.force)?;

@@ -35,6 +35,9 @@ pub struct Reproduce {
     /// Take at most N training steps, with the full-size models on tiny data, to see that the cells run
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     max_steps: Option<u64>,
+    /// Threads for each cell [default: 1 unless there are few trainings, or --cpus]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    cell_threads: Option<u16>,
     /// List the cells with their estimated time and disk space, and write nothing
     #[arg(long, group = "part")]
     dry_run: bool,
@@ -125,6 +128,7 @@ impl Reproduce {
             seeds: self.seeds,
             device: self.device.name.clone(),
             max_steps: self.max_steps,
+            cell_threads: self.cell_threads.or((cluster.cpus > 1).then_some(cluster.cpus)),
             checkpoint_interval: self.checkpointing.interval()?,
         };
         let (registry, news) = (Registry::default(), |label: &str, event| console.show(label, event));

@@ -85,36 +85,12 @@ impl Stability {
         let (design, registry) =
             (settings::apply(pfnn_experiments::Stability::default(), &overrides)?, Registry::default());
         design.check()?;
-        let ((fit, resolved), backend) = (registry.model(&self.model)?.configure(&own)?, self.device.open()?);
+        registry.model(&self.model)?.configure(&own)?;
+        let context = Context { backend: self.device.open()?, ..Context::quiet(Seed(self.seed)) };
         let data = self.reading.open_sample(&self.data, console)?.data;
-        let (solver, seeds) = (
-            registry.solver_of(&data)?,
-            Vec::from_iter((0..self.seeds).map(|index| self.seed.wrapping_add(index))),
-        );
-        let mut rows: Vec<Row> = Vec::new();
-        for &seed in &seeds {
-            console.show(&self.model, Event::Stage("training"));
-            let jacobian = solver.as_ref().and_then(|solver| solver.jacobian());
-            let scores = design.run(
-                &*fit,
-                &data,
-                &Context { backend: backend.clone(), jacobian, ..Context::quiet(Seed(seed)) },
-            )?;
-            let new = design
-                .row_names()
-                .into_iter()
-                .zip(scores)
-                .map(|(name, scores)| Row::done(OWN_DATA, &name, scores));
-            rows = if rows.is_empty() {
-                new.collect()
-            } else {
-                rows.into_iter().zip(new).map(|(row, new)| row.join(new)).collect()
-            };
-        }
-        let mut results = Results::new(rows);
-        results.run.settings =
-            json!({ "stability": design, "model": self.model, "settings": resolved, "seeds": seeds });
-        Ok(results)
+        let seeds = Vec::from_iter((0..self.seeds).map(|index| self.seed.wrapping_add(index)));
+        console.show(&self.model, Event::Stage("training"));
+        design.results(&registry, (&self.model, &own), &data, &seeds, &context)
     }
 
     pub fn run(self, console: &Console) -> anyhow::Result<()> {

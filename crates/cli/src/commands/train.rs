@@ -78,7 +78,7 @@ impl Train {
             Learning { model: self.model.clone(), settings: overrides, validation: self.validation };
         let identity = format!(
             "{} {:?}",
-            learning.identity(&dataset),
+            learning.identity(&dataset)?,
             (&self.device.name, table.as_ref().map(JacobianTable::fingerprint))
         );
         let checkpoints =

@@ -91,7 +91,11 @@ impl Transport {
             Source { log_density: Some(path), .. } => {
                 from_table(path, [2, 3], Target::from_log_density_table)
             }
-            Source { target: Some(name), .. } if Path::new(name).extension().is_none() => Target::named(name),
+            Source { target: Some(name), .. } if Path::new(name).extension().is_none() => {
+                let stray = Error::Setting("--observables needs a file of trajectories".into());
+                Target::named(name)
+                    .and_then(|target| if self.observables.is_empty() { Ok(target) } else { Err(stray) })
+            }
             Source { target: Some(path), .. } => {
                 let data = self.reading.open_sample(&[path.into()], console)?.data;
                 let found = Observables::of(&data, &self.observables)?;

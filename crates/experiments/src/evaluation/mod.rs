@@ -20,8 +20,9 @@ use crate::Exponents;
 pub(crate) const BOUNDED_MAGNITUDES: f64 = 3.0;
 /// Short data does without `nrmse_100` rather than average over fewer starts than this.
 const FEWEST_STARTS: usize = 20;
-/// The values of a sample forecast that are kept for figures.
-const SAMPLE_VALUES: usize = 1 << 17;
+/// The values of a sample forecast that are kept for figures; a large field keeps the 32 frames that they
+/// show, within the second number.
+const SAMPLE_VALUES: (usize, usize) = (1 << 17, 1 << 21);
 
 /// True trajectories, prepared for scoring.
 ///
@@ -119,8 +120,8 @@ impl Benchmark {
     }
 
     /// The metrics of [`Protocol::brief`].
-    pub fn score_briefly(&self, dynamics: &dyn Dynamics) -> Result<Scores> {
-        self.score_by(dynamics, &self.protocol.brief())
+    pub(crate) fn score_briefly(&self, dynamics: &dyn Dynamics) -> Result<Scores> {
+        self.score_by(dynamics, &self.protocol.brief(self.settled.layout()))
     }
 
     fn score_by(&self, dynamics: &dyn Dynamics, protocol: &Protocol) -> Result<Scores> {
@@ -179,7 +180,8 @@ impl Benchmark {
 
     fn sample(&self, frames: &[f64]) -> Array {
         let frame_len = self.settled.frame_len();
-        let count = (frames.len() / frame_len).min(SAMPLE_VALUES.div_ceil(frame_len));
+        let count = (frames.len() / frame_len)
+            .min((32 * frame_len).clamp(SAMPLE_VALUES.0, SAMPLE_VALUES.1).div_ceil(frame_len));
         Array {
             shape: [vec![count], self.settled.layout().shape()].concat(),
             values: frames[..count * frame_len].to_vec(),

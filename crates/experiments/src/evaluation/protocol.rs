@@ -75,11 +75,11 @@ impl Protocol {
     }
 
     /// The same forecasts and statistics, without the endurance roll-outs and the spectrum, and with orbits
-    /// for `lyapunov_max` that are a quarter as long.
-    pub fn brief(&self) -> Self {
+    /// for `lyapunov_max` that are a quarter as long. Frames of up to three values keep three exponents.
+    pub fn brief(&self, layout: &Layout) -> Self {
         Self {
             endurance_steps: 0,
-            spectrum_count: 0,
+            spectrum_count: if layout.frame_len() <= 3 { self.spectrum_count.min(3) } else { 0 },
             lyapunov_steps: self.lyapunov_steps.div_ceil(4),
             ..*self
         }

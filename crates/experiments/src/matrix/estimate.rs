@@ -139,7 +139,11 @@ impl Matrix<'_> {
                     * samples.map_or(1.0, |samples| by_data.min(samples / fitted.history.samples as f64))
             }
         };
-        let protocol = if plan.brief { system.protocol.brief() } else { system.protocol.clone() };
+        let protocol = if plan.brief {
+            system.protocol.brief(system.built.system.layout())
+        } else {
+            system.protocol.clone()
+        };
         let step = |rollout: &Overrides| {
             step_microseconds(&*self.registry.load(&file, rollout, backend)?, &split.validation, 8)
         };

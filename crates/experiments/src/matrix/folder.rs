@@ -77,7 +77,7 @@ impl Folder {
 
     /// Its `results.h5`.
     pub fn results_path(&self) -> PathBuf {
-        self.path.join("results.h5")
+        self.path.join(Results::FILE)
     }
 
     /// Waits until no other run is at the piece of work called `name`, and keeps them from it.

@@ -45,6 +45,10 @@ impl Matrix<'_> {
             {
                 let slots = plan.rows.iter().map(|(row, rollout)| {
                     let settings = json!([system.settings(), plan.settings(rollout), self.request.device]);
+                    let settings = self
+                        .request
+                        .cell_threads
+                        .map_or(settings.clone(), |threads| json!([settings, threads]));
                     Slot::new(&system.name, row, Some(seed), settings)
                 });
                 jobs.push(Job { work: Work::Training(data.clone(), plan), slots: slots.collect() });
@@ -104,7 +108,8 @@ impl Matrix<'_> {
             let weights = weights.get_or_insert_with(|| {
                 news(Event::Stage("training"));
                 let weights = pool.install(|| cell::train(plan, &data.0, &context))?;
-                crate::write_model_file(&folder.cell_path(first, "safetensors"), &weights.0).map(|()| weights)
+                crate::trained::write_model_file(&folder.cell_path(first, "safetensors"), &weights.0)
+                    .map(|()| weights)
             });
             let weights = weights.as_ref().map_err(Error::clone)?;
             news(Event::Stage("scoring"));

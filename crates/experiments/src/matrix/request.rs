@@ -29,6 +29,8 @@ pub struct Request {
     pub device: String,
     /// At most this many training steps, of the full-size models, on the least data and batches.
     pub max_steps: Option<u64>,
+    /// The threads of each cell. By default 1, unless the experiment has fewer trainings than there are threads.
+    pub cell_threads: Option<u16>,
     /// The time between the checkpoints of a training.
     pub checkpoint_interval: Duration,
 }
@@ -45,6 +47,7 @@ impl Default for Request {
             seeds: 1,
             device: "cpu".into(),
             max_steps: None,
+            cell_threads: None,
             checkpoint_interval: CheckpointFolder::INTERVAL,
         }
     }
@@ -77,6 +80,7 @@ impl Request {
             ("--seed", (self.seed != usual.seed).then(|| self.seed.to_string())),
             ("--seeds", (self.seeds != usual.seeds).then(|| self.seeds.to_string())),
             ("--device", (self.device != usual.device).then(|| self.device.clone())),
+            ("--cell-threads", self.cell_threads.map(|threads| threads.to_string())),
             ("--max-steps", self.max_steps.map(|steps| steps.to_string())),
         ];
         let sets = assignments("", &changes).into_iter().map(|assignment| ("--set", Some(assignment)));

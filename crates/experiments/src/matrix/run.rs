@@ -72,7 +72,7 @@ impl Matrix<'_> {
     }
 
     /// The number of jobs, and so the most shards that have work.
-    pub fn job_count(&self) -> usize {
+    pub(crate) fn job_count(&self) -> usize {
         self.jobs().len()
     }
 
@@ -96,11 +96,13 @@ impl Matrix<'_> {
             (Backend::open(&self.request.device)?, self.jobs(), rayon::current_num_threads());
         // A cell's threads change its rounding, so they follow from the whole experiment, not from what is left.
         let trainings = jobs.iter().filter(|job| !job.is_references()).count().max(1);
-        let workers = if backend.device().is_cpu() { cores.min(trainings) } else { 1 };
+        let usual = if backend.device().is_cpu() { cores / cores.min(trainings) } else { cores };
+        let threads = self.request.cell_threads.map_or(usual, |threads| threads.max(1).into());
+        let workers = if backend.device().is_cpu() { (cores / threads).clamp(1, trainings) } else { 1 };
         let queue = Mutex::new(jobs.into_iter().enumerate().filter(|&(index, _)| shard.has(index)));
         let gathered = Mutex::new((known, interim));
         let work = || {
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(cores / workers).build();
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
             let pool = pool.map_err(|error| Error::Device(error.to_string()))?;
             for (_, job) in std::iter::from_fn(|| queue.lock().unwrap_or_else(PoisonError::into_inner).next())
             {

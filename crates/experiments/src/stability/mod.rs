@@ -3,18 +3,23 @@
 mod design;
 mod ensemble;
 
-use pfnn_core::{Error, Result, Trajectories, settings};
+use pfnn_core::{
+    Error, Result, Seed, Trajectories,
+    settings::{self, Overrides},
+};
 use pfnn_io::Array;
 use pfnn_nn::{
     Backend, Batch, Batches, Context, Descent, Fit, Method, Objective, OrDevice, Progress, Schedule, Term,
     Training, Untrained, candle_core,
 };
-use pfnn_results::Scores;
+use pfnn_results::{Results, Row, Scores};
 use pfnn_stats::{LossSeries, Mixing, Sensitivity};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use self::design::Run;
+use crate::{OWN_DATA, Registry};
 
 /// How the sensitivity of a training to one example is measured. All runs share their first weights.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -100,6 +105,14 @@ impl Stability {
             settings::within(name, value, range)?;
         }
         self.corruption.iter().try_for_each(|&share| settings::within("corruption", share, 0.0..=1.0))?;
+        if let Some(share) =
+            self.corruption.iter().find(|&&share| share > 0.0 && share * self.examples as f64 <= 0.5)
+        {
+            return Err(Error::Setting(format!(
+                "a `corruption` of {share} is none of {} examples",
+                self.examples
+            )));
+        }
         if !self.corruption.is_sorted_by(|a, b| a < b) {
             return Err(Error::Setting("the shares in `corruption` must rise".into()));
         }
@@ -110,7 +123,7 @@ impl Stability {
     }
 
     /// What results call the row of each share of `corruption`.
-    pub fn row_names(&self) -> Vec<String> {
+    pub(crate) fn row_names(&self) -> Vec<String> {
         self.corruption.iter().map(|share| format!("corruption-{share}").replace('.', "_")).collect()
     }
 
@@ -159,6 +172,30 @@ impl Stability {
             });
         }
         Ok(records)
+    }
+
+    /// [`Self::run`] for the registered `model` with some `settings`, from each of `seeds`.
+    pub fn results(
+        &self,
+        registry: &Registry,
+        (model, settings): (&str, &Overrides),
+        data: &Trajectories,
+        seeds: &[u64],
+        context: &Context,
+    ) -> Result<Results> {
+        let ((fit, resolved), solver) =
+            (registry.model(model)?.configure(settings)?, registry.solver_of(data)?);
+        let jacobian = context.jacobian.or(solver.as_ref().and_then(|solver| solver.jacobian()));
+        let of_seed =
+            |&seed: &u64| self.run(&*fit, data, &Context { seed: Seed(seed), jacobian, ..context.clone() });
+        let all = seeds.iter().map(of_seed).collect::<Result<Vec<_>>>()?;
+        let row = |(level, name): (usize, String)| {
+            all.iter().map(|scores| Row::done(OWN_DATA, &name, scores[level].clone())).reduce(Row::join)
+        };
+        let mut results = Results::new(self.row_names().into_iter().enumerate().filter_map(row).collect());
+        results.run.settings =
+            json!({ "stability": self, "model": model, "settings": resolved, "seeds": seeds });
+        Ok(results)
     }
 
     /// For each share of `corruption`, the scores of the network of `fit` on examples drawn from `data`. An

@@ -2,7 +2,8 @@ use maud::html;
 
 use super::{Axis, FONT, Mark, Tile, fitted, pixel, text_width};
 
-const TOP: f64 = 22.0;
+/// Room for the title, and below it for the flag.
+const TOP: f64 = 32.0;
 const BOTTOM: f64 = 38.0;
 const TICK: f64 = 4.0;
 
@@ -26,7 +27,7 @@ pub(crate) struct Panel {
     /// The frame's height over its width, where a map or a circle must keep its shape.
     pub aspect: Option<f64>,
     pub marks: Vec<Mark>,
-    /// A warning inside the frame, such as that the model diverged.
+    /// A warning under the title, such as that the model diverged.
     pub flag: Option<String>,
 }
 
@@ -83,13 +84,12 @@ impl Panel {
         let y_label = fitted(&self.y.label, height - 4.0);
         let title_at = (left + 0.5 * across).min(width - 0.56 * text_width(&title) - 1.0);
         let content = html! {
-            text x=(pixel(title_at)) y=(TOP - 7.0) text-anchor="middle" font-weight="bold" { (title) }
+            text x=(pixel(title_at)) y=(TOP - if self.flag.is_some() { 18.0 } else { 7.0 }) text-anchor="middle" font-weight="bold" { (title) }
+            @if let Some(flag) = self.flag.as_ref().map(|flag| fitted(flag, width - 4.0)) {
+                text x=(centred(left + 0.5 * across, &flag, width)) y=(TOP - 5.0) text-anchor="middle" fill="#A04000" { (flag) }
+            }
             svg x=(left) y=(TOP) width=(across) height=(down) {
                 @for mark in &self.marks { (mark.draw([across, down], &place)) }
-                @if let Some(flag) = self.flag.as_ref().map(|flag| fitted(flag, across - 8.0)) {
-                    rect x="1" y=(down - FONT - 6.0) width=(pixel(text_width(&flag) + 6.0)) height=(FONT + 5.0) fill="#222" {}
-                    text x="4" y=(down - 5.0) fill="#fff" { (flag) }
-                }
             }
             path fill="none" stroke="#777" stroke-width="0.8" d={
                 "M" (left) " " (TOP) "h" (across) "v" (down) "H" (left) "z"

@@ -1,6 +1,6 @@
 //! Errors by lead time, sample forecasts, and the course of training.
 
-use pfnn_results::Row;
+use pfnn_results::{Row, Verdict};
 
 use super::{System, around, table};
 use crate::{
@@ -11,8 +11,6 @@ use crate::{
 
 /// Errors beyond this many deviations leave the axes, so that a diverging model does not flatten the others.
 const LARGEST_ERROR: f64 = 10.0;
-/// A forecast is valid up to this error.
-const VALID_ERROR: f64 = 0.5;
 const SAMPLE: &str = "sample_forecast";
 
 pub(super) fn figures(system: &System) -> Vec<Figure> {
@@ -44,7 +42,7 @@ fn errors(system: &System) -> [Figure; 2] {
     let diverges = |row: &Row| {
         by_lead(row).column(0).any(|mean| mean > LARGEST_ERROR || mean.is_nan()).then_some("diverges")
     };
-    let threshold = || Mark::Level(VALID_ERROR, Pen::GUIDE);
+    let threshold = || Mark::Level(Verdict::VALID_ERROR, Pen::GUIDE);
 
     let lines = rows.iter().rev().map(|row| Mark::Line(means(row), system.pen(row)));
     let overview = Panel::new("All models", Size::Large, &x, &y, std::iter::once(threshold()).chain(lines));

@@ -145,13 +145,7 @@ fn pairs(system: &System) -> Figure {
 }
 
 fn lyapunov(system: &System) -> Figure {
-    // A row that was scored briefly has only its largest exponent.
-    let exponents = |row: &Row| match against(row, "lyapunov_spectrum", |index| index + 1.0) {
-        spectrum if spectrum.is_empty() => {
-            Vec::from_iter(row.seeds.iter().take(1).map(|seed| [1.0, seed.get("lyapunov_max")]))
-        }
-        spectrum => spectrum,
-    };
+    let exponents = |row: &Row| against(row, "lyapunov_spectrum", |index| index + 1.0);
     let (truth, second) = (system.truth.map(exponents).unwrap_or_default(), |point: Point| point[1]);
     let others = || system.models.iter().flat_map(|row| exponents(row));
     let count = if truth.len() > 1 { truth.len() as f64 } else { extent(others().map(|point| point[0])).1 };
@@ -162,9 +156,7 @@ fn lyapunov(system: &System) -> Figure {
     let panel = |row: &&Row| {
         let (found, pen) = (exponents(row), system.pen(row).solid());
         let flag = match found.first().map(|&first| y.share(first[1])) {
-            Some(share) if (0.0..=1.0).contains(&share) => {
-                (found.len() < truth.len()).then_some("largest only")
-            }
+            Some(share) if (0.0..=1.0).contains(&share) => None,
             Some(share) if !share.is_nan() => Some("off the scale"),
             _ => Some(blow_up(row).unwrap_or("none")),
         };
@@ -176,11 +168,36 @@ fn lyapunov(system: &System) -> Figure {
         ];
         Panel::new(row.label(), Size::Medium, &x, &y, marks).flagged(flag)
     };
-    let any_known = others().chain(truth.iter().copied()).any(|point| point[1].is_finite());
+    let has_spectrum = |row: &&&Row| row.curve("lyapunov_spectrum").is_some();
     Figure::new(
         "lyapunov",
-        "Lyapunov spectra",
-        "The solver's exponents are the pale dots, if the data names a solver.",
+        "Lyapunov exponents",
+        "The largest of every model, and the spectra that were measured. The solver's are pale.",
     )
-    .panels(system.models.iter().filter(|_| any_known).map(panel))
+    .panels(largest_exponents(system))
+    .panels(system.models.iter().filter(has_spectrum).map(panel))
+}
+
+fn largest_exponents(system: &System) -> Option<Panel> {
+    let largest = |row: &Row| row.metric("lyapunov_max").mean;
+    let (truth, found) =
+        (system.truth.map_or(f64::NAN, largest), || system.models.iter().map(|row| largest(row)));
+    let x = Axis::linear(system.axes.rate_label("λ"), around([0.0, truth], found(), 1.0)).padded();
+    let name = |row: &&Row| match x.share(largest(row)) {
+        share if share.is_nan() => row.label() + " (none)",
+        share if share < 0.0 => row.label() + " (less)",
+        share if share > 1.0 => row.label() + " (more)",
+        _ => row.label(),
+    };
+    let names = Axis::names("", system.models.iter().rev().map(name).collect());
+    let dot = |(place, row): (usize, &&Row)| {
+        [
+            Mark::Level(place as f64, Pen::new("#eee")),
+            Mark::Dots(vec![[largest(row), place as f64]], system.pen(row), 7.0),
+        ]
+    };
+    let guides = [(truth, TRUTH), (0.0, Pen::GUIDE)]
+        .map(|(at, pen)| Mark::Line(vec![[at, -1.0], [at, system.models.len() as f64]], pen));
+    let marks = guides.into_iter().chain(system.models.iter().rev().enumerate().flat_map(dot));
+    found().any(f64::is_finite).then(|| Panel::new("The largest exponent", Size::Large, &x, &names, marks))
 }

@@ -57,7 +57,11 @@ pub(super) fn figures(system: &System) -> Vec<Figure> {
         Panel::new(row.label(), Size::Medium, &x, &y, marks).flagged(failure(row))
     };
     let source = Axis::linear("z (deviations of the source)", extent(all("map", 0)));
-    let maps =
-        overlay("The maps", "map", source, Axis::linear("x = T(z)", extent(density.column(0))).padded());
+    let maps = overlay(
+        "The maps",
+        "map",
+        source,
+        Axis::linear("x = T(z)", extent(table(first, "map").column(1))).padded(),
+    );
     vec![overview.panels([race, maps]), samples.panels(rows.iter().map(panel)).legend([("target", TRUTH)])]
 }
