@@ -68,6 +68,7 @@ impl Dataset {
     /// Fails unless all of the data can be learned from. It reads a streamed file once, and warns of its gaps.
     pub fn survey(&mut self) -> Result<()> {
         let Some(stream) = &self.stream else { return self.loaded.usable() };
+        self.loaded.usable()?;
         let ((fingerprint, usable), (_, stored)) = (stream.survey()?, self.size());
         self.loaded.warnings.iter_mut().for_each(|warning| warning.insert_str(0, "in the first block, "));
         let missing = (usable < stored)

@@ -24,6 +24,7 @@
 mod calibration;
 mod checkpoints;
 mod compare;
+mod comparison;
 mod conform;
 mod dataset;
 mod evaluate;
@@ -44,7 +45,8 @@ mod trained;
 mod tuning;
 
 pub use checkpoints::CheckpointFolder;
-pub use compare::{Comparing, Comparison};
+pub use compare::Comparing;
+pub use comparison::Comparison;
 pub use conform::conform;
 pub use dataset::{Dataset, read_inputs};
 pub use evaluate::{OWN_DATA, evaluate};
@@ -60,4 +62,4 @@ pub use simulation::{BuiltSystem, Initial};
 pub use slurm::{Slurm, Submission};
 pub use stability::{Stability, loss_scores};
 pub use stream::Stream;
-pub use trained::{Trained, read_model_file};
+pub use trained::Trained;

@@ -105,8 +105,12 @@ impl Stream {
     /// frames that are usable. Fails where it holds what cannot be learned from.
     pub(crate) fn survey(&self) -> Result<(u64, usize)> {
         let (whole, mut hash, mut frames) = (self.whole(), Seed(0), 0);
-        let read =
-            |pieces: &[_]| self.store.read(pieces).and_then(|loaded| loaded.usable().map(|()| loaded.data));
+        let read = |pieces: &[_]| {
+            let loaded = self.store.read(pieces)?;
+            // Pieces may lie wholly within a gap.
+            let is_gap = loaded.data.frames().all(|frame| frame.iter().any(|value| value.is_nan()));
+            if is_gap { Ok(loaded.data.select(|_, _| 0..0)) } else { loaded.usable().map(|()| loaded.data) }
+        };
         for first in whole.pieces.clone().step_by(self.per_block) {
             let pieces = Vec::from_iter(
                 (first..whole.pieces.end).take(self.per_block).map(|number| whole.piece(number)),

@@ -41,8 +41,7 @@ impl Trained {
     }
 }
 
-/// Reads a model file; [`Registry::load`] turns it into a model.
-pub fn read_model_file(path: &Path) -> Result<ModelFile> {
+fn read_model_file(path: &Path) -> Result<ModelFile> {
     let bytes = std::fs::read(path).map_err(|error| Error::file(path, error))?;
     ModelFile::from_bytes(&bytes).map_err(|error| Error::file(path, error))
 }

@@ -2,27 +2,23 @@
 
 mod long_term;
 mod protocol;
+mod short_term;
+mod trained;
 mod transient;
 
 use pfnn_core::{
-    Blocks, Dynamics, Error, Outcome, Result, Seed, Start, System, Trajectories, roll_out, roll_out_streamed,
+    Dynamics, Error, Outcome, Result, Seed, Start, System, Trajectories, roll_out, roll_out_streamed,
 };
-use pfnn_io::Array;
-use pfnn_nn::{History, Model};
 use pfnn_results::Scores;
-use pfnn_stats::{ForecastErrors, Scales, Spread, Starts, kaplan_yorke};
+use pfnn_stats::{Scales, Starts, kaplan_yorke};
 
 pub use self::protocol::Protocol;
+pub(crate) use self::trained::training_scores;
 use self::{long_term::LongTerm, transient::Transient};
 use crate::Exponents;
 
 /// A roll-out is bounded while it stays within this many times the data's largest magnitude.
 pub(crate) const BOUNDED_MAGNITUDES: f64 = 3.0;
-/// Short data does without `nrmse_100` rather than average over fewer starts than this.
-const FEWEST_STARTS: usize = 20;
-/// The values of a sample forecast that are kept for figures; a large field keeps the 32 frames that they
-/// show, within the second number.
-const SAMPLE_VALUES: (usize, usize) = (1 << 17, 1 << 21);
 
 /// True trajectories, prepared for scoring.
 ///
@@ -146,122 +142,6 @@ impl Benchmark {
         }
     }
 
-    /// What only a trained model has: its size, its operators, and the ensemble that its contraction draws in.
-    pub fn examine(&self, model: &dyn Model) -> Result<Scores> {
-        let mut scores = Scores::default();
-        scores.set("parameters", model.parameter_count() as f64);
-        let settings = model.to_file()?.settings;
-        let number = |name: &str| settings.get(name)?.as_f64();
-        scores.metrics.extend(number("noise").map(|noise| ("noise".into(), noise)));
-        if number("jacobian_weight").is_some_and(|weight| weight > 0.0) {
-            scores.set("knows_equations", 1.0);
-        }
-        for (name, eigenvalues) in model.operator_eigenvalues()? {
-            scores.draw(&format!("eigenvalues_{name}"), Array::from_rows(&eigenvalues));
-        }
-        if let Some(steps) = model.relaxation_steps() {
-            scores.set("relaxation_steps", steps as f64);
-            let span = (3 * steps.max(self.transient), self.scales.divergence_limit());
-            self.ensemble.contraction(model, &self.initial, span, &mut scores)?;
-        }
-        Ok(scores)
-    }
-
-    fn forecast_starts(&self) -> Result<Starts<'_>> {
-        let protocol = &self.protocol;
-        // Beyond what the metrics need, leave room for the starts to spread.
-        let room = self.settled.lengths().max().unwrap_or(0).saturating_sub(self.lead_in) / 2;
-        let starts_with_100: usize =
-            self.settled.lengths().map(|len| len.saturating_sub(self.history + 99)).sum();
-        let least = if starts_with_100 >= protocol.starts.min(FEWEST_STARTS) { 100 } else { 10 };
-        let lead = protocol.lead.min(room.max(least)).max(protocol.horizon);
-        Starts::spread(&self.settled, self.history, lead, protocol.starts)
-    }
-
-    fn sample(&self, frames: &[f64]) -> Array {
-        let frame_len = self.settled.frame_len();
-        let count = (frames.len() / frame_len)
-            .min((32 * frame_len).clamp(SAMPLE_VALUES.0, SAMPLE_VALUES.1).div_ceil(frame_len));
-        Array {
-            shape: [vec![count], self.settled.layout().shape()].concat(),
-            values: frames[..count * frame_len].to_vec(),
-        }
-    }
-
-    /// The short-term scores of each of `dynamics` from starts all over some `blocks`, of which this benchmark's
-    /// data is one. The blocks share the protocol's starts, but each has at least a few.
-    pub(crate) fn forecast_over(
-        &self,
-        blocks: &dyn Blocks,
-        dynamics: &[&dyn Dynamics],
-    ) -> Result<Vec<Scores>> {
-        let (lead, count) =
-            (self.forecast_starts()?.steps(), self.protocol.starts.div_ceil(blocks.count()).max(4));
-        let mut all: Vec<Option<ForecastErrors>> = vec![None; dynamics.len()];
-        for index in 0..blocks.count() {
-            let block = blocks.read(index)?.select(|_, len| self.transient - self.lead_in..len);
-            let starts = Starts::spread(&block, self.history, lead, count)?;
-            for (dynamics, known) in dynamics.iter().zip(&mut all) {
-                let errors = ForecastErrors::measure(*dynamics, &starts, Start::Warm, &self.scales)?;
-                match known {
-                    Some(known) => known.extend(errors),
-                    None => *known = Some(errors),
-                }
-            }
-        }
-        let summary = |errors: ForecastErrors| {
-            let mut scores = Scores::default();
-            self.summarize(&errors, &mut scores);
-            scores
-        };
-        Ok(all.into_iter().flatten().map(summary).collect())
-    }
-
-    fn summarize(&self, errors: &ForecastErrors, scores: &mut Scores) {
-        for steps in [10, 100] {
-            scores.set(&format!("nrmse_{steps}"), errors.nrmse(steps).mean);
-            scores.set(&format!("nrmse_{steps}_deviation"), errors.nrmse(steps).deviation);
-        }
-        scores.set("rmse_std", errors.rmse_std(self.protocol.horizon).mean);
-        let valid = errors.valid_steps();
-        let valid_steps = Spread::of(valid.iter().map(|&steps| steps as f64)).mean;
-        let growth_per_step = Some(self.truth.get("lyapunov_max"))
-            .filter(|&rate| rate > 0.0)
-            .zip(self.settled.dt)
-            .map(|(rate, dt)| rate * dt);
-        scores.set("valid_steps", valid_steps);
-        scores.set("valid_time", valid_steps * growth_per_step.unwrap_or(f64::NAN));
-        scores.set(
-            "valid_capped",
-            valid.iter().filter(|&&steps| steps == errors.steps()).count() as f64 / valid.len() as f64,
-        );
-        scores.draw(
-            "error_by_lead",
-            Array::from_rows(
-                &errors.by_lead().iter().map(|error| [error.mean, error.deviation]).collect::<Vec<_>>(),
-            ),
-        );
-    }
-
-    fn short_term(&self, dynamics: &dyn Dynamics, scores: &mut Scores) -> Result<()> {
-        let starts = self.forecast_starts()?;
-        let errors = ForecastErrors::measure(dynamics, &starts, Start::Warm, &self.scales)?;
-        self.summarize(&errors, scores);
-
-        let first = Starts::spread(&self.settled, self.history, starts.steps(), 1)?;
-        let sample =
-            roll_out(dynamics, &mut first.lift(dynamics)?, starts.steps(), self.scales.divergence_limit())?;
-        scores.draw("sample_forecast", self.sample(sample.frames.window(0, 0..starts.steps())));
-
-        let initial = self.initial.select(|_, _| 0..dynamics.history() + 10);
-        let cold = Starts::spread(&initial, dynamics.history(), 10, initial.count())?;
-        scores.set(
-            "cold_nrmse_10",
-            ForecastErrors::measure(dynamics, &cold, Start::Cold, &self.scales)?.nrmse(10).mean,
-        );
-        Ok(())
-    }
-
     fn roll_outs(&self, dynamics: &dyn Dynamics, protocol: &Protocol, scores: &mut Scores) -> Result<()> {
         let bound = BOUNDED_MAGNITUDES * self.magnitude;
         let starts = |count: usize| {
@@ -338,18 +218,4 @@ impl Benchmark {
         scores.draw("lyapunov_spectrum", spectrum);
         Ok(scores)
     }
-}
-
-/// The samples and the loss curve of a training.
-pub(crate) fn training_scores(history: &History) -> Scores {
-    let (mut scores, losses) =
-        (Scores::default(), history.training_loss.iter().zip(&history.validation_loss));
-    let rows = history
-        .steps
-        .iter()
-        .zip(losses)
-        .map(|(&step, (&train, &validation))| [step as f64, train, validation]);
-    scores.draw("loss", Array::from_rows(&rows.collect::<Vec<_>>()));
-    scores.set("train_samples", history.samples as f64);
-    scores
 }

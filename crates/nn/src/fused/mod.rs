@@ -13,7 +13,7 @@ mod spatial;
 mod weights;
 
 pub(crate) use operation::{Workspace, mean_squares};
-pub use runner::{Packed, Runner};
+pub use runner::Packed;
 
 /// Rows that a chunk aims for.
 const CHUNK_ROWS: usize = 144;

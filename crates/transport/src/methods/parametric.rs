@@ -5,6 +5,8 @@
 
 use std::array::from_fn;
 
+use pfnn_core::simd::dot;
+
 use super::{Iteration, Step};
 use crate::{
     map::LineMap,
@@ -20,10 +22,6 @@ const SUFFICIENT: f64 = 1e-4;
 const MOST_HALVINGS: i32 = 50;
 
 type Vector = [f64; POLYNOMIALS + 1];
-
-fn dot(one: &[f64], other: &[f64]) -> f64 {
-    one.iter().zip(other).map(|(a, b)| a * b).sum()
-}
 
 /// The loss of a map, by trapezoids on [-6, 6].
 struct Loss<'a> {
