@@ -7,7 +7,6 @@ import sys
 import time
 from pathlib import Path
 
-import h5py
 from same_metrics import check
 
 KILLS = 20
@@ -18,18 +17,18 @@ def smoke(folder, *flags):
     return [pfnn, "reproduce", "--profile", "smoke", "--threads", "2", "--out", scratch / folder, *flags]
 
 
-with h5py.File(unbroken) as results:
-    longest = results.attrs["seconds"] / KILLS
+def finished(folder):
+    return len([*folder.glob("cells/[!.]*.h5")])
+
+
+# A kill comes a random time after a random number of cells, which spreads the kills over the run on any machine.
 moments, resumed = random.Random(0), 0
-for kill in range(KILLS):
+for kill, cells in enumerate(sorted(moments.sample(range(finished(Path(unbroken).parent) * 9 // 10), KILLS))):
     with open(scratch / "notes", "w+") as notes:
         run = subprocess.Popen(smoke("killed", "--checkpoint-every", "0"), stdout=subprocess.DEVNULL, stderr=notes)
-        # The moments are counted from the first new file, so that a slow start does not use them up.
-        files = lambda: set((scratch / "killed").glob("*/*"))
-        before = files()
-        while files() <= before and run.poll() is None:
+        while finished(scratch / "killed") < cells and run.poll() is None:
             time.sleep(0.01)
-        time.sleep(moments.uniform(0, longest))
+        time.sleep(moments.uniform(0.02, 0.3))
         run.send_signal(signal.SIGINT if kill % 4 == 0 else signal.SIGKILL)
         assert run.wait() < 0, f"the run ended by itself before kill {kill + 1}"
         notes.seek(0)

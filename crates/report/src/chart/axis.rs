@@ -56,7 +56,9 @@ impl Axis {
         values: impl IntoIterator<Item = f64>,
         decades: f64,
     ) -> Self {
-        let (low, high) = extent(values.into_iter().map(f64::log10));
+        // Beyond this, the ticks would overflow.
+        let is_drawable = |power: &f64| power.abs() < 300.0;
+        let (low, high) = extent(values.into_iter().map(f64::log10).filter(is_drawable));
         let margin = (0.5 * (1.0 - (high - low))).max(0.0);
         Self::new(label, Kind::Logarithmic, (low.max(high - decades) - margin, high + margin))
     }
