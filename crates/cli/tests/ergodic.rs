@@ -23,9 +23,16 @@ fn transport_samples_every_kind_of_target() {
     std::fs::write(session.path("score.csv"), table(|x| -4.0 * (x - 1.0))).unwrap();
     std::fs::write(session.path("log.csv"), "x,log\n".to_string() + &table(|x| -2.0 * (x - 1.0).powi(2)))
         .unwrap();
-    for source in
-        ["gaussian", "--weights 1 --means 1 --deviations 0.5", "--scores score.csv", "--log-density log.csv"]
-    {
+    let swap = |line: &str| Vec::from_iter(line.split(',').rev()).join(",") + "\n";
+    let swapped = "x,score\n".to_string() + &session.text("score.csv");
+    std::fs::write(session.path("swapped.csv"), String::from_iter(swapped.lines().map(swap))).unwrap();
+    for source in [
+        "gaussian",
+        "--weights 1 --means 1 --deviations 0.5",
+        "--scores score.csv",
+        "--scores swapped.csv",
+        "--log-density log.csv",
+    ] {
         session.json(&format!("transport {source} --out found --force"));
         let (samples, map) = (column(&session, "found/samples.csv", 0), column(&session, "found/map.csv", 1));
         assert!((samples.mean - 1.0).abs() < 0.02 && (samples.deviation - 0.5).abs() < 0.02, "{source}");
@@ -83,6 +90,11 @@ fn stability_takes_every_network_and_losses_from_elsewhere() {
     pfnn_io::write(&session.path("losses.npy"), &losses, &Arrangement::standard(&losses)).unwrap();
     let metrics = &session.json("stability --losses losses.npy")["losses"]["metrics"];
     assert_eq!([&metrics["beta"][0], &metrics["beta_mean"][0], &metrics["mixing_time"][0]], [3.0, 1.5, 1.0]);
+
+    // A column of epochs is no example.
+    let log = String::from_iter((0..40).map(|epoch| format!("{epoch},{}\n", 2 * (epoch % 2))));
+    std::fs::write(session.path("log.csv"), format!("epoch,loss\n{log}")).unwrap();
+    assert_eq!(session.json("stability --losses log.csv")["losses"]["metrics"]["loss_variance"][0], 1.0);
 }
 
 #[test]

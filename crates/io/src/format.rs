@@ -176,11 +176,18 @@ pub(crate) fn from_array(array: Array, options: &ReadOptions) -> Result<Raw> {
 
 /// Reads a file's one array of numbers as it is, without looking for time.
 pub fn read_array(path: &Path) -> Result<Array> {
-    let array = open(path).and_then(|opened| match opened {
-        Opened::Text => text::read(path, &ReadOptions::default()).map(|table| table.cells),
-        Opened::Array(array) => Ok(array),
-        Opened::Hdf5(file) => container::read_only_array(&file),
-        Opened::Arrays(file) => container::read_only_array(&*file),
+    read_table(path).map(|(_, array)| array)
+}
+
+/// [`read_array`] after the headings of its columns, which only text with a header has.
+pub fn read_table(path: &Path) -> Result<(Vec<String>, Array)> {
+    let bare = |array| (Vec::new(), array);
+    let table = open(path).and_then(|opened| match opened {
+        Opened::Text => text::read(path, &ReadOptions::default())
+            .map(|table| (table.header.unwrap_or_default(), table.cells)),
+        Opened::Array(array) => Ok(bare(array)),
+        Opened::Hdf5(file) => container::read_only_array(&file).map(bare),
+        Opened::Arrays(file) => container::read_only_array(&*file).map(bare),
     });
-    about(path, array)
+    about(path, table)
 }

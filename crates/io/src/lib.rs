@@ -44,7 +44,7 @@ pub use arrangement::Arrangement;
 pub use array::Array;
 pub use atomic::{remove_temporaries, write_atomically};
 pub use axes::Role;
-pub use format::{Format, read, read_all, read_array};
+pub use format::{Format, read, read_all, read_array, read_table};
 pub use loaded::Loaded;
 pub use metadata::Metadata;
 pub use options::{ReadOptions, Resample};

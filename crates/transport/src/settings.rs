@@ -101,7 +101,7 @@ impl Transport {
             (_, 1) => (512, 4096, if self.time_limit.is_some() { MOST_SVGD_STEPS } else { 1000 }, 0.01),
             (Method::Inverse | Method::Forward, _) => (target.nodes, 256, 200, 0.01),
             (method, _) => {
-                return Err(Error::Unsuitable(format!(
+                return Err(Error::Setting(format!(
                     "`{method}` works in one dimension; two take only the Newton iteration (inverse or forward)"
                 )));
             }

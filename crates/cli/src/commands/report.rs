@@ -1,5 +1,6 @@
 use std::path::{Path, PathBuf};
 
+use pfnn_experiments::Folder;
 use pfnn_results::Results;
 use serde_json::json;
 
@@ -25,6 +26,12 @@ pub struct Report {
 impl Report {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
         let path = if self.results.is_dir() { self.results.join(Results::FILE) } else { self.results };
+        let is_unmerged = !path.exists() && path.parent().is_some_and(Folder::exists);
+        anyhow::ensure!(
+            !is_unmerged,
+            "{}: not written yet; after shards, `reproduce --merge` does that",
+            path.display()
+        );
         let results = Results::read(&path)?;
         if let Some(folder) = &self.out {
             check_folder(folder, [pfnn_report::PAGE], self.force)?;

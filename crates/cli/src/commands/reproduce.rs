@@ -103,7 +103,10 @@ fn check_complete(rows: &[Row]) -> anyhow::Result<()> {
         failed == 0,
         "{failed} of {all} rows failed; the table says why, and the same command retries them"
     );
-    anyhow::ensure!(pending == 0, "{pending} of {all} rows are pending; run the shards that are missing");
+    anyhow::ensure!(
+        pending == 0,
+        "{pending} of {all} rows are pending; run the shards that are missing, or merge with the flags that they had"
+    );
     Ok(())
 }
 

@@ -5,6 +5,7 @@ use pfnn_core::{
     settings::{self, Overrides},
 };
 use pfnn_experiments::{Event, OWN_DATA, Registry, loss_scores};
+use pfnn_io::Array;
 use pfnn_nn::Context;
 use pfnn_results::{Results, Row};
 use pfnn_stats::LossSeries;
@@ -19,7 +20,9 @@ use crate::{
 
 /// Measure how far a network's training depends on one example: β, its noise floor, the gap and the mixing rate
 #[derive(clap::Args)]
-#[command(after_help = "Example: pfnn stability laser.npy --model node --corruption 0,0.25 --out stability")]
+#[command(
+    after_help = "Example: pfnn stability laser.npy --corruption 0,0.25 --set learning_rate=0.003 --out stability"
+)]
 pub struct Stability {
     /// Text, npy, npz, HDF5, NetCDF or MAT files
     #[arg(required_unless_present = "losses")]
@@ -56,9 +59,26 @@ pub struct Stability {
     settings: Settings,
 }
 
+/// Fewer records than this rise by chance too often.
+const LEAST_RECORDS: usize = 8;
+
+/// `table` without its first columns as long as they only rise: those count epochs or steps, and are no losses.
+fn without_counters(table: Array, console: &Console) -> Array {
+    let [records @ LEAST_RECORDS..=usize::MAX, width] = table.shape[..] else { return table };
+    let rises = |&column: &usize| table.values[column..].iter().step_by(width).is_sorted_by(|a, b| a < b);
+    let counters = (0..width.saturating_sub(1)).take_while(rises).count();
+    if counters == 0 {
+        return table;
+    }
+    console
+        .note(format!("the first {counters} of {width} columns only rise, so they are not read as losses"));
+    let values = table.values.chunks_exact(width).flat_map(|row| &row[counters..]).copied().collect();
+    Array { shape: vec![records, width - counters], values }
+}
+
 /// Fewer axes are one run: (record) or (record, example).
-fn read_losses(path: &Path) -> Result<Vec<LossSeries>> {
-    let array = pfnn_io::read_array(path)?;
+fn read_losses(path: &Path, console: &Console) -> Result<Vec<LossSeries>> {
+    let array = without_counters(pfnn_io::read_array(path)?, console);
     let runs = match array.shape[..] {
         [records] | [records, 1] => Ok((records, 1)),
         [records, examples] | [_, records, examples] => Ok((records, examples)),
@@ -98,8 +118,9 @@ impl Stability {
         let results = match &self.losses {
             None => self.train(console)?,
             Some(path) => {
-                let repeats = self.floor_losses.as_deref().map(read_losses).transpose()?.unwrap_or_default();
-                Results::new(vec![Row::done(OWN_DATA, "losses", loss_scores(&read_losses(path)?, &repeats)?)])
+                let read = |path| read_losses(path, console);
+                let repeats = self.floor_losses.as_deref().map(read).transpose()?.unwrap_or_default();
+                Results::new(vec![Row::done(OWN_DATA, "losses", loss_scores(&read(path)?, &repeats)?)])
             }
         };
         for row in

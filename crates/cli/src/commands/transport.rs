@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use pfnn_core::{Error, Result, Seed, settings};
 use pfnn_experiments::{Event, Observables};
 use pfnn_results::significant;
-use pfnn_transport::{Method, Target};
+use pfnn_transport::{Method, Outcome, Target};
 use serde_json::json;
 
 use crate::{
@@ -57,12 +57,26 @@ struct Source {
     /// The weights of a Gaussian mixture
     #[arg(long, value_name = "A,B", value_delimiter = ',', requires = "means")]
     weights: Vec<f64>,
-    /// A table with the columns x, score; or x, y and both scores
+    /// A table with the columns x, score; or x, y, score_x, score_y
     #[arg(long, value_name = "FILE")]
     scores: Option<PathBuf>,
     /// A table with the columns x, log density; or x, y, log density
     #[arg(long, value_name = "FILE")]
     log_density: Option<PathBuf>,
+}
+
+/// Headings that give a column its place. Others follow, as they come.
+const COLUMNS: [&str; 4] = ["x", "y", "score_x", "score_y"];
+
+/// The `values` of a table with its columns in their places. Without a column `x`, they are taken as they come.
+fn in_order(headings: &[String], values: Vec<f64>) -> Vec<f64> {
+    let rank = |heading: &String| COLUMNS.iter().position(|name| heading.eq_ignore_ascii_case(name));
+    if !headings.iter().any(|heading| rank(heading) == Some(0)) {
+        return values;
+    }
+    let mut order = Vec::from_iter(0..headings.len());
+    order.sort_by_key(|&column| rank(&headings[column]).unwrap_or(COLUMNS.len()));
+    values.chunks_exact(order.len()).flat_map(|row| order.iter().map(|&column| row[column])).collect()
 }
 
 /// The target of a table that has the first number of `columns` on a line, and the second on a plane.
@@ -71,7 +85,7 @@ fn from_table(
     columns: [usize; 2],
     build: fn(usize, &[f64]) -> Result<Target>,
 ) -> Result<Target> {
-    let table = pfnn_io::read_array(path)?;
+    let (headings, table) = pfnn_io::read_table(path)?;
     let wrong = || {
         Error::shape(
             "the table",
@@ -80,7 +94,9 @@ fn from_table(
         )
     };
     let index = columns.iter().position(|&count| table.shape.get(1..) == Some(&[count])).ok_or_else(wrong);
-    index.and_then(|index| build(index + 1, &table.values)).map_err(|error| Error::file(path, error))
+    index
+        .and_then(|index| build(index + 1, &in_order(&headings, table.values)))
+        .map_err(|error| Error::file(path, error))
 }
 
 impl Transport {
@@ -101,8 +117,9 @@ impl Transport {
                 let found = Observables::of(&data, &self.observables)?;
                 let target = Target::from_samples(found.names.len(), &found.samples)?;
                 console.note(format!(
-                    "{} samples, after a transient of {} frames",
+                    "read as trajectories: {} samples of {}, after a transient of {} frames",
                     found.samples.len() / found.names.len(),
+                    found.names.join(",").escape_debug(),
                     found.transient
                 ));
                 return Ok((target, found.names));
@@ -124,9 +141,13 @@ impl Transport {
         console.show("transport", Event::Stage("solving"));
         let solution = transport.run(&target)?;
         let (ks, steps) = (significant(solution.accuracy.ks, 2), solution.steps);
+        let advice = match solution.outcome {
+            Outcome::CutOff { .. } => "give a table that reaches further into the tails",
+            _ => "try another --method, or --set nodes, most_steps or tolerance",
+        };
         anyhow::ensure!(
             solution.converged(),
-            "{} (KS {ks} after {steps} steps), so nothing is written; try another --method, or --set nodes, most_steps or tolerance",
+            "{} (KS {ks} after {steps} steps), so nothing is written; {advice}",
             solution.outcome
         );
 
@@ -144,8 +165,19 @@ impl Transport {
             console.warn("the estimated density is far smoother than the data, so the new samples are too");
         }
         console.result(
-            format!("converged in {steps} steps: KS distance {ks} from the target{smoothing}\nwrote {} and {}", map.display(), samples.display()),
-            json!({ "method": transport.method, "steps": steps, "seconds": solution.seconds, "accuracy": solution.accuracy, "out": self.out.display().to_string() }),
+            format!(
+                "converged in {steps} steps: KS distance {ks} from the target{smoothing}\nwrote {} and {}",
+                map.display(),
+                samples.display()
+            ),
+            json!({
+                "method": transport.method,
+                "steps": steps,
+                "seconds": solution.seconds,
+                "accuracy": solution.accuracy,
+                "trace": solution.trace,
+                "out": self.out.display().to_string(),
+            }),
         )
     }
 }

@@ -247,8 +247,17 @@ impl Stability {
                 let mut order = run.batches(self.batch);
                 self.follow(&mut *objective, context, || gather(&order.next().unwrap_or_default()), measure)
             };
-            self.scores(share, &runs, &runs.par_iter().map(train).collect::<Result<Vec<_>>>()?)
+            let records =
+                runs.par_iter().map(train).collect::<Result<Vec<_>>>().map_err(|error| match error {
+                    Error::Diverged(cause) if share > 0.0 => {
+                        Error::Diverged(format!("at a corruption of {share}, {cause}"))
+                    }
+                    error => error,
+                })?;
+            self.scores(share, &runs, &records)
         };
-        self.corruption.iter().map(level).collect()
+        // The largest share diverges soonest, so it goes first and no finished work is lost with it.
+        let levels = self.corruption.iter().rev().map(level).collect::<Result<Vec<_>>>()?;
+        Ok(levels.into_iter().rev().collect())
     }
 }

@@ -55,10 +55,12 @@ fn eigenvalues(system: &System) -> Figure {
         };
         OPERATORS.into_iter().filter_map(panel).collect()
     };
+    let has_koopman = rows.iter().any(|(row, _)| row.model == "koopman");
+    let aside = if has_koopman { " koopman is the same network with one free operator." } else { "" };
     Figure::new(
         "eigenvalues",
         "eigenvalues of the operators",
-        "Those of G_c should lie inside the unit circle, and those of G_m on it. koopman is the same network with one free operator.",
+        format!("Those of G_c should lie inside the unit circle, and those of G_m on it.{aside}"),
     )
     .groups(rows.iter().map(group))
 }

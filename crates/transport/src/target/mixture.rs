@@ -22,10 +22,18 @@ impl Target {
         within("components", weights.len(), 1..=MOST_COMPONENTS)?;
         let dimension = means.len() / weights.len();
         if !(1..=2).contains(&dimension) || means.len() != dimension * weights.len() {
-            return Err(Error::shape("means", format!("{} or twice as many", weights.len()), means.len()));
+            return Err(Error::Setting(format!(
+                "means: expected {} or twice as many, found {}",
+                weights.len(),
+                means.len()
+            )));
         }
         if deviations.len() != means.len() {
-            return Err(Error::shape("deviations", means.len(), deviations.len()));
+            return Err(Error::Setting(format!(
+                "deviations: expected {}, found {}",
+                means.len(),
+                deviations.len()
+            )));
         }
         weights.iter().try_for_each(|&weight| positive("weights", weight))?;
         deviations.iter().try_for_each(|&deviation| positive("deviations", deviation))?;
