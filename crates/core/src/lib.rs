@@ -33,4 +33,4 @@ pub use rollout::{Outcome, Rollout, roll_out, roll_out_streamed, simulate, solve
 pub use seed::{Random, Seed};
 pub use split::{Blocks, Split};
 pub use steering::{Inputs, Steering};
-pub use trajectories::{MAX_VALUES, Provenance, Trajectories, checked_values};
+pub use trajectories::{MAX_VALUES, Provenance, Trajectories, checked_values, extremes};

@@ -20,6 +20,12 @@ pub fn checked_values(what: &str, shape: &[usize]) -> Result<usize> {
     })
 }
 
+/// The least and the greatest of `values`, passing over NaN; (∞, -∞) if there are none.
+pub fn extremes(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
+    let widen = |(low, high): (f64, f64), value| (low.min(value), high.max(value));
+    values.into_iter().fold((f64::INFINITY, f64::NEG_INFINITY), widen)
+}
+
 /// Which solver made a set of trajectories.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Provenance {

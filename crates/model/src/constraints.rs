@@ -24,8 +24,7 @@ pub(crate) fn find(data: &Trajectories, info: &ModelInfo) -> Constraints {
     };
     let bounds = |channel: usize| {
         let values = data.series().iter().flat_map(|values| values.iter().skip(channel).step_by(channels));
-        let (low, high) =
-            values.fold((f64::MAX, f64::MIN), |(low, high), &value| (low.min(value), high.max(value)));
+        let (low, high) = pfnn_core::extremes(values.copied());
         let standard = |value: f64| ((value - info.mean[channel]) / info.scale[channel]) as f32;
         (standard(low - 0.5 * (high - low)), standard(high + 0.5 * (high - low)))
     };

@@ -1,6 +1,6 @@
 use pfnn_core::{Error, Result};
 
-use crate::{PrincipalComponents, Spread, forecast::extremes, kernel::KernelComponents};
+use crate::{PrincipalComponents, Spread, kernel::KernelComponents};
 
 const LEAST_DENSITY: f64 = 1e-12;
 /// The kernel is cut at this many bandwidths, where it is below [`LEAST_DENSITY`].
@@ -22,7 +22,7 @@ impl Kde {
     /// Fails unless `truth` is finite and varies.
     pub fn new(truth: &[f64]) -> Result<Self> {
         let bandwidth = Spread::of(truth.iter().copied()).deviation * (truth.len() as f64).powf(-0.2);
-        let (low, high) = extremes(truth);
+        let (low, high) = pfnn_core::extremes(truth.iter().copied());
         if !(bandwidth.is_normal() && low < high) {
             return Err(Error::Data("a density needs finite values that are not all equal".into()));
         }

@@ -41,7 +41,7 @@ impl Scales {
     /// Of `truth`.
     pub fn of(truth: &Trajectories) -> Self {
         let range = |values: &Vec<f64>| {
-            let (low, high) = extremes(values);
+            let (low, high) = pfnn_core::extremes(values.iter().copied());
             high - low
         };
         let outputs = truth.without_inputs();
@@ -56,12 +56,6 @@ impl Scales {
     pub fn divergence_limit(&self) -> f64 {
         DIVERGED_MAGNITUDES * self.magnitude
     }
-}
-
-pub(crate) fn extremes(values: &[f64]) -> (f64, f64) {
-    values
-        .iter()
-        .fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &value| (low.min(value), high.max(value)))
 }
 
 /// Places in some true trajectories from which to forecast.

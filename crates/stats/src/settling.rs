@@ -1,7 +1,5 @@
 use pfnn_core::Trajectories;
 
-use crate::forecast::extremes;
-
 /// The number of frames after which the statistics of `data` stop drifting: 0 for stationary data, and at
 /// most half a trajectory.
 ///
@@ -49,7 +47,7 @@ fn settling_index(series: &[f64], window: usize, is_single: bool) -> usize {
     // On a logarithmic scale, a quantity can be far too small as well as far too large.
     let levels: Vec<_> = series.chunks_exact(window).map(|part| part.iter().sum::<f64>().ln()).collect();
     let (early, late) = levels.split_at(levels.len() / 2);
-    let (low, high) = extremes(late);
+    let (low, high) = pfnn_core::extremes(late.iter().copied());
     if is_single && (low..=high).contains(&levels[0]) {
         return 0;
     }

@@ -30,5 +30,5 @@ mod target;
 
 pub use accuracy::Accuracy;
 pub use settings::{Method, Transport};
-pub use solution::{Checkpoint, Outcome, Solution};
+pub use solution::{Outcome, Solution, TracePoint};
 pub use target::Target;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use pfnn_core::Result;
 
 use crate::{
-    Checkpoint, Method, Outcome, Solution, Target, Transport,
+    Method, Outcome, Solution, Target, TracePoint, Transport,
     accuracy::Judge,
     map::Map,
     methods::{Forward, Inverse, Iteration, Parametric, Planar, Step, Svgd},
@@ -55,7 +55,7 @@ impl Run<'_> {
         judge: &impl Judge<M>,
         wrap: fn(M) -> Map,
     ) -> Solution {
-        let (mut residuals, mut trace, mut next_checkpoint) = (Vec::new(), Vec::new(), 0);
+        let (mut residuals, mut trace, mut next_traced) = (Vec::new(), Vec::new(), 0);
         let interruption = loop {
             let (step, seconds) = (residuals.len(), self.seconds());
             if step == self.limits.steps {
@@ -64,10 +64,10 @@ impl Run<'_> {
             if seconds >= self.limits.seconds {
                 break Some(Outcome::TimeLimit);
             }
-            if self.settings.trace && step == next_checkpoint {
+            if self.settings.trace && step == next_traced {
                 let pause = Instant::now();
-                trace.push(Checkpoint { step, seconds, ks: judge.ks(&iteration.map()) });
-                next_checkpoint = step + 1 + step / 10;
+                trace.push(TracePoint { step, seconds, ks: judge.ks(&iteration.map()) });
+                next_traced = step + 1 + step / 10;
                 self.measuring += pause.elapsed();
             }
             match iteration.step() {
@@ -84,7 +84,7 @@ impl Run<'_> {
         let accuracy = judge.accuracy(&map, &self.target.samples);
         if self.settings.trace {
             trace.pop_if(|last| last.step == steps);
-            trace.push(Checkpoint { step: steps, seconds, ks: accuracy.ks });
+            trace.push(TracePoint { step: steps, seconds, ks: accuracy.ks });
         }
         let outcome = self.verdict(interruption, accuracy.distance());
         Solution {

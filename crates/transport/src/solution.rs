@@ -58,7 +58,7 @@ impl fmt::Display for Outcome {
 /// The accuracy of the map at one moment of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Checkpoint {
+pub struct TracePoint {
     /// The steps taken so far.
     pub step: usize,
     /// The seconds spent so far, counted as in [`Solution::seconds`].
@@ -83,7 +83,7 @@ pub struct Solution {
     /// not prove the map right.
     pub residuals: Vec<f64>,
     /// If asked for: steps 0 to 10, then steps about 10% apart, and the last.
-    pub trace: Vec<Checkpoint>,
+    pub trace: Vec<TracePoint>,
     pub(crate) map: Map,
     pub(crate) units: Vec<Units>,
 }

@@ -157,6 +157,7 @@ pub fn verdicts(results: &Results) -> String {
                 checks.filter(|(_, check)| check.passed == Some(false)).map(|(name, _)| name),
             )[..]
             {
+                [] if verdict.is_sound().is_none() => "not judged".into(),
                 [] => "**nothing**".into(),
                 [_, _, _, _] => "all".into(),
                 ref failed => failed.join(", "),

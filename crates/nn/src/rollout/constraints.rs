@@ -189,7 +189,7 @@ impl OnDevice {
         let by_variable = |value: &dyn Fn(usize) -> f32| {
             backend.tensor((0..layout.channels()).map(|index| value(index).into()), layout.channels())
         };
-        let bounds = || {
+        let bounds = || -> candle_core::Result<_> {
             let of = |index: usize| constraints.bounds[index];
             Ok([
                 by_variable(&|i| of(i).0)?,
@@ -201,10 +201,7 @@ impl OnDevice {
         Ok(Self {
             filters: (0..constraints.band.len()).map(filter).collect::<candle_core::Result<_>>()?,
             conserved: (!constraints.conserved.is_empty()).then(conserved).transpose()?,
-            bounds: (!constraints.bounds.is_empty())
-                .then(bounds)
-                .transpose()
-                .map_err(|error: candle_core::Error| error)?,
+            bounds: (!constraints.bounds.is_empty()).then(bounds).transpose()?,
             ball: constraints.ball,
         })
     }

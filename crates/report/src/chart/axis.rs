@@ -1,7 +1,6 @@
 /// The least and the greatest finite value; (∞, -∞) if there is none.
 pub(crate) fn extent(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
-    let finite = values.into_iter().filter(|value| value.is_finite());
-    finite.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| (low.min(value), high.max(value)))
+    pfnn_core::extremes(values.into_iter().filter(|value| value.is_finite()))
 }
 
 #[derive(Clone, Debug)]

@@ -56,12 +56,6 @@ pub fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
     values.into_iter().map(f64::abs).fold(0.0, larger)
 }
 
-/// The least and the greatest value.
-pub fn extremes(values: impl IntoIterator<Item = f64>) -> [f64; 2] {
-    let widen = |[low, high]: [f64; 2], value: f64| [low.min(value), high.max(value)];
-    values.into_iter().fold([f64::INFINITY, f64::NEG_INFINITY], widen)
-}
-
 /// The index of the greatest value.
 pub fn peak(values: impl IntoIterator<Item = f64>) -> usize {
     values.into_iter().enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(index, _)| index)
@@ -90,7 +84,7 @@ pub fn accumulate(count: usize, origin: usize, rise: impl Fn(usize) -> f64) -> V
 
 /// The shares, summing to one, that have the given logarithms up to a constant; and that constant.
 pub fn normalise(logarithms: &[f64]) -> (Vec<f64>, f64) {
-    let [_, top] = extremes(logarithms.iter().copied());
+    let (_, top) = pfnn_core::extremes(logarithms.iter().copied());
     let mut shares: Vec<f64> = logarithms.iter().map(|value| (value - top).exp()).collect();
     let total: f64 = shares.iter().sum();
     shares.iter_mut().for_each(|share| *share /= total);

@@ -3,7 +3,7 @@
 use pfnn_core::{Error, Result, settings::within};
 
 use super::{Marginal, Plane, Shape, Target, axis::check_side, check_rows};
-use crate::numerics::{Grid, Lattice, Spline, Surface, extremes, invert, normal};
+use crate::numerics::{Grid, Lattice, Spline, Surface, invert, normal};
 
 const LEAST_SAMPLES: usize = 10;
 const HISTOGRAM_CELLS: usize = 1 << 16;
@@ -59,7 +59,7 @@ impl Target {
 /// The distribution of one coordinate, finely enough to stand for the samples without sorting them.
 fn histogram(samples: &[f64], axis: usize, dimension: usize) -> Result<Marginal> {
     let values = samples.iter().copied().skip(axis).step_by(dimension);
-    let [low, high] = extremes(values.clone());
+    let (low, high) = pfnn_core::extremes(values.clone());
     if low == high {
         return Err(Error::Data(format!("column {} of the samples is constant, at {low:?}", axis + 1)));
     }

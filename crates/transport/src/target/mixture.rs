@@ -8,7 +8,7 @@ use pfnn_core::{
 };
 
 use super::{Line, Plane, Shape, Target, check_rows};
-use crate::numerics::{extremes, normal, normalise};
+use crate::numerics::{normal, normalise};
 
 /// Every evaluation visits every component, and building a target takes up to 262,144 evaluations.
 const MOST_COMPONENTS: usize = 1000;
@@ -40,7 +40,8 @@ impl Target {
         check_rows("means", means, dimension)?;
         let mixture = Mixture::new(weights, means, deviations);
         if dimension == 1 {
-            let (bounds, [narrowest, _]) = (mixture.side(0, 8.0), extremes(deviations.iter().copied()));
+            let (bounds, (narrowest, _)) =
+                (mixture.side(0, 8.0), pfnn_core::extremes(deviations.iter().copied()));
             return Ok(Shape::Line(mixture.into_line(bounds)?).into_target().resolving(narrowest / 32.0));
         }
         let bounds = [0, 1].map(|axis| mixture.side(axis, 6.0));
@@ -87,7 +88,7 @@ impl Mixture {
 
     fn side(&self, axis: usize, reach: f64) -> [f64; 2] {
         let ends = |(mean, deviation): &(f64, f64)| [mean - reach * deviation, mean + reach * deviation];
-        extremes(self.axes[axis].iter().flat_map(ends))
+        pfnn_core::extremes(self.axes[axis].iter().flat_map(ends)).into()
     }
 
     /// The components' shares given the leading coordinates `point`, and its log density up to a constant.
