@@ -15,6 +15,8 @@ pub(crate) const SECOND: Pen = Pen::new("#0072B2");
 const LONG: Option<&str> = Some("7 3");
 const SHORT: Option<&str> = Some("2 2");
 const MIXED: Option<&str> = Some("7 2 2 2");
+/// For a colour's second use.
+const AGAIN: Option<&str> = Some("12 2 2 2 2 2");
 
 /// Colours from the schemes of Okabe and Ito and of Paul Tol, which are made for colour-blind readers. Thirteen
 /// are more than anyone can tell apart, so those that could be confused also differ in their dashes.
@@ -41,7 +43,8 @@ impl Palette {
     pub fn new(results: &Results) -> Self {
         let pen = |(_, colour, dashes)| Pen { dashes, ..Pen::new(colour) };
         let is_free = |entry: &(&str, _, _)| results.rows.iter().all(|row| row.model != entry.0);
-        let mut free = PENS.into_iter().filter(is_free).chain(PENS.into_iter().cycle()).map(pen);
+        let again = PENS.into_iter().cycle().map(|(name, colour, _)| (name, colour, AGAIN));
+        let mut free = PENS.into_iter().filter(is_free).chain(again).map(pen);
         let mut pens: HashMap<_, _> = PENS.map(|entry| (entry.0.to_string(), pen(entry))).into();
         pens.insert("truth".into(), TRUTH);
         pens.insert("persistence".into(), Pen { dashes: SHORT, ..Pen::new("#000") });
