@@ -11,6 +11,8 @@ use crate::{
 
 /// Errors beyond this many deviations leave the axes, so that a diverging model does not flatten the others.
 const LARGEST_ERROR: f64 = 10.0;
+/// A sample forecast is marked if it reaches this many times the size of the true one.
+const LARGEST_SIZE: f64 = 3.0;
 const SAMPLE: &str = "sample_forecast";
 
 pub(super) fn figures(system: &System) -> Vec<Figure> {
@@ -45,7 +47,8 @@ fn errors(system: &System) -> [Figure; 2] {
     let threshold = || Mark::Level(Verdict::VALID_ERROR, Pen::GUIDE);
 
     let lines = rows.iter().rev().map(|row| Mark::Line(means(row), system.pen(row)));
-    let overview = Panel::new("All models", Size::Large, &x, &y, std::iter::once(threshold()).chain(lines));
+    let overview =
+        Panel::new("Mean over the starts", Size::Large, &x, &y, std::iter::once(threshold()).chain(lines));
     let entry = |row: &&Row| (row.label() + diverges(row).map_or("", |_| " (diverges)"), system.pen(row));
     let with_spread = |&row| {
         let (pen, spreads) = (system.pen(row).solid(), by_lead(row).pairs(0, 1).into_iter().enumerate());
@@ -56,7 +59,7 @@ fn errors(system: &System) -> [Figure; 2] {
         Panel::new(row.label(), Size::Medium, &x, &y, marks).flagged(diverges(row))
     };
     [
-        Figure::new("error", "error against lead time", "The mean over starts. A forecast is valid below the dashed line.")
+        Figure::new("error", "error against lead time", "A forecast is valid below the dashed line.")
             .panels((!rows.is_empty()).then_some(overview))
             .legend(rows.iter().map(entry)),
         Figure::new(
@@ -68,10 +71,14 @@ fn errors(system: &System) -> [Figure; 2] {
     ]
 }
 
-/// A warning if the sample forecast of `row` ends before the truth's.
-pub(super) fn cut_short(system: &System, row: &Row) -> Option<String> {
-    let steps = table(row, SAMPLE).count();
-    (steps < system.true_table(SAMPLE).count()).then(|| format!("diverged at step {}", steps + 1))
+/// A warning if the sample forecast of `row` ends before the truth's, or grows far beyond it.
+pub(super) fn sample_fault(system: &System, row: &Row) -> Option<String> {
+    let (found, truth) = (table(row, SAMPLE), system.true_table(SAMPLE));
+    if found.count() < truth.count() {
+        return Some(format!("diverged at step {}", found.count() + 1));
+    }
+    let size = |frames: Frames| extent(frames.values.iter().map(|value| value.abs())).1;
+    (truth.count() > 0 && size(found) > LARGEST_SIZE * size(truth)).then(|| "far beyond the truth".into())
 }
 
 /// The axis of a variable, around its true range.
@@ -95,7 +102,7 @@ fn series(system: &System) -> Figure {
                 Mark::Line(timed(&mut truth.column(index)), TRUTH),
                 Mark::Line(timed(&mut table(row, SAMPLE).column(index)), system.pen(row).solid().thin()),
             ];
-            Panel::new(row.label(), Size::Medium, &x, y, marks).flagged(cut_short(system, row))
+            Panel::new(row.label(), Size::Medium, &x, y, marks).flagged(sample_fault(system, row))
         };
         axes.iter().enumerate().map(panel).collect()
     };
@@ -118,7 +125,7 @@ fn portraits(system: &System) -> Figure {
             Mark::Line(orbit(truth), TRUTH.thin()),
             Mark::Line(orbit(table(row, SAMPLE)), system.pen(row).solid().thin()),
         ];
-        Panel::new(row.label(), Size::Medium, &x, &y, marks).shaped(0.85).flagged(cut_short(system, row))
+        Panel::new(row.label(), Size::Medium, &x, &y, marks).shaped(0.85).flagged(sample_fault(system, row))
     };
     Figure::new("portraits", "phase portraits", "The same forecast in state space.")
         .panels(system.models.iter().map(panel))
@@ -144,7 +151,7 @@ fn maps(system: &System) -> Figure {
             axes.space_time(&name, time, &values, |frame, place| found.at(frame, place)),
             axes.space_time(&format!("{name}: error"), time, &errors, error),
         ];
-        panels.map(|panel| panel.flagged(cut_short(system, row))).into()
+        panels.map(|panel| panel.flagged(sample_fault(system, row))).into()
     };
     Figure::new(
         "forecast",

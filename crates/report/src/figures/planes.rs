@@ -4,7 +4,7 @@ use pfnn_results::Row;
 
 use super::{
     System, blow_up,
-    forecasts::{cut_short, sample_colours},
+    forecasts::{sample_colours, sample_fault},
     table,
 };
 use crate::{
@@ -72,7 +72,7 @@ fn animation(system: &System, colours: &Colours, (columns, rows): (usize, usize)
         let sides = Axis::names("x, across each half", vec!["truth".into(), "model".into()]);
         Panel::new(row.label(), Size::Large, &sides, &axes.space(1, "y"), [colours.image(&rasters)])
             .shaped(rows as f64 / (2 * columns + gap) as f64)
-            .flagged(cut_short(system, row))
+            .flagged(sample_fault(system, row))
     };
     Figure::new(
         "animation",
