@@ -1,9 +1,8 @@
 //! Solvers for chaotic systems, in `f64`: [`Lorenz63`], [`Lorenz96`], [`Rossler`], [`KuramotoSivashinsky`] and
 //! [`Kolmogorov`], and the same integrators for your own [`Ode`] or 1-D [`Pde`].
 //!
-//! Each preset is a struct of settings whose `build` checks them and gives a
-//! [`System`](pfnn_core::System). Trajectories run in parallel, and a seed gives the same data at any
-//! thread count.
+//! Each preset is a struct of settings whose `build` checks them and gives a [`System`]. Trajectories run
+//! in parallel, and a seed gives the same data at any thread count.
 //!
 //! ```
 //! use pfnn_core::{Seed, System, simulate};
