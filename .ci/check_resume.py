@@ -11,6 +11,8 @@ from same_metrics import check
 
 KILLS = 20
 pfnn, unbroken, scratch = sys.argv[1], sys.argv[2], Path(sys.argv[3])
+# A shell's background job ignores Ctrl-C, and so would the runs, which inherit that but not a handler.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def smoke(folder, *flags):
