@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use pfnn_core::{Error, Result, Trajectories};
 
 use crate::{Arrangement, Clock};
@@ -31,31 +33,95 @@ pub(crate) struct Origin {
     pub uneven_times: Vec<f64>,
 }
 
+impl Origin {
+    /// The origin of these `frames` of the piece.
+    fn part(&self, frames: Range<usize>) -> Self {
+        Self {
+            trajectory: self.trajectory,
+            first_frame: self.first_frame + frames.start,
+            uneven_times: self.uneven_times.get(frames).unwrap_or_default().to_vec(),
+        }
+    }
+}
+
+/// Data in memory, as if it had been read: in the [standard](Arrangement::standard) arrangement, with no
+/// gaps and no warnings. Nothing is repaired, so [`Loaded::usable`] refuses missing values.
+impl From<Trajectories> for Loaded {
+    fn from(data: Trajectories) -> Self {
+        let origin = |trajectory| Origin { trajectory, first_frame: 0, uneven_times: Vec::new() };
+        Self {
+            arrangement: Arrangement::standard(&data),
+            origins: (0..data.count()).map(origin).collect(),
+            data,
+            dataset: None,
+            gaps: 0,
+            warnings: Vec::new(),
+            fault: None,
+        }
+    }
+}
+
 impl Loaded {
     /// Fails if the data can be described but not learned from: it is not finite or not evenly sampled.
     pub fn usable(&self) -> Result<()> {
         self.fault.clone().map_or_else(|| self.data.check_finite(), |fault| Err(Error::Data(fault)))
     }
 
+    /// A copy of the frames `keep(index, length)` of each trajectory. Empty ones are left out.
+    ///
+    /// Unlike with [`Trajectories::select`], each frame keeps its time and each trajectory its id. [`Self::gaps`]
+    /// counts the gaps that remain. The warnings are those of the whole, and so is a refusal of uneven steps.
+    ///
+    /// ```
+    /// # use pfnn_core::{Layout, Trajectories};
+    /// # use pfnn_io::Loaded;
+    /// let ramp = Trajectories::new(Layout::new(vec![], &["x"]), vec![vec![0.0, 1.0, 2.0, 3.0]], Some(0.5))?;
+    /// let middle = Loaded::from(ramp).select(|_, len| 1..len - 1);
+    /// assert_eq!(middle.data.series(), [[1.0, 2.0]]);
+    /// assert_eq!(middle.continuation().clock.map(|clock| clock.starts), Some(vec![1.5]));
+    /// # Ok::<(), pfnn_core::Error>(())
+    /// ```
+    pub fn select(&self, keep: impl Fn(usize, usize) -> Range<usize>) -> Self {
+        let mut ranges = Vec::new();
+        for (index, len) in self.data.lengths().enumerate() {
+            let wanted = keep(index, len);
+            ranges.push(wanted.start..wanted.end.min(len));
+        }
+        let kept = || ranges.iter().enumerate().filter(|(_, frames)| !frames.is_empty());
+
+        let mut arrangement = self.arrangement.clone();
+        if let Some(clock) = &mut arrangement.clock {
+            // Without a step, only the time of the first frame is known.
+            let dt = self.data.dt.unwrap_or(0.0);
+            clock.starts = kept().map(|(index, frames)| clock.at(index, frames.start, dt)).collect();
+        }
+        if let Some(ids) = &mut arrangement.ids {
+            ids.labels = kept().filter_map(|(index, _)| ids.labels.get(index).cloned()).collect();
+        }
+        let mut origins = Vec::new();
+        for (index, frames) in kept() {
+            if let Some(origin) = self.origins.get(index) {
+                origins.push(origin.part(frames.clone()));
+            }
+        }
+        Self {
+            data: self.data.select(|index, _| ranges[index].clone()),
+            arrangement,
+            dataset: self.dataset.clone(),
+            gaps: origins.windows(2).filter(|pair| pair[0].trajectory == pair[1].trajectory).count(),
+            warnings: self.warnings.clone(),
+            origins,
+            fault: self.fault.clone(),
+        }
+    }
+
     /// The last unbroken piece of each of the file's trajectories: what a forecast continues.
     pub fn last_pieces(&self) -> Self {
         let source = |index: usize| self.origins.get(index).map(|origin| origin.trajectory);
-        let is_last = |index: usize| source(index) != source(index + 1);
-        fn kept<T: Clone>(items: &[T], keep: impl Fn(usize) -> bool) -> Vec<T> {
-            items.iter().enumerate().filter(|&(index, _)| keep(index)).map(|(_, item)| item.clone()).collect()
-        }
-        let mut arrangement = self.arrangement.clone();
-        arrangement.clock.iter_mut().for_each(|clock| clock.starts = kept(&clock.starts, is_last));
-        arrangement.ids.iter_mut().for_each(|ids| ids.labels = kept(&ids.labels, is_last));
-        Self {
-            data: self.data.select(|index, len| 0..if is_last(index) { len } else { 0 }),
-            origins: kept(&self.origins, is_last),
-            arrangement,
-            dataset: self.dataset.clone(),
-            gaps: 0,
-            warnings: self.warnings.clone(),
-            fault: self.fault.clone(),
-        }
+        self.select(|index, len| {
+            let is_last = source(index) != source(index + 1);
+            if is_last { 0..len } else { 0..0 }
+        })
     }
 
     /// The arrangement of frames that follow on from the end of each trajectory.
