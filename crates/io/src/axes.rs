@@ -53,7 +53,13 @@ pub(crate) fn conventional(shape: &[usize]) -> Result<Vec<Role>> {
         2 => vec![Time, Variable],
         3 => vec![Trajectory, Time, Variable],
         4 => vec![Trajectory, Time, X, Y],
-        _ => return Err(Error::shape("array", "1 to 4 axes, or --axes to name them", format!("{shape:?}"))),
+        _ => {
+            return Err(Error::shape(
+                "array",
+                "1 to 4 axes, or option `axes` to name them",
+                format!("{shape:?}"),
+            ));
+        }
     })
 }
 
@@ -75,14 +81,14 @@ pub(crate) fn sorting(roles: &[Role]) -> Vec<usize> {
 pub(crate) fn check(roles: &[Role], shape: &[usize]) -> Result<()> {
     if roles.len() != shape.len() {
         return Err(Error::Setting(format!(
-            "--axes names {} axes, but the array has shape {shape:?}",
+            "option `axes` names {} axes, but the array has shape {shape:?}",
             roles.len()
         )));
     }
     if !roles.contains(&Role::Time)
         || roles.iter().any(|role| roles.iter().filter(|&other| other == role).count() > 1)
     {
-        return Err(Error::Setting("--axes must name `time`, and no axis twice".into()));
+        return Err(Error::Setting("option `axes` must name `time`, and no axis twice".into()));
     }
     Ok(())
 }

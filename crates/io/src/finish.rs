@@ -29,7 +29,8 @@ pub(crate) fn arranged(mut data: Trajectories, options: &ReadOptions) -> Result<
     if options.periodic && layout.grid.is_empty() {
         if layout.inputs > 0 {
             return Err(Error::Setting(
-                "--periodic makes the columns a ring, which --inputs cannot be part of".into(),
+                "option `periodic` makes the columns a ring, which cannot include those of option `inputs`"
+                    .into(),
             ));
         }
         layout = Layout::unnamed(vec![Axis::new(layout.channels(), true)], 1);
@@ -40,7 +41,7 @@ pub(crate) fn arranged(mut data: Trajectories, options: &ReadOptions) -> Result<
 
 fn doubts(layout: &Layout) -> impl Iterator<Item = String> {
     let masked = layout.masked.first().map(|&first| match layout.grid.len() {
-        0 => format!("`{}` has no values; --columns leaves it out", layout.variables[first]),
+        0 => format!("`{}` has no values; leave it out with option `columns`", layout.variables[first]),
         _ => format!(
             "{} of the {} values in a frame are always missing, and stay so",
             layout.masked.len(),
@@ -50,7 +51,10 @@ fn doubts(layout: &Layout) -> impl Iterator<Item = String> {
     let is_date_part = |name: &&String| ["year", "month", "day", "hour"].contains(&&*name.to_lowercase());
     let parts = Vec::from_iter(layout.outputs_and_inputs().0.iter().filter(is_date_part).map(String::as_str));
     let dated = (!parts.is_empty()).then(|| {
-        format!("`{}` would be learned like any variable; leave that out with --columns", parts.join(","))
+        format!(
+            "`{}` would be learned like any variable; leave that out with option `columns`",
+            parts.join(",")
+        )
     });
     masked.into_iter().chain(dated)
 }
@@ -117,10 +121,12 @@ pub(crate) fn split_at_gaps(
     }
     match (&arrangement.clock, options.resample, options.dt) {
         (_, Some(_), Some(_)) => {
-            return Err(Error::Setting("--resample sets the step itself; drop --dt".into()));
+            return Err(Error::Setting("option `resample` sets the step itself; drop option `dt`".into()));
         }
         (None, Some(_), _) => {
-            return Err(Error::Setting("--resample needs a time coordinate; name it with --time".into()));
+            return Err(Error::Setting(
+                "option `resample` needs a time coordinate; name it with option `time`".into(),
+            ));
         }
         (_, _, Some(dt)) => even.dt = settings::positive("dt", dt).map(|()| Some(dt))?,
         _ if fault.is_some() => {}

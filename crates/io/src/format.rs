@@ -133,7 +133,7 @@ fn read_raw(path: &Path, options: &ReadOptions) -> Result<Raw> {
         },
         Opened::Arrays(file) => container::read(&*file, options),
         _ if options.variable.is_some() => Err(Error::Setting(
-            "--variable picks from a file of named arrays; use --columns for a table".into(),
+            "option `variable` picks from a file of named arrays; use option `columns` for a table".into(),
         )),
         Opened::Array(array) => from_array(array, options),
         Opened::Text => text::read(path, options)?.interpret(options),
@@ -169,7 +169,9 @@ pub(crate) fn from_array(array: Array, options: &ReadOptions) -> Result<Raw> {
         return Table::bare(array).interpret(options);
     }
     if !options.columns.is_empty() || options.time.as_ref().is_some_and(|name| name != "none") {
-        return Err(Error::Setting("--columns and --time need an array with axes time,variable".into()));
+        return Err(Error::Setting(
+            "option `columns` and option `time` need an array with axes time,variable".into(),
+        ));
     }
     Ok(Raw::new(axes::to_trajectories(array, &roles)?, roles))
 }

@@ -1,6 +1,8 @@
 use crate::Role;
 
-/// What a reader cannot tell from the file. Each field is the command-line flag of the same name.
+/// What a reader cannot tell from the file.
+///
+/// Messages refer to a field as "option `name`" or "option `name = value`", which a front end may respell.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ReadOptions {
     /// The array that holds the state, in a file with several; or some to stack, joined by commas.

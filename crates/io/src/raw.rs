@@ -19,7 +19,7 @@ pub(crate) fn check_times(name: &str, times: usize, frames: usize) -> Result<()>
         return Ok(());
     }
     Err(Error::Setting(format!(
-        "`{name}` has {times} times, but the time axis has {frames}; name the axes with --axes, or pass --time none"
+        "`{name}` has {times} times, but the time axis has {frames}; name the axes with option `axes`, or set option `time = none`"
     )))
 }
 

@@ -150,7 +150,7 @@ fn unevenness(steps: &[f64]) -> String {
         );
     }
     format!(
-        "time steps are uneven: steps run from {least} to {most}; pass --resample to interpolate (at the median, {usual}, or at a model's step), or --dt to take the rows as evenly spaced"
+        "time steps are uneven: steps run from {least} to {most}; set option `resample` to interpolate (at the median, {usual}, or at a model's step), or option `dt` to take the rows as evenly spaced"
     )
 }
 

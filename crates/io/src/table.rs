@@ -165,7 +165,7 @@ impl Table {
         let layout = match (&self.header, roles[1]) {
             (_, Role::X) => Layout::unnamed(vec![pfnn_core::Axis::new(state.len(), false)], 1),
             (Some(_), _) => Layout::new(vec![], &Vec::from_iter(state.iter().map(|&column| &*names[column]))),
-            // A column keeps the name that it has without --columns, so that a model finds it again.
+            // A column keeps the name that it has without option `columns`, so that a model finds it again.
             (None, _) => {
                 let mut layout = Layout::default();
                 layout.variables = state

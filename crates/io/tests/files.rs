@@ -104,7 +104,7 @@ fn a_foreign_hdf5_file_has_its_time_recognised_and_its_ambiguity_named() {
     file.datasets.insert("p".into(), vec![7.0, 8.0, 9.0].into());
     let bytes = written("a.h5", |path| file.write(path));
     let error = read_bytes("a.h5", &bytes, &ReadOptions::default()).unwrap_err().to_string();
-    assert!(error.contains("--variable") && error.contains("run/q [2, 3]"), "{error}");
+    assert!(error.contains("option `variable = A,B`") && error.contains("run/q [2, 3]"), "{error}");
     let chosen =
         read_bytes("a.h5", &bytes, &ReadOptions { variable: Some("p".into()), ..Default::default() })
             .unwrap();
@@ -144,7 +144,7 @@ fn faulty_text_gets_a_message_that_names_the_cause() {
         ("a,b\nNA,2\n3,NA\n", "every frame lacks a value"),
         ("date,a\n01/02/2024,2\n02/02/2024,1\n", "a date like 2024-01-31"),
         ("t,a\n0,1\n1,2\n1,1\n", "does not always increase"),
-        ("t,a\n0,1\n1,2\n4,1\n", "steps run from 1 to 3; pass --resample"),
+        ("t,a\n0,1\n1,2\n4,1\n", "steps run from 1 to 3; set option `resample`"),
         ("a,b\n", "no rows of numbers"),
     ] {
         let error = text(contents).and_then(|loaded| loaded.usable()).unwrap_err().to_string();

@@ -58,7 +58,7 @@ pub(super) fn infer(
         let names =
             if entry.dimensions.is_empty() { String::new() } else { format!(" {:?}", entry.dimensions) };
         Error::Setting(format!(
-            "`{}` has shape {shape:?}{names}, and {cause}; name them with --axes, such as time,x,y",
+            "`{}` has shape {shape:?}{names}, and {cause}; name them with option `axes`, such as time,x,y",
             entry.name
         ))
     };

@@ -10,7 +10,7 @@ pub(super) struct Selection<'a> {
     /// Several are stacked as variables.
     pub state: Vec<&'a Entry>,
     pub time: Option<&'a Entry>,
-    /// Whether `--columns` named the arrays.
+    /// Whether option `columns` named the arrays.
     pub by_columns: bool,
 }
 
@@ -73,7 +73,7 @@ fn find_state<'a>(entries: &'a [Entry], time: Option<&Entry>) -> Result<Vec<&'a 
         1 => Ok(arrays),
         _ if arrays.iter().all(stacks) => Ok(arrays),
         _ => Err(Error::Setting(format!(
-            "holds several arrays; pick one, or several to stack, with --variable A,B: {}",
+            "holds several arrays; pick one, or several to stack, with option `variable = A,B`: {}",
             Vec::from_iter(described(entries)).join(", ")
         ))),
     }

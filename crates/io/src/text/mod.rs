@@ -117,11 +117,11 @@ fn parse(text: &str, options: &ReadOptions) -> Result<Table> {
                 Cell::Missing => f64::NAN,
                 Cell::Text if left_out[column] => f64::NAN,
                 Cell::Text if names.as_ref().is_some_and(|names| time::is_time_name(&names[column])) => {
-                    return Err(at("is neither a number nor a date like 2024-01-31; correct it, or do without it by --time none --columns A,B"));
+                    return Err(at("is neither a number nor a date like 2024-01-31; correct it, or do without it by setting option `time = none` and option `columns = A,B`"));
                 }
                 Cell::Text => {
                     return Err(at(
-                        "is neither a number nor a date like 2024-01-31; correct it, or pick other --columns",
+                        "is neither a number nor a date like 2024-01-31; correct it, or leave the column out with option `columns`",
                     ));
                 }
             });
