@@ -8,7 +8,9 @@ use pfnn_core::{Error, Result};
 
 use crate::{
     Array,
-    container::{Container, Entry},
+    container::Container,
+    entry::Entry,
+    limits::{Advice, checked_values},
 };
 
 const HEADER_LEN: usize = 128;
@@ -67,7 +69,7 @@ impl<'a> Elements<'a> {
                 match kind {
                     $($code => {
                         let chunks = element.bytes.as_chunks().0;
-                        pfnn_core::checked_values("an array", &[chunks.len()])?;
+                        checked_values("an array", &[chunks.len()], Advice::Convert)?;
                         Ok(chunks.iter().map(|&bytes| <$type>::from_le_bytes(self.ordered(bytes)) as f64).collect())
                     })*
                     _ => Err(damaged(format!("{kind} is no type of number"))),
@@ -97,7 +99,7 @@ fn matrix(mut element: Elements, path: &str, depth: usize) -> Result<Found> {
     }
     let shape: Vec<_> = element.numbers()?.into_iter().map(|size| size as usize).collect();
     let name = format!("{path}{}", text(element.next()?.1.bytes));
-    let count = pfnn_core::checked_values(&format!("`{name}`"), &shape)?;
+    let count = checked_values(&format!("`{name}`"), &shape, Advice::Convert)?;
     let fields = match class {
         CELL => vec![name],
         STRUCT => {
@@ -160,7 +162,7 @@ impl MatFile {
             [0, 2, b'I', b'M'] | [2, 0, b'M', b'I'] => return Ok(None),
             _ => return Err(damaged("its header is not that of version 5 or later; save it with -v7")),
         };
-        pfnn_core::checked_values("the file", &[len as usize / size_of::<f64>()])?;
+        checked_values("the file", &[len as usize / size_of::<f64>()], Advice::Convert)?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).map_err(damaged)?;
         let (mut elements, mut found) = (Elements { bytes: &bytes, big_endian }, Found::new());
@@ -185,6 +187,10 @@ impl MatFile {
 impl Container for MatFile {
     fn entries(&self) -> &[Entry] {
         &self.entries
+    }
+
+    fn advice(&self) -> Advice {
+        Advice::Convert
     }
 
     fn load(&self, entry: &Entry) -> Result<Vec<Array>> {

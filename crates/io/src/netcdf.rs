@@ -7,8 +7,10 @@ use pfnn_core::{Error, Result};
 
 use crate::{
     Array,
-    container::{Container, Entry},
-    hdf5::Attribute,
+    attributes::Attribute,
+    container::Container,
+    entry::Entry,
+    limits::{Advice, checked_values},
 };
 
 pub(crate) struct Classic {
@@ -76,8 +78,12 @@ impl Container for Classic {
         &self.entries
     }
 
+    fn advice(&self) -> Advice {
+        Advice::Convert
+    }
+
     fn load(&self, Entry { name, shape, .. }: &Entry) -> Result<Vec<Array>> {
-        if pfnn_core::checked_values(&format!("`{name}`"), shape)? as u64 > self.bytes {
+        if checked_values(&format!("`{name}`"), shape, self.advice())? as u64 > self.bytes {
             return Err(Error::Data(format!("the file is cut short: `{name}` claims shape {shape:?}")));
         }
         let variable = self.file.variable(name).map_err(unreadable)?;

@@ -9,7 +9,7 @@ use pfnn_core::{Error, Result};
 
 use crate::{
     Array, calendar,
-    container::Entry,
+    entry::Entry,
     slab::{self, Slab},
 };
 

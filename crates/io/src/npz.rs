@@ -7,7 +7,9 @@ use zip::ZipArchive;
 
 use crate::{
     Array,
-    container::{Container, Entry, checked_claim},
+    container::Container,
+    entry::Entry,
+    limits::{Advice, checked_claim},
     npy,
 };
 
@@ -40,8 +42,12 @@ impl Container for Npz {
         &self.entries
     }
 
+    fn advice(&self) -> Advice {
+        Advice::Convert
+    }
+
     fn load(&self, entry: &Entry) -> Result<Vec<Array>> {
-        checked_claim(&entry.name, &entry.shape, self.bytes)?;
+        checked_claim(&entry.name, &entry.shape, self.bytes, self.advice())?;
         let mut archive = self.archive.borrow_mut();
         let member = archive.by_name(&format!("{}.npy", entry.name)).map_err(unreadable)?;
         let size = member.size();

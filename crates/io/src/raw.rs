@@ -2,7 +2,10 @@
 
 use pfnn_core::{Error, Layout, Provenance, Result, Trajectories, settings::steps_differ};
 
-use crate::{Arrangement, Clock, Role};
+use crate::{
+    Arrangement, Clock, Role,
+    limits::{Advice, checked_values},
+};
 
 pub(crate) struct Raw {
     /// With NaN where a value is missing.
@@ -56,7 +59,7 @@ impl Raw {
     }
 
     /// The variables of all `parts` side by side, with the times of the first.
-    pub fn stack(mut parts: Vec<Self>) -> Result<Self> {
+    pub fn stack(mut parts: Vec<Self>, advice: Advice) -> Result<Self> {
         let mut first = parts.remove(0);
         if parts.is_empty() {
             return Ok(first);
@@ -72,7 +75,7 @@ impl Raw {
             layout.variables.extend_from_slice(&part.data.layout().variables);
             first.arrangement.metadata.units.append(&mut part.arrangement.metadata.units);
         }
-        pfnn_core::checked_values("the stacked arrays", &[first.data.total_frames(), layout.frame_len()])?;
+        checked_values("the stacked arrays", &[first.data.total_frames(), layout.frame_len()], advice)?;
         let all: Vec<_> = std::iter::once(&first).chain(&parts).map(|raw| &raw.data).collect();
         let interleave = |(index, len): (usize, usize)| {
             let site = |site: usize| {
@@ -114,16 +117,16 @@ impl Raw {
     /// The trajectories of all `parts`, which are of one array, and so need no admitting.
     pub fn join_all(mut parts: impl Iterator<Item = Result<Self>>) -> Result<Self> {
         let first = parts.next().unwrap_or_else(|| Err(Error::Setting("no frames to read".into())))?;
-        first.join(parts.collect::<Result<_>>()?)
+        first.join(parts.collect::<Result<_>>()?, Advice::None)
     }
 
     /// This one's trajectories, and then those of the `others`, which it has [admitted](Self::admit).
-    pub fn join(mut self, others: Vec<Self>) -> Result<Self> {
+    pub fn join(mut self, others: Vec<Self>, advice: Advice) -> Result<Self> {
         let (layout, mut dt, mut provenance) =
             (self.data.layout().clone(), self.data.dt, self.data.provenance.clone());
         let frames =
             self.data.total_frames() + others.iter().map(|raw| raw.data.total_frames()).sum::<usize>();
-        pfnn_core::checked_values("the data", &[frames, layout.frame_len()])?;
+        checked_values("the data", &[frames, layout.frame_len()], advice)?;
         let mut series = self.data.into_series();
         for Self { data, times, arrangement, .. } in others {
             let is_same = |ours: &Provenance| {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use pfnn_core::{Error, Layout, Result, Trajectories, settings};
 
-use crate::{Array, Clock, ReadOptions, Role, arrangement::Ids, axes, output::LAYER_NAMES, raw::Raw, time};
+use crate::{Array, Clock, ReadOptions, Role, arrangement::Ids, axes, outline::LAYER_NAMES, raw::Raw, time};
 
 /// Fewer rows than this rise by chance too often to tell a time column by it.
 const LEAST_ROWS: usize = 8;

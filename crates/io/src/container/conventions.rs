@@ -2,8 +2,8 @@
 
 use pfnn_core::Result;
 
-use super::{Container, Entry};
-use crate::{Array, Clock, Role, calendar};
+use super::Container;
+use crate::{Array, Clock, Role, calendar, entry::Entry};
 
 /// What NetCDF leaves in values that were never written, unless the variable has a `_FillValue`.
 fn default_fill(entry: &Entry) -> Option<f64> {
@@ -17,7 +17,7 @@ fn default_fill(entry: &Entry) -> Option<f64> {
 }
 
 /// Turns stored `values` of `entry` into its units, with NaN where they are missing.
-pub(super) fn unpack(entry: &Entry, values: &mut [f64]) {
+pub(crate) fn unpack(entry: &Entry, values: &mut [f64]) {
     let fill = entry.numbers("_FillValue").pop().or(default_fill(entry));
     let marks = [entry.numbers("missing_value"), Vec::from_iter(fill)].concat();
     let valid = match entry.numbers("valid_range")[..] {
@@ -59,7 +59,7 @@ pub(super) fn times(container: &dyn Container, entry: &Entry) -> Result<(Clock, 
 }
 
 /// The clock of a time coordinate. Its unpacked `times` become days since 1970 if they are dates.
-pub(super) fn clock<'a>(entry: &Entry, times: impl Iterator<Item = &'a mut f64>) -> Clock {
+pub(crate) fn clock<'a>(entry: &Entry, times: impl Iterator<Item = &'a mut f64>) -> Clock {
     // A model calendar's dates are not ours, so its times stay numbers.
     let is_ours =
         |name: &str| ["standard", "gregorian", "proleptic_gregorian"].contains(&&*name.to_lowercase());

@@ -2,11 +2,11 @@
 
 use pfnn_core::Result;
 
-use super::{Container, Entry, conventions, roles, selection::Selection};
-use crate::{ReadOptions, Role, raw::Raw};
+use super::{Container, conventions, roles, selection::Selection};
+use crate::{ReadOptions, Role, entry::Entry, raw::Raw};
 
 /// How a file is to be understood, whether all its values are loaded or only some.
-pub(super) struct Meaning<'a> {
+pub(crate) struct Meaning<'a> {
     container: &'a dyn Container,
     options: &'a ReadOptions,
     pub selection: Selection<'a>,
@@ -55,7 +55,8 @@ impl<'a> Meaning<'a> {
                 state.len() > 1,
             )
         };
-        let mut raw = Raw::stack(state.iter().enumerate().map(described).collect::<Result<_>>()?)?;
+        let parts = state.iter().enumerate().map(described).collect::<Result<_>>()?;
+        let mut raw = Raw::stack(parts, container.advice())?;
         if state.len() > 1 && !raw.arrangement.axes.contains(&Role::Variable) {
             raw.arrangement.axes.push(Role::Variable);
         }

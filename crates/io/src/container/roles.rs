@@ -2,11 +2,8 @@
 
 use pfnn_core::{Error, Result};
 
-use super::{
-    Entry,
-    selection::{Selection, is_grid_name},
-};
-use crate::{Role, axes, time::is_time_name};
+use super::selection::{Selection, is_grid_name};
+use crate::{Role, axes, entry::Entry, time::is_time_name};
 
 /// The roles of the axes that count, and their sizes.
 type Axes = (Vec<Role>, Vec<usize>);

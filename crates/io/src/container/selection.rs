@@ -2,10 +2,9 @@
 
 use pfnn_core::{Error, Result, settings};
 
-use super::Entry;
-use crate::{ReadOptions, time::is_time_name};
+use crate::{ReadOptions, entry::Entry, time::is_time_name};
 
-pub(super) struct Selection<'a> {
+pub(crate) struct Selection<'a> {
     pub entries: &'a [Entry],
     /// Several are stacked as variables.
     pub state: Vec<&'a Entry>,

@@ -9,11 +9,7 @@ use super::{
     plan::{is_bare_dimension, is_scale},
     trajectories::is_ours,
 };
-use crate::{
-    Array,
-    container::{Container, Entry},
-    slab::Slab,
-};
+use crate::{Array, container::Container, entry::Entry, limits::Advice, slab::Slab};
 
 pub(crate) struct Hdf5File {
     pub(super) reader: Reader,
@@ -106,6 +102,10 @@ impl Hdf5File {
 impl Container for Hdf5File {
     fn entries(&self) -> &[Entry] {
         &self.entries
+    }
+
+    fn advice(&self) -> Advice {
+        self.reader.advice
     }
 
     fn load(&self, entry: &Entry) -> Result<Vec<Array>> {

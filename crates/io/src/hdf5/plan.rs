@@ -5,7 +5,7 @@
 use std::{borrow::Cow, collections::BTreeMap, io};
 
 use super::{Attributes, Dataset, Group};
-use crate::container::Entry;
+use crate::entry::Entry;
 
 /// How the `NAME` of a scale without coordinates begins.
 const BARE_DIMENSION: &str = "This is a netCDF dimension but not a netCDF variable.";

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Arrangement, Clock, Metadata, Role, axes, calendar,
-    output::{LAYER_NAMES, Outline},
+    outline::{LAYER_NAMES, Outline},
 };
 
 const TIME: &str = "time";

@@ -1,6 +1,5 @@
 //! Writing trajectories. Everything goes through [`Writer`].
 
-mod outline;
 mod placement;
 mod sink;
 mod writer;
@@ -9,22 +8,11 @@ use std::path::Path;
 
 use pfnn_core::{Error, Result, Trajectories};
 
-pub(crate) use self::outline::Outline;
 pub use self::writer::Writer;
-use crate::Arrangement;
-
-/// An axis before all others, along which versions of the same trajectories lie.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Layers<'a> {
-    /// The members of an ensemble, numbered from 0.
-    Members,
-    /// The quantiles at these levels.
-    Quantiles(&'a [f64]),
-}
-
-/// The names of the kinds of [`Layers`].
-pub(crate) const LAYER_NAMES: [&str; 2] = ["member", "quantile"];
+use crate::{
+    Arrangement,
+    outline::{Layers, Outline},
+};
 
 fn write_all(
     path: &Path,

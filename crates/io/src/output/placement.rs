@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use pfnn_core::{Error, Result};
 
-use super::Outline;
-use crate::{Array, Role, axes, slab};
+use crate::{Array, Role, axes, outline::Outline, slab};
 
 /// The same frames of neighbouring trajectories in one layer.
 pub(super) struct Block {

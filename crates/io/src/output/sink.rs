@@ -9,11 +9,8 @@ use std::{
 use pfnn_core::Result;
 use tempfile::TempPath;
 
-use super::{
-    Outline,
-    placement::{Block, Placement},
-};
-use crate::{Format, atomic, axes, hdf5, npy, slab, text};
+use super::placement::{Block, Placement};
+use crate::{Format, atomic, axes, hdf5, npy, outline::Outline, slab, text};
 
 /// Little-endian `f64` in the rest of a file.
 struct Values {

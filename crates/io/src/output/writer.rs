@@ -7,8 +7,13 @@ use std::{
 
 use pfnn_core::{Error, Result, Trajectories};
 
-use super::{Layers, Outline, placement::Block, sink::Sink};
-use crate::{Arrangement, atomic::unwritable, format::about};
+use super::{placement::Block, sink::Sink};
+use crate::{
+    Arrangement,
+    atomic::unwritable,
+    file::about,
+    outline::{Layers, Outline},
+};
 
 /// The values that are gathered before any is written (32 MiB), so that small pieces join into longer runs.
 const BUFFER_LEN: usize = 1 << 22;

@@ -1,5 +1,6 @@
 //! Reading some frames of a file that may be larger than memory.
 
+mod parts;
 mod sliced;
 mod source;
 
@@ -12,19 +13,21 @@ use std::{
 
 use pfnn_core::{Error, Result};
 
-pub(crate) use self::sliced::Sliced;
-use self::source::Source;
+use self::{
+    sliced::Sliced,
+    source::{Source, is_streamable},
+};
 use crate::{
     Loaded, ReadOptions,
+    file::{about, file_metadata},
     finish::{arranged, split_at_gaps},
-    format::{about, file_metadata, is_streamable},
     mask::Census,
     raw::Raw,
     repair::{Piece, Step},
 };
 
 /// The first frames, whose times give the step of a whole file.
-pub(crate) const SURVEYED_FRAMES: usize = 1 << 18;
+const SURVEYED_FRAMES: usize = 1 << 18;
 /// The values, and the most pieces, that a pass over a whole file holds at once.
 const PASS_VALUES: usize = 1 << 19;
 const PASS_PIECES: usize = 1 << 10;

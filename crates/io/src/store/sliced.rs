@@ -7,7 +7,7 @@ use pfnn_core::Result;
 use super::SURVEYED_FRAMES;
 use crate::{
     Array, ReadOptions, Role, axes,
-    format::from_array,
+    plain::from_array,
     raw::Raw,
     repair::{Piece, Step},
     slab::{self, Slab},
@@ -16,7 +16,7 @@ use crate::{
 /// A column that is no time nearly always falls within this many rows.
 const GLANCED_ROWS: usize = 64;
 
-pub(crate) struct Sliced {
+pub(super) struct Sliced {
     stored_shape: Vec<usize>,
     /// The same, less some axes of size 1.
     shape: Vec<usize>,

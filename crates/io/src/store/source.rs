@@ -4,15 +4,24 @@ use std::path::Path;
 
 use pfnn_core::Result;
 
-use super::Sliced;
+use super::{Sliced, parts};
 use crate::{
     Format, ReadOptions,
-    container::parts,
     hdf5::{Hdf5File, Ours},
+    netcdf::Classic,
     npy::SlabReader,
     raw::Raw,
     repair::{Piece, Step},
 };
+
+/// Whether `path` is of a kind that [`crate::Store`] reads in parts.
+pub(super) fn is_streamable(path: &Path, bytes: u64) -> Result<bool> {
+    Ok(match Format::of(path)? {
+        Format::Hdf5 | Format::Npy => true,
+        Format::NetCdf => Classic::open(path, bytes)?.is_none(),
+        Format::Npz | Format::Matlab | Format::Text => false,
+    })
+}
 
 /// What is known of a file's arrays. It holds no open file, as `rust-hdf5`'s cannot be shared among threads.
 pub(super) enum Source {

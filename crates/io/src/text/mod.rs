@@ -16,6 +16,7 @@ use self::{
 };
 use crate::{
     Array, ReadOptions, calendar,
+    limits::CONVERT,
     table::{Table, is_id_name},
     time,
 };
@@ -26,10 +27,7 @@ const LARGEST_FILE: u64 = 1 << 30;
 /// If `options` pick columns, the others may hold any text.
 pub(crate) fn read(path: &Path, options: &ReadOptions) -> Result<Table> {
     if std::fs::metadata(path).is_ok_and(|metadata| metadata.len() > LARGEST_FILE) {
-        return Err(Error::Data(
-            "text files are read up to 1 GiB; convert it to HDF5 or npy, which can be streamed at any size"
-                .into(),
-        ));
+        return Err(Error::Data(format!("text files are read up to 1 GiB; {CONVERT}")));
     }
     let text = std::fs::read_to_string(path)
         .map_err(|error| Error::Data(format!("cannot read as UTF-8 text: {error}")))?;

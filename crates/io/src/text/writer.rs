@@ -1,6 +1,6 @@
 use std::{io, path::Path};
 
-use crate::{Role, output::Outline};
+use crate::{Role, outline::Outline};
 
 /// A spreadsheet runs a cell that starts with one of these as a formula.
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];

@@ -21,8 +21,9 @@ use super::{
     plan::{LABELS, is_bare_dimension, is_dimension_name, is_scale},
 };
 use crate::{
-    Array,
-    container::{Entry, check_claim, checked_claim},
+    Array, Format,
+    entry::Entry,
+    limits::{Advice, check_claim, checked_claim},
     slab::{self, Slab},
 };
 
@@ -40,12 +41,15 @@ fn unreadable(error: impl ToString) -> Error {
 pub(super) struct Reader {
     file: back_end::File,
     bytes: u64,
+    pub advice: Advice,
 }
 
 impl Reader {
     pub fn open(path: &Path) -> Result<Self> {
         let bytes = std::fs::metadata(path).map_err(|error| Error::file(path, error))?.len();
-        Ok(Self { file: back_end::File::open(path).map_err(unreadable)?, bytes })
+        // A MAT-file of version 7.3 is HDF5, but is not streamed.
+        let advice = if Format::of(path) == Ok(Format::Matlab) { Advice::Convert } else { Advice::None };
+        Ok(Self { file: back_end::File::open(path).map_err(unreadable)?, bytes, advice })
     }
 
     /// The dataset `name`, if it holds real numbers or references. Its dimensions are its labels.
@@ -83,7 +87,7 @@ impl Reader {
     /// The shape of the dataset `name`, if it can be loaded whole.
     fn checked_shape(&self, name: &str) -> Result<Vec<usize>> {
         let shape = self.file.describe(name).map_err(unreadable)?.0.shape;
-        checked_claim(name, &shape, self.bytes).map(|_| shape)
+        checked_claim(name, &shape, self.bytes, self.advice).map(|_| shape)
     }
 
     /// The paths that the dataset `name` refers to.

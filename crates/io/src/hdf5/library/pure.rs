@@ -8,7 +8,7 @@ use rust_hdf5::{
 
 use super::Holds;
 use crate::{
-    container::Entry,
+    entry::Entry,
     hdf5::{
         Attribute, Attributes,
         plan::{Contents, Folder, LABELS, Planned},

@@ -14,7 +14,7 @@ use ::hdf5::{
 pub(in crate::hdf5) use self::writing::{fill, write};
 use super::Holds;
 use crate::{
-    container::Entry,
+    entry::Entry,
     hdf5::{Attribute, Attributes, plan::LABELS},
     slab::Slab,
 };

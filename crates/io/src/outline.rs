@@ -2,8 +2,20 @@
 
 use pfnn_core::{Error, Result, Trajectories};
 
-use super::{LAYER_NAMES, Layers};
 use crate::Arrangement;
+
+/// An axis before all others, along which versions of the same trajectories lie.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Layers<'a> {
+    /// The members of an ensemble, numbered from 0.
+    Members,
+    /// The quantiles at these levels.
+    Quantiles(&'a [f64]),
+}
+
+/// The names of the kinds of [`Layers`].
+pub(crate) const LAYER_NAMES: [&str; 2] = ["member", "quantile"];
 
 /// The most values in a file: 8 TiB.
 const MOST_VALUES: usize = 1 << 40;
@@ -22,7 +34,7 @@ pub(crate) struct Outline {
 
 impl Outline {
     /// For trajectories of these `lengths`, an iterator that knows its size.
-    pub(super) fn new(
+    pub fn new(
         like: &Trajectories,
         arrangement: &Arrangement,
         layers: Option<(Layers, usize)>,
@@ -82,7 +94,7 @@ impl Outline {
     }
 
     /// The frames in the file before a trajectory, if they go layer after layer.
-    pub(super) fn frames_before(&self, layer: usize, trajectory: usize) -> usize {
+    pub fn frames_before(&self, layer: usize, trajectory: usize) -> usize {
         layer * self.frames_before[self.trajectories()] + self.frames_before[trajectory]
     }
 }

@@ -4,14 +4,15 @@ use std::ops::Range;
 
 use pfnn_core::{Error, Result};
 
-use super::{Entry, conventions, meaning::Meaning};
+use super::{SURVEYED_FRAMES, Sliced};
 use crate::{
     Clock, ReadOptions,
+    container::{Meaning, conventions},
+    entry::Entry,
     hdf5::Hdf5File,
     raw::{Raw, check_times, unstackable},
     repair::{Piece, Step},
     slab::Slab,
-    store::{SURVEYED_FRAMES, Sliced},
 };
 
 fn load(file: &Hdf5File, entry: &Entry, slab: &Slab) -> Result<Vec<f64>> {
@@ -28,7 +29,7 @@ fn times(file: &Hdf5File, time: &Entry, frames: Range<usize>) -> Result<(Clock, 
 }
 
 /// The arrays of the state and their step, unless they can only be read whole.
-pub(crate) fn survey(file: &Hdf5File, options: &ReadOptions) -> Result<Option<(Vec<Sliced>, Step)>> {
+pub(super) fn survey(file: &Hdf5File, options: &ReadOptions) -> Result<Option<(Vec<Sliced>, Step)>> {
     let meaning = Meaning::new(file, options)?;
     let (state, time) = (&meaning.selection.state, meaning.selection.time);
     for entry in state.iter().chain(&time) {
@@ -54,7 +55,7 @@ pub(crate) fn survey(file: &Hdf5File, options: &ReadOptions) -> Result<Option<(V
 }
 
 /// These `pieces` of the `arrays` that [`survey`] found.
-pub(crate) fn read(
+pub(super) fn read(
     file: &Hdf5File,
     options: &ReadOptions,
     arrays: &[Sliced],
