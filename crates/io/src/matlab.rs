@@ -14,6 +14,10 @@ use crate::{
 };
 
 const HEADER_LEN: usize = 128;
+/// The bytes of an element's type and length.
+const TAG_LEN: usize = 8;
+/// Elements are padded to a multiple of this many bytes.
+const ALIGNMENT: usize = 8;
 /// The types of elements that hold other elements.
 const MATRIX: u32 = 14;
 const COMPRESSED: u32 = 15;
@@ -53,10 +57,10 @@ impl<'a> Elements<'a> {
         // An element of up to four bytes has its length in the upper half of its type.
         let (kind, start, len) = match self.word(0)? {
             tag @ 0x1_0000.. => (tag & 0xffff, 4, (tag >> 16) as usize),
-            kind => (kind, 8, self.word(1)? as usize),
+            kind => (kind, TAG_LEN, self.word(1)? as usize),
         };
         let bytes = self.bytes.get(start..start + len).ok_or_else(|| damaged("it is cut short"))?;
-        let end = if kind == COMPRESSED { start + len } else { (start + len).next_multiple_of(8) };
+        let end = if kind == COMPRESSED { start + len } else { (start + len).next_multiple_of(ALIGNMENT) };
         self.bytes = self.bytes.get(end..).unwrap_or_default();
         Ok((kind, Self { bytes, ..*self }))
     }
@@ -136,13 +140,29 @@ fn matrix(mut element: Elements, path: &str, depth: usize) -> Result<Found> {
     Ok(found)
 }
 
-/// One element, unpacked no further than its own tag claims.
+/// One element, unpacked no further than its own tag claims, and verified.
 fn inflate(packed: Elements) -> Result<Vec<u8>> {
-    let (mut decoder, mut bytes) = (flate2::read::ZlibDecoder::new(packed.bytes), vec![0; 8]);
-    decoder.read_exact(&mut bytes).map_err(damaged)?;
-    let len = Elements { bytes: &bytes, ..packed }.word(1)?;
-    // Reading on to the end verifies the checksum.
-    decoder.take(u64::from(len) + 1).read_to_end(&mut bytes).map_err(damaged)?;
+    let corrupt = |cause: String| damaged(format!("a compressed variable is damaged: {cause}"));
+    let failed = |cause| corrupt(format!("it does not unpack, or fails its checksum; {cause}"));
+    let mut decoder = flate2::bufread::ZlibDecoder::new(packed.bytes);
+    let mut bytes = vec![0; TAG_LEN];
+    decoder.read_exact(&mut bytes).map_err(failed)?;
+    let claimed = u64::from(Elements { bytes: &bytes, ..packed }.word(1)?);
+
+    // The checksum is compared at the end of the stream, which asking for one byte too many reaches.
+    let padded = claimed.next_multiple_of(ALIGNMENT as u64);
+    let found = decoder.by_ref().take(padded + 1).read_to_end(&mut bytes).map_err(failed)? as u64;
+    if found > padded {
+        return Err(corrupt(format!("it holds more than the {claimed} bytes that it claims")));
+    }
+    if found < claimed {
+        return Err(corrupt(format!("it holds {found} bytes, but claims {claimed}")));
+    }
+    // A length that has grown would swallow the next variable.
+    let unused = decoder.into_inner();
+    if unused.iter().any(|&byte| byte != 0) {
+        return Err(corrupt(format!("{} bytes follow its end", unused.len())));
+    }
     Ok(bytes)
 }
 

@@ -21,18 +21,27 @@ fn shape(header: &NpyHeader) -> Vec<usize> {
     header.shape().iter().map(|&size| size as usize).collect()
 }
 
-/// The array `name` as a header describes it, unless it holds neither real numbers nor dates.
-pub(crate) fn entry(name: &str, reader: impl Read) -> Result<Option<Entry>> {
-    let npy = NpyFile::new(reader).map_err(unreadable)?;
-    let (DType::Plain(kind), mut entry) = (npy.dtype(), Entry::new(name, &shape(&npy))) else {
-        return Ok(None);
-    };
+/// Reads no further than the end of the header.
+pub(crate) fn header(reader: impl Read) -> Result<NpyHeader> {
+    NpyHeader::from_reader(reader).map_err(unreadable)
+}
+
+/// The bytes that must follow `header`, if its values are of a plain type.
+pub(crate) fn data_len(header: &NpyHeader) -> Option<u64> {
+    let DType::Plain(kind) = header.dtype() else { return None };
+    Some(header.shape().iter().fold(kind.size_field(), |total, &size| total.saturating_mul(size)))
+}
+
+/// The array `name` as `header` describes it, unless it holds neither real numbers nor dates.
+pub(crate) fn entry(name: &str, header: &NpyHeader) -> Option<Entry> {
+    let DType::Plain(kind) = header.dtype() else { return None };
+    let mut entry = Entry::new(name, &shape(header));
     match kind.type_char() {
         TypeChar::DateTime => drop(entry.attributes.insert("units".into(), calendar::UNITS.into())),
         TypeChar::Float | TypeChar::Int | TypeChar::Uint | TypeChar::Bool => {}
-        _ => return Ok(None),
+        _ => return None,
     }
-    Ok(Some(entry))
+    Some(entry)
 }
 
 /// A `datetime64` in days since 1970.
@@ -60,7 +69,7 @@ pub(crate) fn read(path: &Path, bytes: u64) -> Result<Array> {
 /// The bytes in one value, unless a file of so many `bytes` cannot hold them all.
 fn checked_width(header: &NpyHeader, bytes: u64) -> Result<usize> {
     let DType::Plain(kind) = header.dtype() else { return Err(unsupported(header)) };
-    if header.shape().iter().fold(kind.size_field(), |total, &size| total.saturating_mul(size)) > bytes {
+    if data_len(header).is_some_and(|len| len > bytes) {
         let shape = header.shape();
         return Err(Error::Data(format!("the file is cut short: its header claims shape {shape:?}")));
     }

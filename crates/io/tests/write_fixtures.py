@@ -1,7 +1,7 @@
 """Writes the files in crates/io/tests/fixtures with NumPy, SciPy, h5py, netCDF4 and hdf5storage.
 
 Most hold the same six frames of three variables, at times 2, 2.5, ..., in a different way.
-The exception is without-scales.h5: ocean-4.nc as an ensemble of two, in our format but without dimension scales.
+Those called long have 400 frames. without-scales.h5 is ocean-4.nc as an ensemble of two, in our format but without dimension scales.
 """
 
 import pathlib
@@ -65,3 +65,21 @@ for name, kind in [("classic", "NETCDF3_CLASSIC"), ("4", "NETCDF4")]:
         values[2, :, :, 0] = np.ma.masked
         field[:] = values
         file.createVariable("depth", "f4", ["lon", "lat"])[:] = 1
+
+# For damage.rs: longer than a reader's first buffer, with every checksum that the format offers.
+long_times = 0.5 * np.arange(400)
+long_frames = (np.arange(1200).reshape(400, 3) ** 2 % 1009).astype(float)
+np.savez(folder / "long-stored.npz", t=long_times, q=long_frames)
+np.savez_compressed(folder / "long-deflated.npz", t=long_times, q=long_frames)
+scipy.io.savemat(folder / "long.mat", {"t": long_times, "q": long_frames}, do_compression=True)
+for name, filters in [("gzip", {"compression": "gzip"}), ("fletcher32", {"fletcher32": True})]:
+    with h5py.File(folder / f"{name}.h5", "w", libver=("v110", "v110")) as file:
+        file.create_dataset("t", data=times, chunks=(3,), **filters)
+        file.create_dataset("q", data=frames, chunks=(3, 3), **filters)
+        # More than eight attributes are kept outside the dataset's header, under checksums of their own.
+        file["q"].attrs.update({"scale_factor": 0.5} | {f"note_{index}": index for index in range(8)})
+with netCDF4.Dataset(folder / "deflated-4.nc", "w") as file:
+    file.createDimension("time", 6)
+    file.createVariable("time", "f8", ["time"], zlib=True)[:] = times
+    for column, variable in enumerate("abc"):
+        file.createVariable(variable, "f8", ["time"], zlib=True)[:] = frames[:, column]

@@ -95,7 +95,11 @@ impl Hdf5File {
             !matches!(cell.text("MATLAB_class"), Some("char" | "cell"))
                 && !cell.attributes.contains_key("MATLAB_empty")
         };
-        Ok(reader.references(name)?.iter().filter_map(|path| reader.entry(path)).filter(is_numeric).collect())
+        let mut cells = Vec::new();
+        for path in reader.references(name)? {
+            cells.extend(reader.entry(&path)?.filter(is_numeric));
+        }
+        Ok(cells)
     }
 }
 

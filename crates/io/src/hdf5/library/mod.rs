@@ -1,7 +1,7 @@
 //! All that touches an HDF5 library. The feature `libhdf5` chooses between two back ends, each of which has:
 //!
-//! - `File`, which lists the paths of all datasets, describes one, loads its values (all, or a slab) or the
-//!   paths that it refers to, and gives a group's attributes and the names of the groups in it;
+//! - `File`, which lists the paths of all datasets, describes one, loads its attributes, its values (all, or a
+//!   slab) or the paths that it refers to, and gives a group's attributes and the names of the groups in it;
 //! - `write`, which makes a file from a [`Folder`](super::plan::Folder);
 //! - `fill`, which reopens a file to write slabs of a dataset that was reserved.
 //!
@@ -53,26 +53,33 @@ impl Reader {
     }
 
     /// The dataset `name`, if it holds real numbers or references. Its dimensions are its labels.
-    pub fn entry(&self, name: &str) -> Option<Entry> {
-        let (mut entry, holds) = self.file.describe(name.trim_start_matches('/')).ok()?;
+    pub fn entry(&self, name: &str) -> Result<Option<Entry>> {
+        let name = name.trim_start_matches('/');
+        // A sound file may also hold datasets of types that the library does not know.
+        let Ok((mut entry, Holds::Numbers | Holds::References)) = self.file.describe(name) else {
+            return Ok(None);
+        };
+        // Without its attributes, such as a scale factor, the values would mean something else.
+        entry.attributes = self
+            .file
+            .attributes(name)
+            .map_err(|cause| unreadable(format!("the attributes of `{name}` are damaged: {cause}")))?;
         entry.attributes.remove(LABELS);
         if entry.dimensions.len() != entry.shape.len()
             || !entry.dimensions.iter().all(|name| is_dimension_name(name))
         {
             entry.dimensions.clear();
         }
-        (holds != Holds::Other).then_some(entry)
+        Ok(Some(entry))
     }
 
     /// Every [`Self::entry`].
     pub fn entries(&self) -> Result<Vec<Entry>> {
-        Ok(self
-            .file
-            .dataset_names()
-            .map_err(unreadable)?
-            .iter()
-            .filter_map(|name| self.entry(name))
-            .collect())
+        let mut entries = Vec::new();
+        for name in self.file.dataset_names().map_err(unreadable)? {
+            entries.extend(self.entry(&name)?);
+        }
+        Ok(entries)
     }
 
     pub fn holds_references(&self, name: &str) -> bool {

@@ -44,10 +44,15 @@ impl File {
                 .attr(LABELS)
                 .and_then(|labels| labels.read_strings_lossy())
                 .unwrap_or_default(),
-            attributes: attributes(dataset.attr_names(), |name| dataset.attr(name)),
+            attributes: Attributes::new(),
             integers,
         };
         Ok((entry, holds))
+    }
+
+    pub fn attributes(&self, name: &str) -> Result<Attributes> {
+        let dataset = self.0.dataset(name)?;
+        Ok(attributes(dataset.attr_names()?, |name| dataset.attr(name)))
     }
 
     pub fn references(&self, name: &str) -> Result<Vec<String>> {
@@ -70,7 +75,7 @@ impl File {
 
     pub fn group(&self, path: &[String]) -> Result<(Attributes, Vec<String>)> {
         let group = path.iter().try_fold(self.0.root_group(), |group, name| group.group(name))?;
-        Ok((attributes(group.attr_names(), |name| group.attr(name)), group.group_names()?))
+        Ok((attributes(group.attr_names()?, |name| group.attr(name)), group.group_names()?))
     }
 }
 
@@ -79,7 +84,7 @@ fn starts_and_counts(slab: &Slab) -> (Vec<u64>, Vec<u64>) {
 }
 
 /// Those attributes that are of a kind that we use.
-fn attributes(names: Result<Vec<String>>, open: impl Fn(&str) -> Result<H5Attribute>) -> Attributes {
+fn attributes(names: Vec<String>, open: impl Fn(&str) -> Result<H5Attribute>) -> Attributes {
     let read = |attribute: H5Attribute| {
         let is_scalar = attribute.shape().ok()?.is_empty();
         let numbers = |mut values: Vec<f64>| {
@@ -96,11 +101,7 @@ fn attributes(names: Result<Vec<String>>, open: impl Fn(&str) -> Result<H5Attrib
             _ => attribute.read_strings_lossy().ok()?.pop().map(Attribute::Text),
         }
     };
-    names
-        .unwrap_or_default()
-        .into_iter()
-        .filter_map(|name| Some((name.clone(), read(open(&name).ok()?)?)))
-        .collect()
+    names.into_iter().filter_map(|name| Some((name.clone(), read(open(&name).ok()?)?))).collect()
 }
 
 /// Has `change` work on `file`, and closes it even after an error, which it would otherwise print on drop.

@@ -65,10 +65,15 @@ impl File {
             name: name.into(),
             shape: dataset.space()?.shape(),
             dimensions: dataset.attr(LABELS).ok().and_then(|labels| texts(&labels)).unwrap_or_default(),
-            attributes: attributes(&dataset),
+            attributes: Attributes::new(),
             integers,
         };
         Ok((entry, holds))
+    }
+
+    pub fn attributes(&self, name: &str) -> Result<Attributes> {
+        let dataset = self.0.dataset(name)?;
+        attributes(&dataset)
     }
 
     pub fn references(&self, name: &str) -> Result<Vec<String>> {
@@ -93,7 +98,7 @@ impl File {
         let group = self.0.group(&format!("/{}", path.join("/")))?;
         let mut names = group.member_names()?;
         names.retain(|name| matches!(group.loc_type_by_name(name), Ok(LocationType::Group)));
-        Ok((attributes(&group), names))
+        Ok((attributes(&group)?, names))
     }
 }
 
@@ -135,7 +140,7 @@ fn texts(attribute: &Container) -> Option<Vec<String>> {
 }
 
 /// Those attributes that are of a kind that we use.
-fn attributes(owner: &Location) -> Attributes {
+fn attributes(owner: &Location) -> Result<Attributes> {
     let read = |attribute: &Container| {
         use TypeDescriptor::{Float, Integer, Unsigned};
         match (attribute.dtype().ok()?.to_descriptor().ok()?, attribute.is_scalar()) {
@@ -152,6 +157,6 @@ fn attributes(owner: &Location) -> Attributes {
             _ => texts(attribute)?.pop().map(Attribute::Text),
         }
     };
-    let names = owner.attr_names().unwrap_or_default();
-    names.into_iter().filter_map(|name| Some((name.clone(), read(&*owner.attr(&name).ok()?)?))).collect()
+    let names = owner.attr_names()?;
+    Ok(names.into_iter().filter_map(|name| Some((name.clone(), read(&*owner.attr(&name).ok()?)?))).collect())
 }
