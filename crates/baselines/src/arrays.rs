@@ -2,13 +2,13 @@
 
 use nalgebra::DMatrix;
 use pfnn_core::Result;
-use pfnn_nn::{Array, ModelFile, Values};
+use pfnn_learn::{ModelFile, StoredArray, Values};
 
 pub(crate) type Matrix = DMatrix<f64>;
 
 pub(crate) fn store(file: &mut ModelFile, name: &str, matrix: &Matrix) {
     let values = Values::Double(matrix.transpose().as_slice().into());
-    file.arrays.insert(name.into(), Array { shape: vec![matrix.nrows(), matrix.ncols()], values });
+    file.arrays.insert(name.into(), StoredArray { shape: vec![matrix.nrows(), matrix.ncols()], values });
 }
 
 pub(crate) fn stored(file: &ModelFile, name: &str, rows: usize, cols: usize) -> Result<Matrix> {

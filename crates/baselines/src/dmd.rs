@@ -3,7 +3,9 @@ use pfnn_core::{
     Dynamics, Error, Layout, Result, Split, States,
     settings::{self, Overrides},
 };
-use pfnn_nn::{Context, Embedding, Fit, Fitted, History, Model, ModelFile, ModelInfo};
+use pfnn_learn::{
+    Abilities, Ability, Embedding, Estimator, EstimatorContext, Fitted, History, Model, ModelFile, ModelInfo,
+};
 use pfnn_stats::PrincipalComponents;
 use serde::{Deserialize, Serialize};
 
@@ -43,14 +45,18 @@ pub struct DmdModel {
     offset: DVector<f64>,
 }
 
-impl Fit for Dmd {
-    fn check(&self) -> Result<()> {
+impl Estimator for Dmd {
+    fn check_settings(&self) -> Result<()> {
         settings::within("rank", self.rank, 1..=4096)?;
         settings::within("delays", self.delays, 1..=4096)
     }
 
-    fn fit(&self, data: &Split, _: &Context) -> Result<Fitted> {
-        self.check()?;
+    fn declared_abilities(&self) -> Abilities {
+        Abilities::of(&[Ability::Delays, Ability::Transient])
+    }
+
+    fn estimate(&self, data: &Split, context: &EstimatorContext) -> Result<Fitted> {
+        self.check_settings()?;
         let data = &data.train;
         let info = ModelInfo::checked(data, self.delays)?;
         let embedding = Embedding::dense(&info, self.delays)?;
@@ -75,6 +81,7 @@ impl Fit for Dmd {
         let (mut gram, mut cross, mut next_mean) =
             (DMatrix::zeros(rank, rank), DMatrix::zeros(len, rank), DVector::zeros(len));
         for block in pairs.chunks(256) {
+            context.cancel.check()?;
             let now =
                 &projection * DMatrix::from_fn(len, block.len(), |row, col| block[col].0[row] - mean[row]);
             let next = DMatrix::from_fn(len, block.len(), |row, col| block[col].1[row]);
@@ -175,14 +182,19 @@ impl Model for DmdModel {
         Ok(file)
     }
 
+    fn abilities(&self) -> Option<Abilities> {
+        Some(self.settings.declared_abilities())
+    }
+
     fn operator_eigenvalues(&self) -> Result<Vec<(&'static str, Vec<[f64; 2]>)>> {
-        Ok(vec![("operator", pfnn_nn::eigenvalues(&self.projection * &self.modes))])
+        Ok(vec![("operator", pfnn_learn::eigenvalues(&self.projection * &self.modes))])
     }
 }
 
 #[cfg(test)]
 mod tests {
     use pfnn_core::{Seed, Trajectories, roll_out};
+    use pfnn_nn::{Context, Fit};
 
     use super::*;
 

@@ -2,6 +2,7 @@ use pfnn_core::{
     Result, Split, Trajectories,
     settings::{self, Overrides},
 };
+use pfnn_learn::{Abilities, Ability};
 use pfnn_model::{Pfnn, Surrogate, Transient};
 use pfnn_nn::{Backend, Context, Fit, Fitted, ModelFile, Training, Untrained, restored_settings};
 use serde::{Deserialize, Serialize};
@@ -81,6 +82,10 @@ impl Koopman {
 impl Fit for Koopman {
     fn check(&self) -> Result<()> {
         self.as_pfnn()?.check()
+    }
+
+    fn abilities(&self) -> Option<Abilities> {
+        Some(Abilities::of(&[Ability::Delays, Ability::Noise, Ability::Steps, Ability::Batch]))
     }
 
     fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {

@@ -25,12 +25,11 @@ mod arrays;
 mod dmd;
 mod koopman;
 mod network;
-mod reference;
 mod regression;
 mod spans;
 
 pub use dmd::{Dmd, DmdModel};
 pub use koopman::Koopman;
 pub use network::{Fno, Lstm, Mno, Network, NeuralOde};
-pub use reference::Reference;
+pub use pfnn_learn::Reference;
 pub use regression::{Dictionary, Edmd, Esn, Nvar, Regression};

@@ -8,8 +8,9 @@ use std::{
 };
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
-use pfnn_experiments::Event;
-use pfnn_nn::Progress;
+use pfnn_experiments::with_flags;
+use pfnn_learn::{Event, Progress};
+use serde_json::Value;
 
 pub struct Console {
     json: bool,
@@ -22,6 +23,20 @@ pub struct Console {
 
 fn style(template: &str) -> ProgressStyle {
     ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar())
+}
+
+/// Writes a line to standard error. If nobody reads that any more, the work still goes on.
+fn tell(line: impl std::fmt::Display) {
+    drop(writeln!(std::io::stderr(), "{}", with_flags(&line.to_string())));
+}
+
+fn respell_strings(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = with_flags(text),
+        Value::Array(items) => items.iter_mut().for_each(respell_strings),
+        Value::Object(fields) => fields.values_mut().for_each(respell_strings),
+        _ => {}
+    }
 }
 
 impl Console {
@@ -39,7 +54,7 @@ impl Console {
     pub fn note(&self, note: impl std::fmt::Display) {
         self.flush();
         if !self.quiet {
-            self.screen.suspend(|| eprintln!("{note}"));
+            self.screen.suspend(|| tell(note));
         }
     }
 
@@ -64,23 +79,33 @@ impl Console {
         self.clear();
         let warnings = self.take_deferred().into_iter().flat_map(|(_, warnings)| warnings);
         let line = warnings.fold(error.to_string(), |line, warning| format!("{line} ({warning})"));
-        eprintln!("error: {}", line.replace('\n', " "));
+        tell(format!("error: {}", line.replace('\n', " ")));
     }
 
     /// Shown even when quiet.
     pub fn warn(&self, warning: impl std::fmt::Display) {
         self.flush();
-        self.screen.suspend(|| eprintln!("warning: {warning}"));
+        self.screen.suspend(|| tell(format!("warning: {warning}")));
     }
 
     /// Prints a command's result in the form that was asked for.
-    pub fn result(&self, text: impl std::fmt::Display, json: serde_json::Value) -> anyhow::Result<()> {
+    pub fn result(&self, text: impl std::fmt::Display, mut json: Value) -> anyhow::Result<()> {
         self.clear();
         self.flush();
-        let text = if self.json { json.to_string() } else { text.to_string() };
+        respell_strings(&mut json);
+        let text = if self.json { json.to_string() } else { with_flags(&text.to_string()) };
         match writeln!(std::io::stdout(), "{}", text.trim_end()) {
             Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
             _ => Ok(()),
+        }
+    }
+
+    /// Shows the notes and warnings of the command's own work.
+    pub fn hear(&self, progress: Progress) {
+        match progress {
+            Progress::Note(note) => self.note(note),
+            Progress::Warning(warning) => self.warn(warning),
+            _ => {}
         }
     }
 

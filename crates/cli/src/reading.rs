@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use pfnn_core::{Error, Result};
-use pfnn_experiments::{Dataset, Trained};
 use pfnn_io::{Clock, Loaded, ReadOptions, Resample, Role};
+use pfnn_workflow::{Dataset, Trained};
 
 use crate::console::Console;
 
@@ -80,12 +80,7 @@ impl Reading {
     /// [`Self::open_usable`] for work that needs all its data in memory.
     pub fn open_sample(&self, paths: &[PathBuf], console: &Console) -> Result<Loaded> {
         let dataset = self.open_usable(paths, console)?;
-        if dataset.stream.is_some() {
-            let (used, (_, all)) = (dataset.loaded.data.total_frames(), dataset.size());
-            console.warn(format!(
-                "only an even sample of {used} of the {all} frames is used; --memory raises that"
-            ));
-        }
+        dataset.warn_if_sampled(&|progress| console.hear(progress));
         Ok(dataset.loaded)
     }
 }

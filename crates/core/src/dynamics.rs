@@ -139,6 +139,7 @@ pub trait Dynamics: Send + Sync {
 
     /// Replaces the current frames by `frames`, and keeps what the states remember of earlier ones.
     /// Dynamics with a [`Self::history`] above 1 need their own.
+    #[doc(alias = "overwrite", alias = "set_frames", alias = "nudge")]
     fn amend(&self, states: &mut States, frames: &[f64]) -> Result<()> {
         if self.history() > 1 {
             return Err(Error::Unsuitable("the model takes no inputs, masks or ensemble noise".into()));

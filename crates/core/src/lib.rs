@@ -13,10 +13,13 @@
 //! # Ok::<(), pfnn_core::Error>(())
 //! ```
 
+mod cancel;
 mod dynamics;
 mod error;
 mod jacobian;
 mod layout;
+mod memory;
+pub mod options;
 mod rollout;
 mod seed;
 pub mod settings;
@@ -25,10 +28,12 @@ mod split;
 mod steering;
 mod trajectories;
 
+pub use cancel::Cancel;
 pub use dynamics::{Dynamics, Group, Precision, Start, States, System};
 pub use error::{Error, Result};
 pub use jacobian::{Jacobian, JacobianForm, JacobianTable};
 pub use layout::{Axis, Layout};
+pub use memory::check_memory;
 pub use rollout::{Outcome, Rollout, roll_out, roll_out_streamed, simulate, solver_diverged};
 pub use seed::{Random, Seed};
 pub use split::{Blocks, Split};

@@ -2,6 +2,8 @@ use crate::{Dynamics, Error, Result, States, Trajectories, checked_values, simd:
 
 /// Values computed per call to [`Dynamics::advance`]: enough to hide the cost of the call.
 const CHUNK_VALUES: usize = 1 << 19;
+/// The most steps per call, so that a small state's roll-out soon notices that it is cancelled.
+const CHUNK_STEPS: usize = 4096;
 
 /// How one member's roll-out ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +48,7 @@ pub fn roll_out_streamed(
 ) -> Result<Vec<Outcome>> {
     dynamics.layout().check()?;
     let (members, frame_len) = (states.members(), dynamics.layout().frame_len());
-    let chunk = (CHUNK_VALUES / (members * frame_len).max(1)).clamp(1, steps.max(1));
+    let chunk = (CHUNK_VALUES / (members * frame_len).max(1)).clamp(1, steps.clamp(1, CHUNK_STEPS));
     let mut buffer = vec![0.0; members * chunk * frame_len];
     let mut outcomes = vec![Outcome::Completed; members];
     let limit = limit.min(f64::MAX);

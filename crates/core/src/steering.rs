@@ -61,6 +61,7 @@ impl Inputs {
 /// What a roll-out changes in each new frame. It also holds [masked](Layout::masked) places still.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
+#[doc(alias = "forcing", alias = "control", alias = "process noise")]
 pub struct Steering {
     /// One for each member, if the layout has inputs.
     pub inputs: Vec<Inputs>,

@@ -57,7 +57,7 @@ impl Slurm {
         let shards = self.shards.unwrap_or(LARGEST_ARRAY).min(matrix.job_count());
         settings::within("shards", shards, 1..=1_000_000)?;
         if (self.gpus > 0) == (matrix.request().device == "cpu") {
-            return Err(Error::Setting("--gpus and --device cuda go together".into()));
+            return Err(Error::Setting("option `gpus` and option `device = cuda` go together".into()));
         }
         let logs = folder.path().join(LOGS);
         std::fs::create_dir_all(&logs).map_err(|error| Error::file(&logs, error))?;

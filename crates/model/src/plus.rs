@@ -1,4 +1,5 @@
 use pfnn_core::{Axis, Error, JacobianForm, Layout, Random, Result, Split, Trajectories, settings};
+use pfnn_learn::{Abilities, Ability};
 use pfnn_nn::{
     Backend, Context, Embedding, Fit, Fitted, Graph, Method, ModelInfo, Probes, Sampling, Trainer, Training,
     Untrained,
@@ -286,6 +287,11 @@ impl Fit for PfnnPlus {
         settings::within("overshoot", self.overshoot.unwrap_or(0.0), 0.0..=0.5)?;
         settings::within("noise", self.noise.unwrap_or(0.0), 0.0..=10.0)?;
         Training { batch: self.training.batch.max(1), ..self.training.clone() }.check()
+    }
+
+    fn abilities(&self) -> Option<Abilities> {
+        use Ability::*;
+        Some(Abilities::of(&[Delays, Transient, OwnNoiseSearch, Steps, Batch, JacobianWeight]))
     }
 
     fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {

@@ -1,4 +1,5 @@
 use pfnn_core::{Error, Layout, Random, Result, Split, Trajectories, settings};
+use pfnn_learn::{Abilities, Ability};
 use pfnn_nn::{
     Backend, Context, Embedding, Fit, Fitted, ModelInfo, Parameters, Sampling, Trainer, Training, Untrained,
     Weight,
@@ -238,6 +239,11 @@ impl Fit for Pfnn {
         settings::within("probes", self.probes, 0..=4096)?;
         settings::within("projector_every", self.projector_every, 1..=1_000_000)?;
         Training { batch: self.training.batch.max(1), ..self.training.clone() }.check()
+    }
+
+    fn abilities(&self) -> Option<Abilities> {
+        use Ability::*;
+        Some(Abilities::of(&[Delays, Transient, Noise, Steps, Batch]))
     }
 
     fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {

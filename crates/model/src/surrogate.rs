@@ -4,8 +4,9 @@ use pfnn_core::{
     Dynamics, Error, Result, Seed,
     settings::{self, Overrides},
 };
+use pfnn_learn::Abilities;
 use pfnn_nn::{
-    Backend, Constraints, Eigenvalues, Engine, Model, ModelFile, ModelInfo, OrDevice, Weight,
+    Backend, Constraints, Eigenvalues, Engine, Fit, Model, ModelFile, ModelInfo, OrDevice, Weight,
     restored_settings,
 };
 use serde::{Deserialize, Serialize};
@@ -164,6 +165,13 @@ impl Model for Surrogate {
         file.findings = settings::to_overrides(&self.findings);
         self.network.parameters.save(&mut file)?;
         Ok(file)
+    }
+
+    fn abilities(&self) -> Option<Abilities> {
+        match &self.recipe {
+            Recipe::Published(settings) => settings.abilities(),
+            Recipe::Plus(settings) => settings.abilities(),
+        }
     }
 
     fn operator_eigenvalues(&self) -> Result<Vec<(&'static str, Eigenvalues)>> {

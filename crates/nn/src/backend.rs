@@ -1,44 +1,75 @@
 use candle_core::{DType, Device, Shape, Tensor};
-use pfnn_core::{Error, Precision, Result};
+use pfnn_core::{Cancel, Error, Precision, Result};
 
-/// Where networks run, and in which arithmetic.
+/// Where networks run, in which arithmetic, and what cancels the work there.
 #[derive(Clone, Debug)]
 pub struct Backend {
+    name: String,
     device: Device,
     dtype: DType,
+    cancel: Cancel,
+}
+
+/// Opens the device of one kind that has this number.
+type Opener = fn(usize) -> candle_core::Result<Device>;
+
+/// How to open the device called `name`, and its number.
+fn find(name: &str) -> Result<(Opener, usize)> {
+    let unknown = || pfnn_core::settings::unknown("device", name, ["cpu", "cuda", "cuda:N", "metal"]);
+    let (kind, ordinal) = name.split_once(':').unwrap_or((name, "0"));
+    let ordinal = ordinal.parse().map_err(|_| unknown())?;
+    let (built_in, opener): (bool, Opener) = match kind {
+        "cpu" => (true, |_| Ok(Device::Cpu)),
+        "cuda" => (candle_core::utils::cuda_is_available(), Device::new_cuda),
+        "metal" => (candle_core::utils::metal_is_available(), Device::new_metal),
+        _ => return Err(unknown()),
+    };
+    if !built_in {
+        return Err(Error::Device(format!(
+            "this build has no {} support; rebuild with `--features {kind}`, or use option `device = cpu`",
+            kind.to_uppercase()
+        )));
+    }
+    Ok((opener, ordinal))
 }
 
 impl Backend {
     /// The CPU in `f32`, with fused kernels, on the current rayon pool.
     pub fn cpu() -> Self {
-        Self { device: Device::Cpu, dtype: DType::F32 }
+        Self { name: "cpu".into(), device: Device::Cpu, dtype: DType::F32, cancel: Cancel::default() }
     }
 
     /// The CPU in `f64`, by the plain Candle operations that a GPU runs. Slow; meant for checks.
     pub fn reference() -> Self {
-        Self { device: Device::Cpu, dtype: DType::F64 }
+        Self { name: "reference".into(), dtype: DType::F64, ..Self::cpu() }
     }
 
     /// Opens `cpu`, `cuda`, `cuda:N` or `metal`.
     pub fn open(name: &str) -> Result<Self> {
-        let unknown = || pfnn_core::settings::unknown("device", name, ["cpu", "cuda", "cuda:N", "metal"]);
-        let (kind, ordinal) = name.split_once(':').unwrap_or((name, "0"));
-        let ordinal = ordinal.parse().map_err(|_| unknown())?;
-        let (built_in, open): (bool, fn(usize) -> candle_core::Result<Device>) = match kind {
-            "cpu" => return Ok(Self::cpu()),
-            "cuda" => (candle_core::utils::cuda_is_available(), Device::new_cuda),
-            "metal" => (candle_core::utils::metal_is_available(), Device::new_metal),
-            _ => return Err(unknown()),
-        };
-        if !built_in {
-            return Err(Error::Device(format!(
-                "this build has no {} support; rebuild with `--features {kind}`, or use `--device cpu`",
-                kind.to_uppercase()
-            )));
-        }
-        let device = open(ordinal)
+        let (opener, ordinal) = find(name)?;
+        let device = opener(ordinal)
             .map_err(|error| Error::Device(format!("cannot open {name}: {}", first_line(&error))))?;
-        Ok(Self { device, dtype: DType::F32 })
+        Ok(Self { name: name.into(), device, ..Self::cpu() })
+    }
+
+    /// Fails unless this build could [open](Self::open) `name` on a machine that has such a device.
+    pub fn check_name(name: &str) -> Result<()> {
+        find(name).map(drop)
+    }
+
+    /// The name that it was opened by.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The same backend, for work that stops when `cancel` is requested.
+    pub fn cancelled_by(self, cancel: Cancel) -> Self {
+        Self { cancel, ..self }
+    }
+
+    /// What asks the work on it to stop.
+    pub fn cancel(&self) -> &Cancel {
+        &self.cancel
     }
 
     /// Candle's device.

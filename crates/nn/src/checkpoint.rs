@@ -9,23 +9,9 @@ use serde_json::Value;
 
 const METADATA_KEY: &str = "pfnn-checkpoint";
 
-/// Where training keeps its state, so that the same fit can go on after an interruption.
-///
-/// One store serves one model's settings on one data set. A fit may train several times; each run has a key
-/// of its own, and one that had finished is not repeated.
-pub trait Checkpoints: Sync {
-    /// What was last saved under `key`.
-    fn load(&self, key: u64) -> Option<Vec<u8>>;
-
-    /// Whether it is time to save again.
-    fn is_due(&self) -> bool;
-
-    /// Replaces what is kept under `key`, whole or not at all.
-    fn save(&self, key: u64, bytes: &[u8]) -> pfnn_core::Result<()>;
-}
-
 /// A list of values and tensors that is being either filled or read back. One function then both saves and
 /// restores a state, so the two cannot fall out of step.
+#[doc(alias = "state_dict", alias = "serializer")]
 pub struct Ledger {
     /// Where restored tensors go; `None` while saving.
     restoring: Option<Device>,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pfnn_core::{Random, Result};
 
-use crate::{ParameterId, Parameters, Sites};
+use crate::{ParameterId, Parameters, Sites, Stencil};
 
 /// A pointwise function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,22 +20,6 @@ pub enum Activation {
     Sigmoid,
     /// tanh x.
     Tanh,
-}
-
-/// The neighbours that a layer reads: `radius` on each side along every axis, `dilation` sites apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Stencil {
-    /// Neighbours on each side.
-    pub radius: usize,
-    /// Their spacing.
-    pub dilation: usize,
-}
-
-impl Stencil {
-    /// The site alone.
-    pub const POINT: Self = Self { radius: 0, dilation: 1 };
-    /// The site and its nearest neighbours: 3 × 3 on a plane.
-    pub const NEAREST: Self = Self { radius: 1, dilation: 1 };
 }
 
 /// How a layer's matrix follows from parameters. Rows multiply it from the left.

@@ -24,16 +24,15 @@ mod backend;
 mod batches;
 mod cayley;
 mod checkpoint;
+mod context;
 mod descent;
-mod embedding;
+mod fit;
 mod fused;
 mod gradient_check;
 mod graph;
 mod host;
 mod kernel;
 mod layers;
-mod model;
-mod model_file;
 mod optimizer;
 mod parameters;
 mod plain;
@@ -41,30 +40,28 @@ mod probes;
 mod program;
 mod rollout;
 mod shapes;
-mod sites;
 mod trainer;
 mod training;
 
 pub use backend::{Backend, OrDevice};
 pub use batches::{Batch, Batches, Phase, Sampling};
 pub use candle_core;
-pub use checkpoint::{Checkpoints, Ledger};
+pub use checkpoint::Ledger;
+pub use context::{Context, Watch};
 pub use descent::Descent;
-pub use embedding::Embedding;
+pub use fit::{Fit, Untrained, restored_settings};
 use fused::Packed;
 pub use gradient_check::gradient_errors;
 pub use graph::{Graph, Node};
-pub use layers::{Activation, Linear, Positions, Stencil, Transform, Weight};
-pub use model::{
-    Context, Eigenvalues, Fit, Fitted, Model, ModelInfo, Progress, Untrained, Watch, eigenvalues,
-    restored_settings,
-};
-pub use model_file::{Array, Calibration, ModelFile, Values};
+pub use layers::{Activation, Linear, Positions, Transform, Weight};
 pub use optimizer::Method;
 pub use parameters::{ParameterId, Parameters};
+pub use pfnn_learn::{
+    Calibration, Checkpoints, Eigenvalues, Embedding, Fitted, History, Model, ModelFile, ModelInfo, Progress,
+    Sites, Stencil, StoredArray as Array, Values, eigenvalues,
+};
 pub use probes::Probes;
 pub use program::{Frozen, Program};
 pub use rollout::{Ball, Constraints, Engine, Graphs};
-pub use sites::Sites;
-pub use trainer::{History, Trainer};
+pub use trainer::Trainer;
 pub use training::{Objective, Schedule, Term, Training};

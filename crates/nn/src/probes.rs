@@ -13,6 +13,7 @@ const POOL: (usize, usize) = (1 << 19, 1024);
 ///
 /// The network's side is a central difference, so any network can be probed without second derivatives.
 /// The loss is the mean square of the error's rows, in standard units.
+#[doc(alias = "JacobianLoss", alias = "jvp")]
 pub struct Probes {
     program: Program,
     /// Windows ahead of the frames and behind them, and the true differences; a row for each probe.
@@ -33,7 +34,7 @@ impl Probes {
         let (layout, width) = (embedding.layout(), embedding.frame_width());
         let jacobian = context.jacobian.ok_or_else(|| {
             Error::Unsuitable(
-                "it needs Jacobians: those of a built-in ODE that made the data, or a file of them in --jacobians".into(),
+                "it needs Jacobians: those of a built-in ODE that made the data, or a file of them in option `jacobians`".into(),
             )
         })?;
         if embedding.delays() > 1 || layout.inputs > 0 {

@@ -2,33 +2,16 @@ use std::time::Instant;
 
 use candle_core::Tensor;
 use pfnn_core::{Error, Result, Split, Start};
-use serde::{Deserialize, Serialize};
 
 use crate::{
-    Backend, Batches, Context, Descent, Ledger, Objective, OrDevice, Progress, Sampling, Term, Training,
+    Backend, Batches, Context, Descent, History, Ledger, Objective, OrDevice, Progress, Sampling, Term,
+    Training,
 };
 
 /// Steps between looks at the loss, each of which waits for the device.
 const REPORT_EVERY: usize = 20;
 const VALIDATIONS: usize = 40;
 const VALIDATION_BATCHES: usize = 16;
-
-/// The course of a training run.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct History {
-    /// The steps after which the model was validated.
-    pub steps: Vec<usize>,
-    /// The mean training loss since the validation before.
-    pub training_loss: Vec<f64>,
-    /// The loss on fixed, noiseless validation batches.
-    pub validation_loss: Vec<f64>,
-    /// The samples trained on: steps × batch, over all runs.
-    pub samples: usize,
-    /// The seconds that had been spent on the steps which came from checkpoints.
-    #[serde(skip)]
-    pub recovered_seconds: f64,
-}
 
 /// What one run has gathered.
 #[derive(Default)]
@@ -73,6 +56,7 @@ impl Trainer {
 
     /// Trains with Gaussian input `noise`, in deviations, and leaves the weights that did best on the
     /// validation data. The same seed and thread count give the same weights, interrupted or not.
+    /// When it is cancelled, it saves a checkpoint and stops within 20 steps.
     pub fn run(
         &mut self,
         objective: &mut dyn Objective,
@@ -143,7 +127,11 @@ impl Trainer {
                 }
             }
             self.history.samples += (step - done) * training.batch;
-            if let Some((store, key)) = store.filter(|(store, _)| tally.finished || store.is_due()) {
+            // Read once, so that a run which stops below has been saved.
+            let is_cancelled = context.cancel().is_requested();
+            if let Some((store, key)) = store
+                && (tally.finished || is_cancelled || store.is_due())
+            {
                 let mut ledger = Ledger::saving();
                 tally.seconds = earlier_seconds + clock.elapsed().as_secs_f64();
                 self.exchange(&mut ledger, &mut tally, &mut descent, objective).or_device()?;
@@ -151,6 +139,9 @@ impl Trainer {
             }
             let validation = self.history.validation_loss.last().copied();
             (context.progress)(Progress::Step { step, steps, loss: mean(&recent), validation });
+            if is_cancelled {
+                return Err(Error::Cancelled);
+            }
         }
         parameters.restore(&tally.best_weights)
     }

@@ -4,6 +4,7 @@ use pfnn_core::{
     Axis, Error, Layout, Random, Result, Split, Trajectories,
     settings::{self, Overrides},
 };
+use pfnn_learn::{Abilities, Ability};
 use pfnn_nn::{
     Activation, Backend, Context, Embedding, Fit, Fitted, Graph, Graphs, Linear, Method, ModelFile,
     ModelInfo, Node, ParameterId, Parameters, Sites, Training, Untrained,
@@ -222,6 +223,10 @@ impl Fit for Fno {
         settings::within("modes", self.modes.unwrap_or(1), 1..=4096)?;
         settings::within("layers", self.layers.unwrap_or(1), 1..=32)?;
         super::check_common(self)
+    }
+
+    fn abilities(&self) -> Option<Abilities> {
+        Some(Abilities::of(&[Ability::Delays, Ability::Noise, Ability::Steps, Ability::Batch]))
     }
 
     fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {

@@ -2,6 +2,7 @@ use pfnn_core::{
     Layout, Random, Result, Split, Trajectories,
     settings::{self, Overrides},
 };
+use pfnn_learn::{Abilities, Ability};
 use pfnn_nn::{
     Activation, Backend, Context, Embedding, Fit, Fitted, Graph, Graphs, Linear, ModelFile, ModelInfo, Node,
     Parameters, Sites, Training, Untrained,
@@ -186,6 +187,10 @@ impl Fit for Lstm {
         settings::within("unroll", self.unroll, 1..=1024)?;
         self.training.check()?;
         super::check_common(self)
+    }
+
+    fn abilities(&self) -> Option<Abilities> {
+        Some(Abilities::of(&[Ability::Delays, Ability::Noise, Ability::Steps, Ability::Batch]))
     }
 
     fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {

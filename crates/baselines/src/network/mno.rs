@@ -3,6 +3,7 @@ use pfnn_core::{
     settings::{self, Overrides},
     simd::dot,
 };
+use pfnn_learn::{Abilities, Ability};
 use pfnn_nn::{
     Backend, Ball, Batch, Constraints, Context, Embedding, Fit, Fitted, ModelFile, ModelInfo, Objective,
     OrDevice, Parameters, Program, Sites, Term, Training, Transform, Untrained,
@@ -178,6 +179,10 @@ impl Fit for Mno {
         settings::within("sobolev_weight", self.sobolev_weight, 0.0..=1e6)?;
         settings::within("dissipativity_weight", self.dissipativity_weight, 0.0..=1e6)?;
         self.operator.check()
+    }
+
+    fn abilities(&self) -> Option<Abilities> {
+        Some(Abilities::of(&[Ability::Delays, Ability::Noise, Ability::Steps, Ability::Batch]))
     }
 
     fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {

@@ -12,6 +12,7 @@ use pfnn_core::{
     Error, Random, Result, Seed, Split, Trajectories,
     settings::{self, Overrides},
 };
+use pfnn_learn::Abilities;
 use pfnn_nn::{
     Backend, Batch, Constraints, Context, Embedding, Engine, Fit, Fitted, Graph, Graphs, Model, ModelFile,
     ModelInfo, Objective, Parameters, Phase, Program, Sampling, Term, Trainer, Training, Untrained,
@@ -147,6 +148,7 @@ type Load = fn(&ModelFile, &Overrides, &Backend) -> Result<Network>;
 pub struct Network {
     /// The file without the weights.
     header: ModelFile,
+    abilities: Option<Abilities>,
     parameters: Parameters,
     engine: Engine,
     /// How to build it again, if it runs at any resolution.
@@ -164,7 +166,8 @@ impl Network {
         let engine = Engine::new(&info, &embedding, &parameters, &graphs, &constraints)?;
         let mut header = ModelFile::new(architecture.name(), &info, architecture);
         header.findings = settings::to_overrides(&constraints);
-        Ok(Self { header, parameters, engine, reload: A::ANY_RESOLUTION.then_some(Self::load::<A>) })
+        let reload = A::ANY_RESOLUTION.then_some(Self::load::<A> as Load);
+        Ok(Self { header, abilities: architecture.abilities(), parameters, engine, reload })
     }
 
     fn load<A: Architecture>(file: &ModelFile, overrides: &Overrides, backend: &Backend) -> Result<Self> {
@@ -189,6 +192,10 @@ impl Model for Network {
     fn to_file(&self) -> Result<ModelFile> {
         let mut file = self.header.clone();
         self.parameters.save(&mut file).map(|()| file)
+    }
+
+    fn abilities(&self) -> Option<Abilities> {
+        self.abilities.clone()
     }
 
     fn on_grid(&self, points: &[usize]) -> Result<Box<dyn Model>> {

@@ -2,6 +2,7 @@ use pfnn_core::{
     Error, JacobianForm, Layout, Random, Result, Split, Trajectories,
     settings::{self, Overrides},
 };
+use pfnn_learn::{Abilities, Ability};
 use pfnn_nn::{
     Activation, Backend, Batch, Constraints, Context, Embedding, Fit, Fitted, Graph, Graphs, Linear, Method,
     ModelFile, ModelInfo, Node as Value, Objective, Parameters, Probes, Program, Stencil, Term, Training,
@@ -91,15 +92,20 @@ impl Field {
             let change = graph.multiply(rate, reach);
             graph.add(x, change)
         };
-        (0..self.substeps).fold(first, |x, _| {
-            let mut rates = vec![self.rate(graph, x)];
-            for (stage, reach) in [half, half, whole].into_iter().enumerate() {
-                let probe = moved(graph, x, rates[stage], reach);
-                rates.push(self.rate(graph, probe));
-            }
-            let sum = [1, 1, 2, 2, 3].into_iter().fold(rates[0], |sum, stage| graph.add(sum, rates[stage]));
-            moved(graph, x, sum, sixth)
-        })
+        let mut x = first;
+        for _ in 0..self.substeps {
+            let k1 = self.rate(graph, x);
+            let after_k1 = moved(graph, x, k1, half);
+            let k2 = self.rate(graph, after_k1);
+            let after_k2 = moved(graph, x, k2, half);
+            let k3 = self.rate(graph, after_k2);
+            let after_k3 = moved(graph, x, k3, whole);
+            let k4 = self.rate(graph, after_k3);
+            // k1 + 2 k2 + 2 k3 + k4
+            let sum = [k2, k2, k3, k3, k4].into_iter().fold(k1, |sum, k| graph.add(sum, k));
+            x = moved(graph, x, sum, sixth);
+        }
+        x
     }
 
     fn in_step_sizes(&self, graph: &mut Graph, frame: Value) -> Value {
@@ -245,7 +251,11 @@ impl Architecture for NeuralOde {
                     context,
                 );
             }
-            let no_dt = || Error::Unsuitable("the Jacobian of a vector field needs a known --dt".into());
+            let no_dt = || {
+                Error::Unsuitable(
+                    "the Jacobian of a vector field needs a known time step, from option `dt`".into(),
+                )
+            };
             let dt = if context.jacobian.is_some() { info.dt.ok_or_else(no_dt)? } else { 1.0 };
             let units: Vec<_> = field.step_sizes.iter().map(|size| size / dt).collect();
             Probes::new(
@@ -275,6 +285,16 @@ impl Fit for NeuralOde {
         settings::within("jacobian_weight", self.jacobian_weight, 0.0..=1e6)?;
         self.step_sizes.iter().flatten().try_for_each(|&size| settings::positive("step_sizes", size))?;
         super::check_common(self)
+    }
+
+    fn abilities(&self) -> Option<Abilities> {
+        Some(Abilities::of(&[
+            Ability::Skip,
+            Ability::Noise,
+            Ability::Steps,
+            Ability::Batch,
+            Ability::JacobianWeight,
+        ]))
     }
 
     fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {

@@ -4,7 +4,8 @@ use pfnn_core::{
     Error, Result, Split,
     settings::{self, Overrides},
 };
-use pfnn_nn::{Context, Fit, Fitted, ModelFile, ModelInfo, restored_settings};
+use pfnn_learn::{Abilities, Estimator, EstimatorContext, Fitted, ModelFile, ModelInfo};
+use pfnn_nn::restored_settings;
 use pfnn_stats::PrincipalComponents;
 use serde::{Deserialize, Serialize};
 
@@ -153,8 +154,8 @@ impl Edmd {
     }
 }
 
-impl Fit for Edmd {
-    fn check(&self) -> Result<()> {
+impl Estimator for Edmd {
+    fn check_settings(&self) -> Result<()> {
         settings::within("delays", self.delays, 1..=4096)?;
         settings::within("rank", self.rank, 1..=MOST_FEATURES / 2)?;
         settings::within("features", self.features, 1..=MOST_FEATURES / 2)?;
@@ -163,8 +164,12 @@ impl Fit for Edmd {
         self.fitting().check()
     }
 
-    fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {
-        self.check()?;
+    fn declared_abilities(&self) -> Abilities {
+        super::abilities()
+    }
+
+    fn estimate(&self, data: &Split, context: &EstimatorContext) -> Result<Fitted> {
+        self.check_settings()?;
         let info = ModelInfo::checked(&data.train, self.delays)?;
         let neighbourhood = Neighbourhood::dense(&info, self.delays)?;
         let len = neighbourhood.width();
@@ -190,6 +195,6 @@ impl Fit for Edmd {
         store(&mut file, "projection", &projection);
         store(&mut file, "waves", &Matrix::from_fn(rank + 1, self.wave_count(), wave));
         let design = own.design(&file)?;
-        self.fitting().fit(file, design, &data.train, context.seed)
+        self.fitting().fit(file, design, &data.train, context)
     }
 }

@@ -3,7 +3,8 @@ use pfnn_core::{
     settings::{self, Overrides},
     simd::{add_scaled, dot, vectorized},
 };
-use pfnn_nn::{Context, Fit, Fitted, ModelFile, ModelInfo, restored_settings};
+use pfnn_learn::{Abilities, Estimator, EstimatorContext, Fitted, ModelFile, ModelInfo};
+use pfnn_nn::restored_settings;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -173,8 +174,8 @@ impl Esn {
     }
 }
 
-impl Fit for Esn {
-    fn check(&self) -> Result<()> {
+impl Estimator for Esn {
+    fn check_settings(&self) -> Result<()> {
         settings::within("delays", self.delays, 1..=4096)?;
         settings::within("width", self.width, 1..=MOST_FEATURES)?;
         settings::within("spectral_radius", self.spectral_radius, 0.0..=10.0)?;
@@ -183,8 +184,12 @@ impl Fit for Esn {
         self.fitting().check()
     }
 
-    fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {
-        self.check()?;
+    fn declared_abilities(&self) -> Abilities {
+        super::abilities()
+    }
+
+    fn estimate(&self, data: &Split, context: &EstimatorContext) -> Result<Fitted> {
+        self.check_settings()?;
         let info = ModelInfo::checked(&data.train, self.delays)?;
         let (inputs, mut random) =
             (self.neighbourhood(&info)?.width(), context.seed.derive("weights").random());
@@ -198,7 +203,7 @@ impl Fit for Esn {
             store(&mut file, name, &matrix);
         }
         let design = self.design(&file)?;
-        self.fitting().fit(file, design, &data.train, context.seed)
+        self.fitting().fit(file, design, &data.train, context)
     }
 }
 

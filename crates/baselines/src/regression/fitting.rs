@@ -1,7 +1,7 @@
 //! Fitting a read-out by the normal equations.
 
-use pfnn_core::{Error, Result, Seed, Trajectories, settings};
-use pfnn_nn::{Fitted, History, ModelFile};
+use pfnn_core::{Error, Result, Trajectories, settings};
+use pfnn_learn::{EstimatorContext, Fitted, History, ModelFile};
 
 use super::{Design, Matrix, Regression, Target, store};
 use crate::spans::settled_spans;
@@ -32,10 +32,10 @@ impl Fitting {
         mut file: ModelFile,
         design: Design,
         data: &Trajectories,
-        seed: Seed,
+        context: &EstimatorContext,
     ) -> Result<Fitted> {
         let Design { neighbourhood, features, target, warm_up } = &design;
-        let (embedding, mut random) = (&neighbourhood.embedding, seed.derive("noise").random());
+        let (embedding, mut random) = (&neighbourhood.embedding, context.seed.derive("noise").random());
         let (width, count) = (embedding.frame_width(), features.count());
         // A memory serves for many steps, as far as the data is long enough. Even after a short warm-up
         // the read-out must see it full, as it is in a roll-out.
@@ -49,6 +49,7 @@ impl Fitting {
         for spans in spans.chunks(neighbourhood.members_in(BLOCK_ROWS)) {
             let mut memory = design.warmed(spans)?;
             for time in *warm_up..warm_up + steps {
+                context.cancel.check()?;
                 let (mut now, next) =
                     (neighbourhood.windows(spans, time)?, neighbourhood.windows(spans, time + 1)?);
                 now.iter_mut().for_each(|value| *value += self.noise * random.normal());

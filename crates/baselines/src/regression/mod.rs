@@ -10,7 +10,7 @@ mod neighbourhood;
 mod nvar;
 
 use pfnn_core::{Dynamics, Error, Group, Layout, Result, States};
-use pfnn_nn::{Eigenvalues, Model, ModelFile, ModelInfo};
+use pfnn_learn::{Abilities, Ability, Eigenvalues, Model, ModelFile, ModelInfo};
 use rayon::prelude::*;
 
 use self::neighbourhood::Neighbourhood;
@@ -23,6 +23,12 @@ use crate::arrays::{Matrix, store, stored};
 
 /// The rows that a thread works on at a time.
 const GROUP_ROWS: usize = 128;
+
+/// Those of every regression.
+fn abilities() -> Abilities {
+    use Ability::*;
+    Abilities::of(&[Delays, Transient, Ridge, Noise, Samples])
+}
 
 /// What the read-out is linear in.
 trait Features: Send + Sync {
@@ -225,11 +231,15 @@ impl Model for Regression {
         Ok(self.file.clone())
     }
 
+    fn abilities(&self) -> Option<Abilities> {
+        Some(abilities())
+    }
+
     fn operator_eigenvalues(&self) -> Result<Vec<(&'static str, Eigenvalues)>> {
         if self.design.target == Target::Change {
             return Ok(Vec::new());
         }
         let operator = self.readout.columns_range(self.design.neighbourhood.embedding.frame_width()..);
-        Ok(vec![("operator", pfnn_nn::eigenvalues(operator.into()))])
+        Ok(vec![("operator", pfnn_learn::eigenvalues(operator.into()))])
     }
 }

@@ -1,5 +1,5 @@
 use pfnn_core::{Error, Layout, Result};
-use pfnn_nn::{Embedding, ModelInfo, Stencil};
+use pfnn_learn::{Embedding, ModelInfo, Stencil};
 
 use super::Matrix;
 

@@ -2,7 +2,8 @@ use pfnn_core::{
     Error, Result, Split,
     settings::{self, Overrides},
 };
-use pfnn_nn::{Context, Fit, Fitted, ModelFile, ModelInfo, restored_settings};
+use pfnn_learn::{Abilities, Estimator, EstimatorContext, Fitted, ModelFile, ModelInfo};
+use pfnn_nn::restored_settings;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -76,18 +77,22 @@ impl Nvar {
     }
 }
 
-impl Fit for Nvar {
-    fn check(&self) -> Result<()> {
+impl Estimator for Nvar {
+    fn check_settings(&self) -> Result<()> {
         settings::within("delays", self.delays, 1..=4096)?;
         settings::within("degree", self.degree.unwrap_or(1), 1..=32)?;
         self.fitting().check()
     }
 
-    fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {
-        self.check()?;
+    fn declared_abilities(&self) -> Abilities {
+        super::abilities()
+    }
+
+    fn estimate(&self, data: &Split, context: &EstimatorContext) -> Result<Fitted> {
+        self.check_settings()?;
         let info = ModelInfo::checked(&data.train, self.delays)?;
         let (design, degree) = self.design(&info)?;
         let file = ModelFile::new("nvar", &info, &Self { degree: Some(degree), ..*self });
-        self.fitting().fit(file, design, &data.train, context.seed)
+        self.fitting().fit(file, design, &data.train, context)
     }
 }

@@ -1,17 +1,15 @@
 use std::path::PathBuf;
 
 use pfnn_core::Seed;
-use pfnn_experiments::{Comparing, OWN_DATA, Registry, Trained};
 use pfnn_io::Loaded;
 use pfnn_nn::Context;
 use pfnn_results::{Row, Subject};
+use pfnn_workflow::{Comparing, OWN_DATA, Trained};
 use serde_json::json;
 
 use crate::{
-    console::Console,
-    options::{Device, Settings},
-    output::{RESULTS, check_folder, create_folder, write_results},
-    reading::Reading,
+    environment::Environment, options::Device, outputs::Outputs, reading::Reading, settings::Settings,
+    writing::write_results,
 };
 
 /// Train several models on the same data, rank them on its held-out end, and say which to use
@@ -54,24 +52,28 @@ pub struct Compare {
 }
 
 impl Compare {
-    pub fn run(self, console: &Console) -> anyhow::Result<()> {
+    pub fn run(self, environment: &Environment) -> anyhow::Result<()> {
+        let Environment { console, registry, .. } = environment;
         let flags = [("steps", self.steps.map(Into::into)), ("delays", self.delays.map(Into::into))];
-        let (settings, registry) = (self.settings.with_flags(flags)?, Registry::default());
+        let settings = self.settings.with_flags(flags)?;
         let comparing =
             Comparing { models: self.models, settings, held_out: self.held_out, horizon: self.horizon };
         let file_of = |model: &str| format!("{model}.safetensors");
         let path_of = |model: &str| self.out.join(file_of(model));
-        let files = comparing.plan(&registry)?.into_iter().map(|learning| file_of(&learning.model));
-        check_folder(&self.out, files.chain(RESULTS.map(String::from)), self.force)?;
-        let context = Context { backend: self.device.open()?, ..Context::quiet(Seed(self.seed)) };
+        let files = comparing.plan(registry)?.into_iter().map(|learning| file_of(&learning.model));
+        let inputs = self.data.iter().chain(&self.settings.config);
+        let outputs = Outputs::new(self.force, inputs).in_folder(&self.out, files).results(Some(&self.out));
+        outputs.check()?;
+        let context = Context { backend: self.device.open(environment)?, ..Context::quiet(Seed(self.seed)) };
         let Loaded { data, arrangement, .. } = self.reading.open_sample(&self.data, console)?;
 
+        let _claim = environment.claim(&outputs)?;
         let mut keep = |model: &str, trained: &mut Trained| {
             trained.remember(&arrangement.metadata);
-            create_folder(&self.out).and_then(|()| trained.save(&path_of(model)))
+            trained.save(&path_of(model))
         };
         let comparison = comparing.run(
-            &registry,
+            registry,
             &data,
             &context,
             &|model, event| console.show(model, event),

@@ -1,6 +1,6 @@
 use clap::CommandFactory;
 
-use crate::console::Console;
+use crate::environment::Environment;
 
 /// Print a script that completes pfnn's commands and flags in a shell
 #[derive(clap::Args)]
@@ -11,10 +11,10 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn run(self, console: &Console) -> anyhow::Result<()> {
+    pub fn run(self, environment: &Environment) -> anyhow::Result<()> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut crate::Cli::command(), "pfnn", &mut script);
         let script = String::from_utf8(script)?;
-        console.result(&script, serde_json::json!({ "script": script }))
+        environment.console.result(&script, serde_json::json!({ "script": script }))
     }
 }

@@ -1,16 +1,12 @@
 use std::path::PathBuf;
 
-use pfnn_core::settings;
-use pfnn_experiments::{Dataset, Event, OWN_DATA, Protocol, Registry, Trained, evaluate};
-use pfnn_io::Loaded;
-use pfnn_results::Subject;
+use pfnn_learn::Event;
+use pfnn_workflow::{Evaluation, Trained, read_model_file};
 use serde_json::json;
 
 use crate::{
-    console::Console,
-    options::{Device, Settings, conform_aloud},
-    output::{RESULTS, check_folder, write_results},
-    reading::Reading,
+    environment::Environment, options::Device, outputs::Outputs, reading::Reading, settings::Settings,
+    writing::write_results,
 };
 
 /// Score a model on a whole file, beside persistence and the noise floor
@@ -40,34 +36,22 @@ pub struct Evaluate {
 }
 
 impl Evaluate {
-    pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        // A name that the model has is a roll-out setting; any other belongs to the protocol.
-        let overrides = self.settings.with_flags([("horizon", self.horizon.map(Into::into))])?;
-        let trained = self.device.load(&self.model, &Default::default())?;
-        let known = settings::to_overrides(&Protocol::for_layout(trained.model.layout()));
-        let (rollout, protocol): (settings::Overrides, settings::Overrides) = overrides
-            .into_iter()
-            .partition(|(name, _)| trained.file.settings.contains_key(name) && !known.contains_key(name));
-        let trained = if rollout.is_empty() { trained } else { self.device.load(&self.model, &rollout)? };
-        self.out.iter().try_for_each(|folder| check_folder(folder, RESULTS, self.force))?;
+    pub fn run(self, environment: &Environment) -> anyhow::Result<()> {
+        let Environment { console, registry, .. } = environment;
+        let inputs = self.data.iter().chain([&self.model]).chain(&self.settings.config);
+        let outputs = Outputs::new(self.force, inputs).results(self.out.as_deref());
+        outputs.check()?;
+        let settings = self.settings.with_flags([("horizon", self.horizon.map(Into::into))])?;
+        let backend = self.device.open(environment)?;
+        let file = read_model_file(&self.model)?;
+        let evaluation = Evaluation::new(settings, &file)?;
+        let trained = Trained::restore(file, registry, &evaluation.rollout, &backend)?;
         let dataset = self.reading.open_for(&trained, &self.data, true, console)?;
-        let is_training_data = trained.file.data_fingerprint == Some(dataset.fingerprint()?);
-        let Dataset { loaded: Loaded { data, arrangement, .. }, stream, .. } = dataset;
-        let Trained { file, model, .. } = trained;
-        let (model, data) = conform_aloud(model, data, console)?;
-        let protocol = settings::apply(Protocol::for_layout(data.layout()), &protocol)?;
 
-        console.show(&file.model, Event::Stage("scoring"));
-        let (mut results, transient) =
-            evaluate(&Registry::default(), (&file.model, &*model), (&data, stream.as_ref()), &protocol)?;
-        if is_training_data || file.data_fingerprint == Some(data.fingerprint()) {
-            console.warn("this is the data that the model was trained on, so the errors flatter it");
-        }
-        if transient > 0 {
-            console.note(format!("the first {transient} frames of each trajectory count as transient; `--set transient=N` changes that"));
-        }
+        let _claim = environment.claim(&outputs)?;
+        console.show(&trained.file.model, Event::Stage("scoring"));
+        let results = evaluation.run(registry, &trained, &dataset, &|progress| console.hear(progress))?;
         if let Some(folder) = &self.out {
-            results.subjects.insert(OWN_DATA.into(), Subject::of(&data, &arrangement));
             write_results(results.clone(), folder, &self.device.name, console)?;
         }
         let mut object = json!(results.rows[0].seeds[0].metrics);

@@ -1,22 +1,18 @@
 use std::path::PathBuf;
 
-use pfnn_core::{Error, Seed, Start, settings};
-use pfnn_experiments::{Event, Forecasting, read_inputs};
+use pfnn_core::{Seed, Start, settings};
 use pfnn_io::Format;
+use pfnn_learn::Event;
 use pfnn_report::Figure;
 use pfnn_results::Subject;
+use pfnn_workflow::{Forecasting, Past, Trained};
 use serde_json::json;
 
 use super::horizon;
 use crate::{
-    console::Console,
-    options::{Device, Settings, conform_aloud},
-    output::{Plot, check_output},
-    reading::Reading,
+    environment::Environment, options::Device, outputs::Outputs, reading::Reading, settings::Settings,
+    writing::Plot,
 };
-
-/// The frames of a streamed file that are read for the plot.
-const PLOTTED: usize = 20;
 
 /// Continue each trajectory from its end
 #[derive(clap::Args)]
@@ -75,70 +71,39 @@ impl Forecast {
         self.members.map(|_| self.out.with_file_name(name))
     }
 
-    pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        self.quantiles.iter().try_for_each(|&level| settings::within("quantiles", level, 0.0..=1.0))?;
-        let mut trained = self.device.load(&self.model, &self.settings.with_flags([])?)?;
-        Format::for_writing(&self.out, trained.model.layout())?;
+    pub fn run(self, environment: &Environment) -> anyhow::Result<()> {
+        let Environment { console, registry, .. } = environment;
         let quantiles_path = self.quantiles_path();
-        std::iter::once(&self.out)
-            .chain(&quantiles_path)
-            .try_for_each(|path| check_output(path, self.force))?;
-        self.plot.check(self.force)?;
-        let mut past = self
-            .reading
-            .open_for(&trained, &self.data, false, console)?
-            .endings(trained.model.history().max(PLOTTED))?;
-        let (model, data) = conform_aloud(trained.model, past.data.clone(), console)?;
-        (trained.model, past.data.dt) = (model, data.dt);
+        let inputs =
+            self.data.iter().chain([&self.model]).chain(&self.future_inputs).chain(&self.settings.config);
+        let outputs = Outputs::new(self.force, inputs)
+            .files([&self.out])
+            .files(&quantiles_path)
+            .files(self.plot.file()?);
+        outputs.check()?;
+        self.quantiles.iter().try_for_each(|&level| settings::within("quantiles", level, 0.0..=1.0))?;
+        let backend = self.device.open(environment)?;
+        let trained = Trained::load(&self.model, registry, &self.settings.with_flags([])?, &backend)?;
+        Format::for_writing(&self.out, trained.model.layout())?;
+        let hear = |progress| console.hear(progress);
+        let past = Past::new(&trained, &self.reading.open_for(&trained, &self.data, false, console)?, &hear)?;
         let inputs = match &self.future_inputs {
+            Some(path) => past.read_inputs(path, &self.reading.options()?)?,
             None => Vec::new(),
-            Some(_) if data.layout().inputs == 0 => {
-                return Err(Error::Setting(
-                    "--future-inputs needs a model that was trained with --inputs".into(),
-                )
-                .into());
-            }
-            Some(path) => {
-                let future = read_inputs(data.layout(), path, &self.reading.options()?)?;
-                trained.check(&future.arrangement.metadata).map_err(|error| Error::file(path, error))?;
-                future
-                    .warnings
-                    .iter()
-                    .for_each(|warning| console.warn(format!("{}: {warning}", path.display())));
-                if future.arrangement.clock.is_none() || past.arrangement.clock.is_none() {
-                    console.note(format!(
-                        "without times in both files, the first row of {} goes with the first new frame",
-                        path.display()
-                    ));
-                }
-                future.inputs_after(&past, data.layout()).map_err(|error| Error::file(path, error))?
-            }
         };
 
+        let _claim = environment.claim(&outputs)?;
         console.show("forecast", Event::Stage("rolling out"));
         let start = if self.cold { Start::Cold } else { Start::Warm };
         let request =
             Forecasting { steps: self.steps, start, members: self.members, seed: Seed(self.seed), inputs };
         let quantiles = quantiles_path.as_deref().map(|path| (path, &self.quantiles[..]));
-        let forecast = request.write(&trained, (&past, &data), &self.out, quantiles)?;
-        if forecast.guard_rate > 0.0 {
-            console.warn(format!(
-                "the guard held the forecast in the data's range at {:.2}% of the steps",
-                100.0 * forecast.guard_rate
-            ));
-        }
-        let outermost = self.quantiles.iter().map(|level| level.min(1.0 - level)).fold(0.5, f64::min);
-        if let Some(members) = self.members.filter(|&members| outermost * ((members + 1) as f64) < 0.999) {
-            console.warn(format!(
-                "{members} members are too few for the outer quantiles, which are only their extremes"
-            ));
-        }
+        let forecast = past.write(&request, &self.out, quantiles)?;
+        let data = &past.matched.data;
         let [median, low, high] = &forecast.preview;
         let band = self.members.map(|_| ("5% to 95% of the members", [low, high]));
-        self.plot.draw(
-            || Figure::of_forecast(&data, median, band, &Subject::of(&data, &past.arrangement)),
-            console,
-        )?;
+        let figure = || Figure::of_forecast(data, median, band, &Subject::of(data, &past.loaded.arrangement));
+        self.plot.draw(figure, console)?;
 
         let count = data.count();
         let mut text = format!("wrote {}: {count} × {} frames", self.out.display(), self.steps);

@@ -5,9 +5,10 @@ use pfnn_results::Subject;
 use serde_json::json;
 
 use crate::{
-    console::Console,
-    output::Plot,
+    environment::Environment,
+    outputs::Outputs,
     reading::{Reading, describe},
+    writing::Plot,
 };
 
 /// Show how a data file will be read
@@ -27,14 +28,19 @@ pub struct Inspect {
 }
 
 impl Inspect {
-    pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        self.plot.check(self.force)?;
+    pub fn run(self, environment: &Environment) -> anyhow::Result<()> {
+        let console = environment.console;
+        let outputs = Outputs::new(self.force, &self.files).files(self.plot.file()?);
+        outputs.check()?;
         let mut dataset = self.reading.open(&self.files)?;
         let usable = dataset.survey();
-        let (loaded, data, (trajectories, frames)) = (&dataset.loaded, &dataset.loaded.data, dataset.size());
+        let loaded = &dataset.loaded;
+        let data = &loaded.data;
+        let (trajectories, frames) = dataset.size();
+        let _claim = environment.claim(&outputs)?;
         self.plot.draw(|| Figure::of_data(data, &Subject::of(data, &loaded.arrangement)), console)?;
         let problem = usable
-            .and_then(|()| pfnn_experiments::Learning::check_data(data))
+            .and_then(|()| pfnn_workflow::Learning::check_data(data))
             .err()
             .map(|error| error.to_string());
         let mut facts = describe(&dataset);

@@ -1,18 +1,11 @@
 use std::path::{Path, PathBuf};
 
-use pfnn_core::{
-    Error, Seed,
-    settings::{self, Overrides},
-};
-use pfnn_experiments::{Event, Exponents, Registry};
-use pfnn_stats::kaplan_yorke;
+use pfnn_core::{Error, Result, Seed};
+use pfnn_learn::Event;
+use pfnn_workflow::{ExponentSearch, FoundExponents, Trained};
 use serde_json::json;
 
-use crate::{
-    console::Console,
-    options::{Device, Settings, conform_aloud},
-    reading::Reading,
-};
+use crate::{environment::Environment, options::Device, reading::Reading, settings::Settings};
 
 /// Measure the Lyapunov exponents of a system or a model
 #[derive(clap::Args)]
@@ -41,63 +34,42 @@ pub struct Lyapunov {
 }
 
 impl Lyapunov {
-    pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        // A name that the measurement does not have belongs to the system or the model.
-        let overrides = self
-            .settings
-            .with_flags([("count", self.count.map(Into::into)), ("steps", self.steps.map(Into::into))])?;
-        let known = settings::to_overrides(&Exponents::default());
-        let (own, mut others): (Overrides, Overrides) =
-            overrides.into_iter().partition(|(name, _)| known.contains_key(name));
-        let (exponents, seed, registry) =
-            (settings::apply(Exponents::default(), &own)?, Seed(self.seed), Registry::default());
-        self.device.open()?;
+    fn measure(&self, search: &ExponentSearch, environment: &Environment) -> Result<FoundExponents> {
+        let Environment { console, registry, .. } = environment;
+        let backend = self.device.open(environment)?;
         let paths = self.data.as_ref().map(std::slice::from_ref);
-
-        console.show(&self.subject, Event::Stage("following orbits"));
-        let (spectrum, dt) = if registry.has_system(&self.subject) {
-            others.extend(self.reading.dt.map(|dt| ("dt".into(), dt.into())));
-            let system = registry.system(&self.subject, &others)?.system;
-            let data = paths
-                .map(|paths| self.reading.open_sample(paths, console))
-                .transpose()?
-                .map(|loaded| loaded.data);
-            (
-                data.map_or_else(
-                    || exponents.of_system(&*system, seed),
-                    |data| exponents.from_data(&*system, &data, seed),
-                )?,
-                system.dt(),
-            )
-        } else if Path::new(&self.subject).exists() {
-            let trained = self.device.load(Path::new(&self.subject), &others)?;
-            let dt = trained.model.dt();
-            match paths {
-                Some(paths) => {
-                    let data = self.reading.open_for(&trained, paths, false, console)?.loaded.data;
-                    let (model, data) = conform_aloud(trained.model, data, console)?;
-                    (exponents.from_data(&*model, &data, seed)?, dt)
-                }
-                None => {
-                    console.note(
-                        "all orbits start at the last training frames; --data spreads them over a file",
-                    );
-                    (exponents.of_model(&*trained.model, seed)?, dt)
-                }
-            }
-        } else {
+        if registry.has_system(&self.subject) {
+            let mut settings = search.subject_settings.clone();
+            settings.extend(self.reading.dt.map(|dt| ("dt".into(), dt.into())));
+            let system = registry.system(&self.subject, &settings)?;
+            let loaded = paths.map(|paths| self.reading.open_sample(paths, console)).transpose()?;
+            return search.of_system(&system, loaded.as_ref().map(|loaded| &loaded.data));
+        }
+        let path = Path::new(&self.subject);
+        if !path.exists() {
             let systems = registry.system_names().collect::<Vec<_>>().join(", ");
             return Err(Error::Setting(format!(
                 "`{}` is neither a file nor a system; the systems are {systems}",
                 self.subject
-            ))
-            .into());
-        };
+            )));
+        }
+        let trained = Trained::load(path, registry, &search.subject_settings, &backend)?;
+        let dataset =
+            paths.map(|paths| self.reading.open_for(&trained, paths, false, console)).transpose()?;
+        search.of_model(&trained, dataset.map(|dataset| dataset.loaded.data), &|progress| {
+            console.hear(progress)
+        })
+    }
+
+    pub fn run(self, environment: &Environment) -> anyhow::Result<()> {
+        let flags = [("count", self.count.map(Into::into)), ("steps", self.steps.map(Into::into))];
+        let search = ExponentSearch::new(self.settings.with_flags(flags)?, Seed(self.seed))?;
+        environment.console.show(&self.subject, Event::Stage("following orbits"));
+        let FoundExponents { spectrum, dimension, dt, .. } = self.measure(&search, environment)?;
 
         let unit = if dt.is_some() { "unit of time" } else { "step" };
-        let dimension = kaplan_yorke(&spectrum.exponents);
-        let mut text =
-            format!("Lyapunov exponents per {unit}, with standard errors over {} orbits\n", exponents.orbits);
+        let orbits = search.exponents.orbits;
+        let mut text = format!("Lyapunov exponents per {unit}, with standard errors over {orbits} orbits\n");
         for (exponent, error) in spectrum.exponents.iter().zip(&spectrum.standard_errors) {
             text += &format!("{exponent:10.4} ± {error:.4}\n");
         }
@@ -105,7 +77,12 @@ impl Lyapunov {
             true => "Kaplan-Yorke dimension: needs more exponents, until their sum is negative".into(),
             false => format!("Kaplan-Yorke dimension: {dimension:.3}"),
         };
-        let object = json!({ "exponents": spectrum.exponents, "standard_errors": spectrum.standard_errors, "kaplan_yorke": dimension, "dt": dt });
-        console.result(text, object)
+        let object = json!({
+            "exponents": spectrum.exponents,
+            "standard_errors": spectrum.standard_errors,
+            "kaplan_yorke": dimension,
+            "dt": dt,
+        });
+        environment.console.result(text, object)
     }
 }

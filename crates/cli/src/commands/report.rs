@@ -4,10 +4,7 @@ use pfnn_experiments::Folder;
 use pfnn_results::Results;
 use serde_json::json;
 
-use crate::{
-    console::Console,
-    output::{check_folder, write_report},
-};
+use crate::{environment::Environment, outputs::Outputs, writing::write_report};
 
 /// Draw the report again from a results file, also that of a run which is still going
 #[derive(clap::Args)]
@@ -24,7 +21,8 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn run(self, console: &Console) -> anyhow::Result<()> {
+    pub fn run(self, environment: &Environment) -> anyhow::Result<()> {
+        let console = environment.console;
         let path = if self.results.is_dir() { self.results.join(Results::FILE) } else { self.results };
         let is_unmerged = !path.exists() && path.parent().is_some_and(Folder::exists);
         anyhow::ensure!(
@@ -33,10 +31,9 @@ impl Report {
             path.display()
         );
         let results = Results::read(&path)?;
-        if let Some(folder) = &self.out {
-            check_folder(folder, [pfnn_report::PAGE], self.force)?;
-        }
         let folder = self.out.as_deref().or(path.parent()).unwrap_or(Path::new(""));
+        let may_replace = self.force || self.out.is_none();
+        let _claim = environment.claim(&Outputs::new(may_replace, [&path]).report(folder))?;
         let page = write_report(&results, folder, console)?.display().to_string();
         console.result(&page, json!({ "report": page }))
     }

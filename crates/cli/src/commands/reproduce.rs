@@ -1,13 +1,15 @@
 use std::path::{Path, PathBuf};
 
-use pfnn_experiments::{Folder, Matrix, Registry, Request, Shard, Slurm};
+use pfnn_experiments::{Folder, Matrix, Request, Shard, Slurm};
 use pfnn_results::{Results, Row, Status};
 use serde_json::json;
 
 use crate::{
-    console::Console,
-    options::{Checkpointing, Device, Settings},
-    output::{RESULTS, check_folder, write_report},
+    environment::Environment,
+    options::{Checkpointing, Device},
+    outputs::Outputs,
+    settings::Settings,
+    writing::write_report,
 };
 
 /// Run systems × models from a profile, print the table, and write results.h5 and report.html
@@ -119,8 +121,10 @@ impl Reproduce {
         })
     }
 
-    pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        let (path, cluster) = (self.folder(), self.cluster);
+    pub fn run(self, environment: &Environment) -> anyhow::Result<()> {
+        let Environment { console, registry, .. } = environment;
+        let path = self.folder();
+        let cluster = self.cluster;
         let request = Request {
             profile: self.profile,
             study: self.study,
@@ -134,10 +138,10 @@ impl Reproduce {
             cell_threads: self.cell_threads.or((cluster.cpus > 1).then_some(cluster.cpus)),
             checkpoint_interval: self.checkpointing.interval()?,
         };
-        let (registry, news) = (Registry::default(), |label: &str, event| console.show(label, event));
-        let matrix = Matrix::new(&registry, request)?;
+        let news = |label: &str, event| console.show(label, event);
+        let matrix = Matrix::new(registry, request)?.cancelled_by(environment.cancel());
         if !(cluster.slurm || cluster.prepare || cluster.merge) {
-            self.device.open()?;
+            self.device.open(environment)?;
         }
         if self.dry_run {
             let estimates = matrix.estimate(&news)?;
@@ -146,7 +150,7 @@ impl Reproduce {
         if !Folder::exists(&path) {
             anyhow::ensure!(!cluster.merge, "{}: no experiment has run there", path.display());
             // Results from elsewhere are not ours to replace.
-            check_folder(&path, RESULTS, self.force)?;
+            Outputs::new(self.force, &self.settings.config).results(Some(&path)).check()?;
         }
         let waiting =
             || console.warn(format!("another run is using {}; waiting for it to end", path.display()));
@@ -167,6 +171,7 @@ impl Reproduce {
             );
             return console.result(text, serde_json::to_value(&jobs)?);
         }
+        environment.interrupts.defer()?;
         if cluster.prepare {
             matrix.prepare(&folder, &news)?;
             return console.result(

@@ -1,17 +1,14 @@
 use std::path::PathBuf;
 
 use pfnn_core::{Seed, settings};
-use pfnn_experiments::{Event, Initial, Registry};
 use pfnn_io::Format;
+use pfnn_learn::Event;
 use pfnn_report::Figure;
 use pfnn_results::Subject;
+use pfnn_workflow::Initial;
 use serde_json::json;
 
-use crate::{
-    console::Console,
-    options::Settings,
-    output::{Plot, check_output},
-};
+use crate::{environment::Environment, outputs::Outputs, settings::Settings, writing::Plot};
 
 /// Write trajectories of a built-in system
 #[derive(clap::Args)]
@@ -47,24 +44,29 @@ pub struct Simulate {
 }
 
 impl Simulate {
-    pub fn run(self, console: &Console) -> anyhow::Result<()> {
+    pub fn run(self, environment: &Environment) -> anyhow::Result<()> {
+        let Environment { console, registry, .. } = environment;
+        let inputs = self.initial.iter().chain(&self.settings.config);
+        let outputs = Outputs::new(self.force, inputs).files([&self.out]).files(self.plot.file()?);
+        outputs.check()?;
         self.dt.map_or(Ok(()), |dt| settings::positive("dt", dt))?;
-        let built = Registry::default()
-            .system(&self.system, &self.settings.with_flags([("dt", self.dt.map(Into::into))])?)?;
+        let settings = self.settings.with_flags([("dt", self.dt.map(Into::into))])?;
+        let mut built = registry.system(&self.system, &settings)?;
+        built.cancel = environment.cancel();
         Format::for_writing(&self.out, built.system.layout())?;
-        check_output(&self.out, self.force)?;
-        self.plot.check(self.force)?;
         let (count, frames) = if built.system.layout().grid.len() < 2 { (100, 1000) } else { (20, 300) };
         let frames = self.steps.unwrap_or(frames);
         let initial = match &self.initial {
             Some(path) => Initial::Given(pfnn_io::read_array(path)?),
             None => Initial::Random(self.trajectories.unwrap_or(count), Seed(self.seed)),
         };
+        let _claim = environment.claim(&outputs)?;
         console.show(&self.system, Event::Stage("simulating"));
         let (count, data) = built
             .simulate_to(&self.out, &initial, frames, &|share| console.show_share(&self.system, share))?;
         self.plot.draw(|| Figure::of_data(&data, &Subject::new(data.layout(), data.dt)), console)?;
-        let (out, shape) = (self.out.display().to_string(), data.layout().shape());
+        let out = self.out.display().to_string();
+        let shape = data.layout().shape();
         console.result(
             format!("wrote {out}: {count} × {frames} frames of shape {shape:?}"),
             json!({ "out": out, "trajectories": count, "steps": count * frames, "state_shape": shape, "dt": data.dt }),

@@ -1,21 +1,23 @@
 use std::path::{Path, PathBuf};
 
 use pfnn_core::{
-    Error, Result, Seed,
+    Error, Seed,
     settings::{self, Overrides},
 };
-use pfnn_experiments::{Event, OWN_DATA, Registry, loss_scores};
-use pfnn_io::Array;
+use pfnn_experiments::{loss_results, warn_of_noisy_beta};
+use pfnn_learn::Event;
 use pfnn_nn::Context;
-use pfnn_results::{Results, Row};
-use pfnn_stats::LossSeries;
+use pfnn_results::Results;
+use pfnn_workflow::OWN_DATA;
 use serde_json::json;
 
 use crate::{
-    console::Console,
-    options::{Device, Settings},
-    output::{RESULTS, check_folder, write_results},
+    environment::Environment,
+    options::Device,
+    outputs::{Claim, Outputs},
     reading::Reading,
+    settings::Settings,
+    writing::write_results,
 };
 
 /// Measure how far a network's training depends on one example: β, its noise floor, the gap and the mixing rate
@@ -59,81 +61,51 @@ pub struct Stability {
     settings: Settings,
 }
 
-/// Fewer records than this rise by chance too often.
-const LEAST_RECORDS: usize = 8;
-
-/// `table` without its first columns as long as they only rise: those count epochs or steps, and are no losses.
-fn without_counters(table: Array, console: &Console) -> Array {
-    let [records @ LEAST_RECORDS..=usize::MAX, width] = table.shape[..] else { return table };
-    let rises = |&column: &usize| table.values[column..].iter().step_by(width).is_sorted_by(|a, b| a < b);
-    let counters = (0..width.saturating_sub(1)).take_while(rises).count();
-    if counters == 0 {
-        return table;
-    }
-    console
-        .note(format!("the first {counters} of {width} columns only rise, so they are not read as losses"));
-    let values = table.values.chunks_exact(width).flat_map(|row| &row[counters..]).copied().collect();
-    Array { shape: vec![records, width - counters], values }
-}
-
-/// Fewer axes are one run: (record) or (record, example).
-fn read_losses(path: &Path, console: &Console) -> Result<Vec<LossSeries>> {
-    let array = without_counters(pfnn_io::read_array(path)?, console);
-    let runs = match array.shape[..] {
-        [records] | [records, 1] => Ok((records, 1)),
-        [records, examples] | [_, records, examples] => Ok((records, examples)),
-        _ => Err(Error::shape("losses", "(run, record, example)", format!("{:?}", array.shape))),
-    };
-    let split = |(records, examples): (usize, usize)| {
-        array
-            .values
-            .chunks((records * examples).max(1))
-            .map(|run| LossSeries::new(run.to_vec(), examples))
-            .collect()
-    };
-    runs.and_then(split).map_err(|error| Error::file(path, error))
-}
-
 impl Stability {
-    fn train(&self, console: &Console) -> Result<Results> {
+    fn train(&self, outputs: &Outputs, environment: &Environment) -> anyhow::Result<(Results, Claim)> {
+        let Environment { console, registry, .. } = environment;
         let shares = (!self.corruption.is_empty()).then(|| json!(self.corruption));
         let mut overrides = self.settings.with_flags([("corruption", shares)])?;
         let own: Overrides =
             serde_json::from_value(overrides.remove("model").unwrap_or(json!({}))).map_err(|_| {
                 Error::Setting("`model` is a table of settings; --model names the network".into())
             })?;
-        let (design, registry) =
-            (settings::apply(pfnn_experiments::Stability::default(), &overrides)?, Registry::default());
+        let design = settings::apply(pfnn_experiments::Stability::default(), &overrides)?;
         design.check()?;
         registry.model(&self.model)?.configure(&own)?;
-        let context = Context { backend: self.device.open()?, ..Context::quiet(Seed(self.seed)) };
+        let context = Context { backend: self.device.open(environment)?, ..Context::quiet(Seed(self.seed)) };
         let data = self.reading.open_sample(&self.data, console)?.data;
         let seeds = Vec::from_iter((0..self.seeds).map(|index| self.seed.wrapping_add(index)));
+
+        let claim = environment.claim(outputs)?;
         console.show(&self.model, Event::Stage("training"));
-        design.results(&registry, (&self.model, &own), &data, &seeds, &context)
+        Ok((design.results(registry, (&self.model, &own), &data, &seeds, &context)?, claim))
     }
 
-    pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        self.out.iter().try_for_each(|folder| check_folder(folder, RESULTS, self.force))?;
-        let results = match &self.losses {
-            None => self.train(console)?,
-            Some(path) => {
-                let read = |path| read_losses(path, console);
-                let repeats = self.floor_losses.as_deref().map(read).transpose()?.unwrap_or_default();
-                Results::new(vec![Row::done(OWN_DATA, "losses", loss_scores(&read(path)?, &repeats)?)])
-            }
+    fn read(
+        &self,
+        losses: &Path,
+        outputs: &Outputs,
+        environment: &Environment,
+    ) -> anyhow::Result<(Results, Claim)> {
+        let hear = |progress| environment.console.hear(progress);
+        Ok((loss_results(losses, self.floor_losses.as_deref(), &hear)?, environment.claim(outputs)?))
+    }
+
+    pub fn run(self, environment: &Environment) -> anyhow::Result<()> {
+        let console = environment.console;
+        let inputs =
+            self.data.iter().chain(&self.losses).chain(&self.floor_losses).chain(&self.settings.config);
+        let outputs = Outputs::new(self.force, inputs).results(self.out.as_deref());
+        outputs.check()?;
+        let (results, _claim) = match &self.losses {
+            None => self.train(&outputs, environment)?,
+            Some(losses) => self.read(losses, &outputs, environment)?,
         };
-        for row in
-            results.rows.iter().filter(|row| row.metric("beta").mean < 2.0 * row.metric("beta_floor").mean)
-        {
-            console.warn(format!(
-                "{}: β is less than twice its floor, so it mostly measures the noise of training",
-                row.model
-            ));
+        warn_of_noisy_beta(&results, &|progress| console.hear(progress));
+        if let Some(folder) = &self.out {
+            write_results(results.clone(), folder, &self.device.name, console)?;
         }
-        self.out
-            .iter()
-            .try_for_each(|folder| write_results(results.clone(), folder, &self.device.name, console))?;
         console.result(&results, results.to_json()[OWN_DATA].take())
     }
 }

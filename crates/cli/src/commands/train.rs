@@ -1,16 +1,18 @@
 use std::path::PathBuf;
 
-use pfnn_core::{Error, JacobianTable, Seed};
-use pfnn_experiments::{CheckpointFolder, Event, Learning, Registry};
+use pfnn_core::Seed;
+use pfnn_learn::Event;
 use pfnn_nn::Context;
+use pfnn_workflow::{Learning, ModelOutput};
 use serde_json::json;
 
 use super::horizon;
 use crate::{
-    console::Console,
-    options::{Checkpointing, Device, Settings},
-    output::check_output,
+    environment::Environment,
+    options::{Checkpointing, Device},
+    outputs::Outputs,
     reading::Reading,
+    settings::Settings,
 };
 
 /// Fit a model to trajectories
@@ -55,47 +57,32 @@ pub struct Train {
 }
 
 impl Train {
-    pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        let overrides = self
-            .settings
-            .with_flags([("steps", self.steps.map(Into::into)), ("delays", self.delays.map(Into::into))])?;
-        let registry = Registry::default();
-        let (_, resolved) = registry.model(&self.model)?.configure(&overrides)?;
-        if self.jacobians.is_some()
-            && resolved.get("jacobian_weight").and_then(|weight| weight.as_f64()).unwrap_or(0.0) == 0.0
-        {
-            return Err(Error::Setting(
-                "--jacobians needs --model node-jacobian, or a `jacobian_weight` above 0".into(),
-            )
-            .into());
-        }
-        let (backend, interval) = (self.device.open()?, self.checkpointing.interval()?);
-        check_output(&self.out, self.force)?;
-        let dataset = self.reading.open_usable(&self.data, console)?;
-        let table = self.jacobians.as_ref().map(|path| dataset.read_jacobians(path)).transpose()?;
-
-        let learning =
-            Learning { model: self.model.clone(), settings: overrides, validation: self.validation };
-        let identity = format!(
-            "{} {:?}",
-            learning.identity(&dataset)?,
-            (&self.device.name, table.as_ref().map(JacobianTable::fingerprint))
-        );
-        let checkpoints =
-            CheckpointFolder::new(&self.out.with_added_extension("checkpoints"), &identity, interval);
+    pub fn run(self, environment: &Environment) -> anyhow::Result<()> {
+        let Environment { console, registry, .. } = environment;
+        let inputs = self.data.iter().chain(&self.jacobians).chain(&self.settings.config);
+        let outputs = Outputs::new(self.force, inputs).files([&self.out]);
+        outputs.check()?;
+        let flags = [("steps", self.steps.map(Into::into)), ("delays", self.delays.map(Into::into))];
+        let settings = self.settings.with_flags(flags)?;
+        let learning = Learning { model: self.model.clone(), settings, validation: self.validation };
+        learning.check(registry, self.jacobians.is_some())?;
+        let mut output = ModelOutput::new(&self.out);
+        output.checkpoint_interval = self.checkpointing.interval()?;
         let context = Context {
-            backend,
+            backend: self.device.open(environment)?,
             progress: &|news| console.show(&self.model, Event::Fit(news)),
-            jacobian: table.as_ref().map(|table| table as _),
-            checkpoints: Some(&checkpoints),
             ..Context::quiet(Seed(self.seed))
         };
-        let (trained, history) = learning.run_files(&registry, &dataset, &context)?;
-        trained.save(&self.out)?;
-        checkpoints.clear();
+        let dataset = self.reading.open_usable(&self.data, console)?;
+        let jacobians = self.jacobians.as_ref().map(|path| dataset.read_jacobians(path)).transpose()?;
 
-        let (out, parameters, file) =
-            (self.out.display().to_string(), trained.model.parameter_count(), &trained.file);
+        let _claim = environment.claim(&outputs)?;
+        let (trained, history) =
+            learning.run_to_file(registry, &dataset, jacobians.as_ref(), &output, &context)?;
+
+        let out = self.out.display().to_string();
+        let parameters = trained.model.parameter_count();
+        let file = &trained.file;
         let loss = history.validation_loss.iter().copied().reduce(f64::min);
         let validation = loss.map_or(String::new(), |loss| format!(", best validation loss {loss:.3e}"));
         console.result(

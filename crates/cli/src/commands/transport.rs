@@ -1,16 +1,15 @@
 use std::path::{Path, PathBuf};
 
 use pfnn_core::{Error, Result, Seed, settings};
-use pfnn_experiments::{Event, Observables};
+use pfnn_eval::Observables;
+use pfnn_learn::Event;
 use pfnn_results::significant;
-use pfnn_transport::{Method, Outcome, Target};
+use pfnn_transport::{Method, Target};
+use pfnn_workflow::{TargetTable, transport_failure};
 use serde_json::json;
 
 use crate::{
-    console::Console,
-    options::Settings,
-    output::{check_folder, create_folder},
-    reading::Reading,
+    console::Console, environment::Environment, outputs::Outputs, reading::Reading, settings::Settings,
 };
 
 /// Find a map from a normal distribution to a density, by SCONE, and draw new samples with it
@@ -65,48 +64,12 @@ struct Source {
     log_density: Option<PathBuf>,
 }
 
-/// Headings that give a column its place. Others follow, as they come.
-const COLUMNS: [&str; 4] = ["x", "y", "score_x", "score_y"];
-
-/// The `values` of a table with its columns in their places. Without a column `x`, they are taken as they come.
-fn in_order(headings: &[String], values: Vec<f64>) -> Vec<f64> {
-    let rank = |heading: &String| COLUMNS.iter().position(|name| heading.eq_ignore_ascii_case(name));
-    if !headings.iter().any(|heading| rank(heading) == Some(0)) {
-        return values;
-    }
-    let mut order = Vec::from_iter(0..headings.len());
-    order.sort_by_key(|&column| rank(&headings[column]).unwrap_or(COLUMNS.len()));
-    values.chunks_exact(order.len()).flat_map(|row| order.iter().map(|&column| row[column])).collect()
-}
-
-/// The target of a table that has the first number of `columns` on a line, and the second on a plane.
-fn from_table(
-    path: &Path,
-    columns: [usize; 2],
-    build: fn(usize, &[f64]) -> Result<Target>,
-) -> Result<Target> {
-    let (headings, table) = pfnn_io::read_table(path)?;
-    let wrong = || {
-        Error::shape(
-            "the table",
-            format!("{} or {} columns", columns[0], columns[1]),
-            format!("shape {:?}", table.shape),
-        )
-    };
-    let index = columns.iter().position(|&count| table.shape.get(1..) == Some(&[count])).ok_or_else(wrong);
-    index
-        .and_then(|index| build(index + 1, &in_order(&headings, table.values)))
-        .map_err(|error| Error::file(path, error))
-}
-
 impl Transport {
     /// The target, and the names of its coordinates if it has any.
     fn target(&self, console: &Console) -> Result<(Target, Vec<String>)> {
         let target = match &self.source {
-            Source { scores: Some(path), .. } => from_table(path, [2, 4], Target::from_score_table),
-            Source { log_density: Some(path), .. } => {
-                from_table(path, [2, 3], Target::from_log_density_table)
-            }
+            Source { scores: Some(path), .. } => TargetTable::Scores.read(path),
+            Source { log_density: Some(path), .. } => TargetTable::LogDensity.read(path),
             Source { target: Some(name), .. } if Path::new(name).extension().is_none() => {
                 let stray = Error::Setting("--observables needs a file of trajectories".into());
                 Target::named(name)
@@ -133,27 +96,30 @@ impl Transport {
         Ok((target, names))
     }
 
-    pub fn run(self, console: &Console) -> anyhow::Result<()> {
+    pub fn run(self, environment: &Environment) -> anyhow::Result<()> {
+        const FILES: [&str; 2] = ["map.csv", "samples.csv"];
+        let console = environment.console;
+        let Source { target, scores, log_density, .. } = &self.source;
+        let tables = scores.iter().chain(log_density).chain(&self.settings.config).cloned();
+        let outputs = Outputs::new(self.force, tables.chain(target.iter().map(PathBuf::from)));
+        let outputs = outputs.in_folder(&self.out, FILES);
+        outputs.check()?;
         let overrides = self.settings.with_flags([("method", self.method.map(|method| json!(method)))])?;
         let transport = settings::apply(pfnn_transport::Transport::default(), &overrides)?;
-        check_folder(&self.out, ["map.csv", "samples.csv"], self.force)?;
         let (target, names) = self.target(console)?;
+
+        let _claim = environment.claim(&outputs)?;
         console.show("transport", Event::Stage("solving"));
         let solution = transport.run(&target)?;
-        let (ks, steps) = (significant(solution.accuracy.ks, 2), solution.steps);
-        let advice = match solution.outcome {
-            Outcome::CutOff { .. } => "give a table that reaches further into the tails",
-            _ => "try another --method, or --set nodes, most_steps or tolerance",
-        };
-        anyhow::ensure!(
-            solution.converged(),
-            "{} (KS {ks} after {steps} steps), so nothing is written; {advice}",
-            solution.outcome
-        );
+        environment.cancel().check()?;
+        if let Some(failure) = transport_failure(&solution) {
+            anyhow::bail!(failure);
+        }
+        let ks = significant(solution.accuracy.ks, 2);
+        let steps = solution.steps;
 
         let sources = (1..=names.len()).map(|axis| format!("source_{axis}"));
-        let [map, samples] = ["map.csv", "samples.csv"].map(|name| self.out.join(name));
-        create_folder(&self.out)?;
+        let [map, samples] = FILES.map(|name| self.out.join(name));
         let table = solution.table(if names.len() == 1 { 801 } else { 81 })?;
         pfnn_io::write_table(&map, &Vec::from_iter(sources.chain(names.clone())), table)?;
         pfnn_io::write_table(&samples, &names, solution.sample(self.samples as usize, Seed(self.seed))?)?;

@@ -2,13 +2,14 @@
 
 use std::time::Instant;
 
-use pfnn_baselines::Reference;
 use pfnn_core::{Dynamics, Result, Split, Trajectories, settings::Overrides};
+use pfnn_eval::training_scores;
+use pfnn_learn::Reference;
 use pfnn_nn::{Context, Fitted, ModelFile};
 use pfnn_results::Scores;
 
 use super::plan::TrainingPlan;
-use crate::{Benchmark, Registry, evaluation::training_scores};
+use crate::{Benchmark, Registry};
 
 /// The scores of one of the reference rows.
 pub(super) fn reference(row: &str, (split, benchmark): &(Split, Benchmark)) -> Result<Scores> {

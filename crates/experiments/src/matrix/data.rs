@@ -78,7 +78,9 @@ impl<'a> SystemData<'a> {
         let (SystemPlan { built, protocol, history, .. }, [train, validation, test]) =
             (self.plan, self.parts());
         let prepare = || {
-            let benchmark = Benchmark::new(&test.load(folder)?, Some(&*built.system), *history, protocol)?;
+            let solver = Some(&*built.system);
+            let benchmark =
+                Benchmark::cancellable(&test.load(folder)?, solver, *history, protocol, &built.cancel)?;
             let (train, validation) = (train.load(folder)?, validation.load(folder)?);
             Ok((Split { train, validation, validation_start: Start::Cold }, benchmark))
         };

@@ -3,6 +3,7 @@
 use std::{fmt, sync::Mutex, time::Instant};
 
 use pfnn_core::{Error, Result, Seed, Split, settings::Overrides};
+use pfnn_learn::Ability;
 use pfnn_nn::{Backend, Context, candle_core::Tensor};
 use pfnn_results::{REFERENCES, Table, significant};
 use serde::Serialize;
@@ -105,12 +106,16 @@ impl Matrix<'_> {
     ) -> Result<(f64, f64)> {
         let mut settings = plan.settings.clone();
         let batch = (TIMED_VALUES / split.train.frame_len()).max(2) as u64;
-        cap(&mut settings, &[("steps", TIMED_STEPS + 1), ("batch", batch)]);
+        let abilities = &plan.abilities;
+        cap(&mut settings, abilities, Ability::Steps, TIMED_STEPS + 1);
+        cap(&mut settings, abilities, Ability::Batch, batch);
         // An automatic noise would be chosen by long roll-outs.
-        settings.get_mut("noise").into_iter().for_each(|noise| *noise = 0.0.into());
-        let ratio = |name: &str| {
-            let [full, timed] = [&plan.settings, &settings]
-                .map(|settings| settings.get(name).and_then(|value| value.as_f64()));
+        if let Some(noise) = abilities.any_noise().and_then(|noise| abilities.setting(noise)) {
+            settings.insert(noise.into(), 0.0.into());
+        }
+        let ratio = |ability: Ability| {
+            let full = abilities.number(ability, &plan.settings);
+            let timed = abilities.number(ability, &settings);
             full.zip(timed).map_or(1.0, |(full, timed)| full.max(1.0) / timed.max(1.0))
         };
         let (start, times) = (Instant::now(), Mutex::new(Vec::new()));
@@ -129,12 +134,12 @@ impl Matrix<'_> {
         let mut steps: Vec<_> = times.windows(2).map(|pair| (pair[1] - pair[0]).as_secs_f64()).collect();
         steps.sort_by(f64::total_cmp);
         let mut seconds = match steps.get(steps.len() / 2) {
-            Some(median) => median * times.len() as f64 * ratio("steps") * ratio("batch"),
+            Some(median) => median * times.len() as f64 * ratio(Ability::Steps) * ratio(Ability::Batch),
             // A fit in closed form grows with its samples, which its settings and the data limit.
             None => {
                 let by_data =
                     (system.data.train * system.data.frames) as f64 / split.train.total_frames() as f64;
-                let samples = settings.get("samples").and_then(|value| value.as_f64());
+                let samples = abilities.number(Ability::Samples, &settings);
                 start.elapsed().as_secs_f64()
                     * samples.map_or(1.0, |samples| by_data.min(samples / fitted.history.samples as f64))
             }

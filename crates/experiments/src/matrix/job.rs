@@ -108,7 +108,7 @@ impl Matrix<'_> {
             let weights = weights.get_or_insert_with(|| {
                 news(Event::Stage("training"));
                 let weights = pool.install(|| cell::train(plan, &data.0, &context))?;
-                crate::trained::write_model_file(&folder.cell_path(first, "safetensors"), &weights.0)
+                pfnn_workflow::write_model_file(&folder.cell_path(first, "safetensors"), &weights.0)
                     .map(|()| weights)
             });
             let weights = weights.as_ref().map_err(Error::clone)?;

@@ -11,34 +11,19 @@ mod request;
 mod run;
 
 use pfnn_core::{
-    Error, Result,
+    Cancel, Error, Result,
     settings::{self, Overrides},
 };
-use pfnn_nn::Progress;
+use pfnn_learn::{Event, News};
 use pfnn_results::REFERENCES;
 
 pub use self::{
     estimate::{Estimate, Estimates},
     folder::Folder,
-    request::{Request, Shard, shell_line},
+    request::{Request, Shard, shell_line, with_flags},
 };
 use self::{plan::SystemPlan, profile::Profile};
 use crate::{Registry, studies::Study};
-
-/// News of a cell. Several cells may be under way at once.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Event {
-    /// It has entered a stage, such as simulating, training or scoring.
-    Stage(&'static str),
-    /// Its fit has news.
-    Fit(Progress),
-    /// It has ended, in the way that this says.
-    Finished(String),
-}
-
-/// Receives the label of some work and its news.
-pub type News<'a> = dyn Fn(&str, Event) + Sync + 'a;
 
 /// A checked experiment.
 pub struct Matrix<'a> {
@@ -48,6 +33,7 @@ pub struct Matrix<'a> {
     rows: Vec<(String, String)>,
     systems: Vec<SystemPlan>,
     study: Option<Box<dyn Study>>,
+    cancel: Cancel,
 }
 
 impl<'a> Matrix<'a> {
@@ -106,7 +92,15 @@ impl<'a> Matrix<'a> {
         let rows =
             profile.systems.iter().flat_map(|system| models.clone().map(|row| (system.clone(), row.into())));
         let rows = rows.chain(own_rows).collect();
-        Ok(Self { registry, request, rows, systems, study })
+        Ok(Self { registry, request, rows, systems, study, cancel: Cancel::default() })
+    }
+
+    /// The same experiment, whose run stops when `cancel` is requested. It keeps its cells and checkpoints.
+    pub fn cancelled_by(mut self, cancel: Cancel) -> Self {
+        for system in &mut self.systems {
+            system.built.cancel = cancel.clone();
+        }
+        Self { cancel, ..self }
     }
 
     /// What was asked for.

@@ -6,8 +6,10 @@ use pfnn_core::{
     Error, Result,
     settings::{self, Overrides},
 };
+use pfnn_learn::{Abilities, Ability};
 use pfnn_nn::Fit;
 use pfnn_results::REFERENCES;
+use pfnn_workflow::Configured;
 use serde_json::{Value, json};
 
 use super::profile::{DataSizes, Profile, RowSection};
@@ -28,6 +30,7 @@ pub(super) struct TrainingPlan {
     pub model: String,
     pub fit: Box<dyn Fit>,
     pub settings: Overrides,
+    pub abilities: Abilities,
     /// Whether its rows are scored briefly.
     pub brief: bool,
     /// Whether the profile keeps it from this system.
@@ -53,12 +56,12 @@ fn scale(settings: &mut Overrides, factors: &BTreeMap<String, f64>) -> Result<()
     Ok(())
 }
 
-/// Lowers the whole-number settings that `limits` names, if the model has them.
-pub(super) fn cap(settings: &mut Overrides, limits: &[(&str, u64)]) {
-    for &(name, limit) in limits {
-        if settings.get(name).and_then(Value::as_u64).is_some_and(|value| value > limit) {
-            settings[name] = limit.into();
-        }
+/// Lowers the whole-number setting that controls `ability` to `limit`, if the model has one.
+pub(super) fn cap(settings: &mut Overrides, abilities: &Abilities, ability: Ability, limit: u64) {
+    if let Some(name) = abilities.setting(ability)
+        && settings.get(name).and_then(Value::as_u64).is_some_and(|value| value > limit)
+    {
+        settings[name] = limit.into();
     }
 }
 
@@ -106,10 +109,14 @@ impl SystemPlan {
                 (model, rollout) = (base.clone(), layered([Some(variant), Some(&rollout)]));
             }
             let overrides = layered([profile.model.get(&model), section.model.get(&model), Some(&settings)]);
-            let (_, mut settings) = registry.model(&model)?.configure(&overrides)?;
+            let kind = registry.model(&model)?;
+            let Configured { mut settings, abilities, .. } = kind.configured(&overrides)?;
             scale(&mut settings, &factors)?;
-            max_steps.inspect(|&steps| cap(&mut settings, &[("steps", steps), ("batch", 4)]));
-            let (fit, settings) = registry.model(&model)?.configure(&settings)?;
+            if let Some(steps) = max_steps {
+                cap(&mut settings, &abilities, Ability::Steps, steps);
+                cap(&mut settings, &abilities, Ability::Batch, 4);
+            }
+            let Configured { fit, settings, abilities, .. } = kind.configured(&settings)?;
             let (brief, left_out) = (profile.brief.contains(&model), section.without.contains(&model));
             match trainings.iter_mut().find(|known| known.model == model && known.settings == settings) {
                 Some(known) => known.rows.push((row.clone(), rollout)),
@@ -117,21 +124,16 @@ impl SystemPlan {
                     model,
                     fit,
                     settings,
+                    abilities,
                     brief,
                     left_out,
                     rows: vec![(row.clone(), rollout)],
                 }),
             }
         }
-        let delays = trainings.iter().filter_map(|training| training.settings.get("delays")?.as_u64());
-        Ok(Self {
-            name: name.into(),
-            built,
-            data,
-            protocol,
-            history: delays.max().unwrap_or(1) as usize,
-            trainings,
-        })
+        let delays =
+            trainings.iter().filter_map(|plan| plan.abilities.count(Ability::Delays, &plan.settings));
+        Ok(Self { name: name.into(), built, data, protocol, history: delays.max().unwrap_or(1), trainings })
     }
 
     /// All that a cell of this system depends on, apart from its model and seed.

@@ -90,6 +90,14 @@ impl Request {
     }
 }
 
+/// A library's `message` with its [options](pfnn_core::options) spelt as flags of the `pfnn` command.
+pub fn with_flags(message: &str) -> String {
+    pfnn_core::options::respell(message, |name, value| {
+        let flag = format!("--{}", name.replace('_', "-"));
+        value.map_or(flag.clone(), |value| format!("{flag} {value}"))
+    })
+}
+
 /// `words` as one line for a POSIX shell.
 pub fn shell_line<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
     // Only a NUL cannot be quoted, and no argument holds one.

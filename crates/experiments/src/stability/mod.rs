@@ -2,23 +2,23 @@
 
 mod design;
 mod ensemble;
+mod losses;
 
 use pfnn_core::{
     Error, Result, Seed, Trajectories,
     settings::{self, Overrides},
 };
-use pfnn_io::Array;
 use pfnn_nn::{
     Backend, Batch, Batches, Context, Descent, Fit, Method, Objective, OrDevice, Progress, Schedule, Term,
     Training, Untrained, candle_core,
 };
 use pfnn_results::{Results, Row, Scores};
-use pfnn_stats::{LossSeries, Mixing, Sensitivity};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use self::design::Run;
+pub use self::losses::{loss_results, loss_scores, warn_of_noisy_beta};
 use crate::{OWN_DATA, Registry};
 
 /// How the sensitivity of a training to one example is measured. All runs share their first weights.
@@ -67,26 +67,6 @@ impl Default for Stability {
             weight_decay: 0.015,
         }
     }
-}
-
-/// The metrics and curves that need only held-out losses: β of the `neighbours` and their mixing, and the noise
-/// floor of the `repeats`. A single neighbour gives only the mixing.
-pub fn loss_scores(neighbours: &[LossSeries], repeats: &[LossSeries]) -> Result<Scores> {
-    let (mut scores, mixing) = (Scores::default(), Mixing::of(neighbours)?);
-    let mut metrics =
-        vec![("loss_variance", mixing.variance), ("mixing_time", mixing.time), ("mixing_rate", mixing.rate)];
-    if neighbours.len() > 1 {
-        let found = Sensitivity::of(neighbours)?;
-        metrics.extend([("beta", found.beta), ("beta_max", found.beta_max), ("beta_mean", found.beta_mean)]);
-    }
-    if !repeats.is_empty() {
-        metrics.push(("beta_floor", Sensitivity::of(repeats)?.beta));
-    }
-    metrics.into_iter().for_each(|(name, value)| scores.set(name, value));
-    scores.draw("loss_autocorrelation", mixing.autocorrelation);
-    let series: Vec<_> = (0..).map(f64::from).zip(neighbours[0].means()).map(<[f64; 2]>::from).collect();
-    scores.draw("loss_series", Array::from_rows(&series));
-    Ok(scores)
 }
 
 impl Stability {
@@ -160,6 +140,7 @@ impl Stability {
             Descent::new(objective.parameters(), &training, context.seed.derive("objective").random())?;
         let mut records = Vec::new();
         for epoch in 1..=self.burn_in + self.records() * self.record_every {
+            context.cancel().check()?;
             let loss = descent.advance(objective, per_epoch, None, |_, _| draw())?[0];
             if epoch > self.burn_in && (epoch - self.burn_in).is_multiple_of(self.record_every) {
                 records.push(measure(objective)?);

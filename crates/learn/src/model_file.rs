@@ -1,0 +1,184 @@
+use std::collections::{BTreeMap, HashMap};
+
+use pfnn_core::{
+    Error, Result,
+    settings::{self, Overrides},
+};
+use safetensors::{Dtype, SafeTensors, tensor::TensorView};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::ModelInfo;
+
+const FORMAT_VERSION: u32 = 1;
+/// One metadata entry holds everything, because safetensors writes several in a random order.
+const METADATA_KEY: &str = "pfnn";
+
+/// The entries of a [`StoredArray`], row-major.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Values {
+    /// `f32`.
+    Single(Vec<f32>),
+    /// `f64`.
+    Double(Vec<f64>),
+}
+
+/// A fitted array.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StoredArray {
+    /// Its shape.
+    pub shape: Vec<usize>,
+    /// Its entries.
+    pub values: Values,
+}
+
+/// How far a model's forecasts can be trusted.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Calibration {
+    /// The steps for which a forecast was better than the mean frame.
+    pub horizon: usize,
+    /// The length of the validation forecasts. If `horizon` equals it, the true one is longer.
+    pub lead: usize,
+    /// For each variable, the deviation of the noise that an ensemble adds at each step, in the data's units.
+    pub noise: Vec<f64>,
+    /// The share of the validation values that lay in that ensemble's 90% band.
+    pub coverage: f64,
+}
+
+/// A model as it is stored: one safetensors file, which loads on any device.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ModelFile {
+    format_version: u32,
+    /// The registered name of the kind of model.
+    pub model: String,
+    /// What it keeps of its training data.
+    pub info: ModelInfo,
+    /// Its settings, with the automatic ones as they were chosen.
+    pub settings: Overrides,
+    /// Whatever else it found in the data.
+    pub findings: Overrides,
+    /// The [`fingerprint`](pfnn_core::Trajectories::fingerprint) of the data it was made from.
+    pub data_fingerprint: Option<u64>,
+    /// What validation forecasts said of its errors, if they were made.
+    #[serde(default)]
+    pub calibration: Option<Calibration>,
+    /// The units and coordinates of the file that it was made from.
+    #[serde(default)]
+    pub metadata: Overrides,
+    /// Its fitted arrays.
+    #[serde(skip)]
+    pub arrays: BTreeMap<String, StoredArray>,
+}
+
+fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::Data(format!("not a pfnn model file ({cause})"))
+}
+
+impl ModelFile {
+    /// A file without arrays or findings yet.
+    pub fn new(model: &str, info: &ModelInfo, settings: &impl Serialize) -> Self {
+        Self {
+            format_version: FORMAT_VERSION,
+            model: model.into(),
+            info: info.clone(),
+            settings: settings::to_overrides(settings),
+            findings: Overrides::new(),
+            data_fingerprint: None,
+            calibration: None,
+            metadata: Overrides::new(),
+            arrays: BTreeMap::new(),
+        }
+    }
+
+    /// [`Self::settings`] as the type that wrote them, changed by `overrides`, which may name only the
+    /// `changeable` ones.
+    pub fn settings_as<T>(&self, overrides: &Overrides, changeable: &[&str]) -> Result<T>
+    where
+        T: Default + Serialize + DeserializeOwned,
+    {
+        match overrides.keys().find(|name| !changeable.contains(&name.as_str())) {
+            Some(name) if changeable.is_empty() => Err(Error::Setting(format!(
+                "unknown setting `{name}`; a trained `{}` has none to change",
+                self.model
+            ))),
+            Some(name) => Err(settings::unknown("roll-out setting", name, changeable)),
+            None => settings::apply(settings::apply(T::default(), &self.settings)?, overrides),
+        }
+    }
+
+    /// [`Self::findings`] as the type that wrote them.
+    pub fn findings_as<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_value(self.findings.clone().into()).map_err(damaged)
+    }
+
+    /// The entries of the array `name`, which must be finite and have this `shape`.
+    pub fn array(&self, name: &str, shape: &[usize]) -> Result<Vec<f64>> {
+        let array = self
+            .arrays
+            .get(name)
+            .ok_or_else(|| Error::Data(format!("the model lacks the array `{name}`")))?;
+        let values: Vec<f64> = match &array.values {
+            Values::Single(values) => values.iter().map(|&value| value.into()).collect(),
+            Values::Double(values) => values.clone(),
+        };
+        if array.shape != shape || values.len() != shape.iter().product::<usize>() {
+            return Err(Error::shape(
+                &format!("the model's array `{name}`"),
+                format!("{shape:?}"),
+                format!("{:?}", array.shape),
+            ));
+        }
+        if values.iter().any(|value| !value.is_finite()) {
+            return Err(Error::Data(format!("the model's array `{name}` is not finite")));
+        }
+        Ok(values)
+    }
+
+    /// The file's contents.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let unwritable =
+            |cause: &dyn std::fmt::Display| Error::Data(format!("cannot encode the model: {cause}"));
+        let views = self.arrays.iter().map(|(name, array)| {
+            // The HDF5 library already confines us to little-endian machines, which safetensors stores.
+            let (dtype, bytes) = match &array.values {
+                Values::Single(values) => (Dtype::F32, bytemuck::cast_slice(values)),
+                Values::Double(values) => (Dtype::F64, bytemuck::cast_slice(values)),
+            };
+            TensorView::new(dtype, array.shape.clone(), bytes).map(|view| (name, view))
+        });
+        let views = views.collect::<Result<Vec<_>, _>>().map_err(|error| unwritable(&error))?;
+        let metadata = serde_json::to_string(self).map_err(|error| unwritable(&error))?;
+        safetensors::serialize(views, Some(HashMap::from([(METADATA_KEY.into(), metadata)])))
+            .map_err(|error| unwritable(&error))
+    }
+
+    /// Reads a file's contents.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format_version: u32,
+        }
+        let (_, header) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
+        let metadata = header.metadata().as_ref().and_then(|entries| entries.get(METADATA_KEY));
+        let metadata = metadata.ok_or_else(|| damaged("safetensors without our metadata"))?;
+        let Versioned { format_version } = serde_json::from_str(metadata).map_err(damaged)?;
+        if format_version > FORMAT_VERSION {
+            return Err(Error::Data(format!(
+                "model format {format_version} is newer than this pfnn reads ({FORMAT_VERSION}); upgrade pfnn"
+            )));
+        }
+        let mut file: Self = serde_json::from_str(metadata).map_err(damaged)?;
+        file.info.check()?;
+        for (name, view) in SafeTensors::deserialize(bytes).map_err(damaged)?.tensors() {
+            let values = match view.dtype() {
+                Dtype::F32 => Values::Single(bytemuck::pod_collect_to_vec(view.data())),
+                Dtype::F64 => Values::Double(bytemuck::pod_collect_to_vec(view.data())),
+                other => return Err(damaged(format!("`{name}` has type {other:?}"))),
+            };
+            file.arrays.insert(name, StoredArray { shape: view.shape().to_vec(), values });
+        }
+        Ok(file)
+    }
+}

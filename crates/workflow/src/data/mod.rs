@@ -1,0 +1,165 @@
+//! A user's files, in memory or streamed.
+
+mod stream;
+
+use std::path::{Path, PathBuf};
+
+use pfnn_core::{Error, JacobianTable, Layout, Result};
+use pfnn_io::{Loaded, ReadOptions, Resample, Store};
+use pfnn_learn::{Listener, Progress};
+
+pub(crate) use self::stream::Dealt;
+pub use self::stream::Stream;
+use crate::Trained;
+
+/// The blocks that fit the memory limit. Training holds about ten blocks' worth at once.
+const BLOCKS: usize = 4;
+
+/// Trajectories to learn from, or to score on.
+#[non_exhaustive]
+pub struct Dataset {
+    /// All of them, or the first block of the `stream`.
+    pub loaded: Loaded,
+    /// The whole file, if it is too large to be loaded.
+    pub stream: Option<Stream>,
+    /// Of a stream that has been surveyed.
+    fingerprint: Option<u64>,
+}
+
+/// Data that is already in memory.
+impl From<Loaded> for Dataset {
+    fn from(loaded: Loaded) -> Self {
+        Self { loaded, stream: None, fingerprint: None }
+    }
+}
+
+impl Dataset {
+    /// The usual limit, in MiB, above which a file is streamed.
+    pub const MEMORY: usize = 256;
+
+    /// Streams a single HDF5, NetCDF-4 or npy file whose values take more than `memory` MiB as `f64`, and loads
+    /// anything else.
+    pub fn open(paths: &[PathBuf], options: &ReadOptions, memory: usize) -> Result<Self> {
+        if !(1..=8192).contains(&memory) {
+            return Err(Error::Setting(format!("option `memory` must be between 1 and 8192, not {memory}")));
+        }
+        let limit = memory * (1 << 20) / size_of::<f64>();
+        let is_large = |store: &Store| {
+            store.trajectories().saturating_mul(store.frames()).saturating_mul(store.frame_len()) > limit
+        };
+        let store = if let [path] = paths { Store::open(path, options)?.filter(is_large) } else { None };
+        let stream = store.map(|store| Stream::new(store, limit / BLOCKS));
+        let loaded = stream
+            .as_ref()
+            .map_or_else(|| pfnn_io::read_all(paths, options), |stream| stream.whole().load(0))?;
+        Ok(Self { loaded, stream, fingerprint: None })
+    }
+
+    /// [`Self::open`] for a trained model. Unless `options` say otherwise, the model's variables are picked by
+    /// name and resampled at its step, so that those of its training need not be repeated.
+    pub fn open_for(
+        trained: &Trained,
+        paths: &[PathBuf],
+        options: &ReadOptions,
+        memory: usize,
+    ) -> Result<Self> {
+        let mut options = options.clone();
+        let layout = trained.model.layout();
+        if let (Some(Resample::Median), Some(dt)) = (options.resample, trained.model.dt()) {
+            options.resample = Some(Resample::Step(dt));
+        }
+        let is_open = options.columns.is_empty() && options.variable.is_none() && layout.is_named();
+        let inputs = layout.outputs_and_inputs().1.to_vec();
+        let picked =
+            ReadOptions { columns: layout.variables.clone(), inputs: inputs.clone(), ..options.clone() };
+        let by_name = is_open.then(|| Self::open(paths, &picked, memory).ok()).flatten();
+        if !options.columns.is_empty() && layout.is_named() {
+            options.inputs = inputs;
+        }
+        let dataset = by_name.map_or_else(|| Self::open(paths, &options, memory), Ok)?;
+        trained.check(&dataset.loaded.arrangement.metadata).map(|()| dataset)
+    }
+
+    /// Fails unless all of the data can be learned from. It reads a streamed file once, and warns of its gaps.
+    pub fn survey(&mut self) -> Result<()> {
+        let Some(stream) = &self.stream else { return self.loaded.usable() };
+        self.loaded.usable()?;
+        let (fingerprint, usable) = stream.survey()?;
+        let (_, stored) = self.size();
+        self.loaded.warnings.iter_mut().for_each(|warning| warning.insert_str(0, "in the first block, "));
+        if usable < stored {
+            let missing = stored - usable;
+            self.loaded
+                .warnings
+                .push(format!("{missing} frames of the file have missing values and are left out"));
+        }
+        self.fingerprint = Some(fingerprint);
+        Ok(())
+    }
+
+    /// A hash of all values, the same whether they are streamed or not.
+    pub fn fingerprint(&self) -> Result<u64> {
+        match (&self.stream, self.fingerprint) {
+            (None, _) => Ok(self.loaded.data.fingerprint()),
+            (Some(stream), known) => known.map_or_else(|| Ok(stream.survey()?.0), Ok),
+        }
+    }
+
+    /// The number of trajectories, and of frames in all. Those of a stream are counted as they are stored.
+    pub fn size(&self) -> (usize, usize) {
+        match self.stream.as_ref().map(Stream::store) {
+            Some(store) => (store.trajectories(), store.trajectories() * store.frames()),
+            None => (self.loaded.data.count(), self.loaded.data.total_frames()),
+        }
+    }
+
+    /// For work that uses only [`Self::loaded`]: warns if that is not all of the data.
+    pub fn warn_if_sampled(&self, progress: &Listener) {
+        if self.stream.is_some() {
+            let used = self.loaded.data.total_frames();
+            let (_, all) = self.size();
+            progress(Progress::Warning(format!(
+                "only an even sample of {used} of the {all} frames is used; option `memory` raises that"
+            )));
+        }
+    }
+
+    /// What a forecast continues: at least the last `frames` of each trajectory's last unbroken piece.
+    pub fn endings(&self, frames: usize) -> Result<Loaded> {
+        match &self.stream {
+            None => Ok(self.loaded.last_pieces()),
+            Some(stream) => stream.endings(frames),
+        }
+    }
+
+    /// The Jacobians in the file at `path`, which has a square matrix for each frame.
+    pub fn read_jacobians(&self, path: &Path) -> Result<JacobianTable> {
+        if self.stream.is_some() {
+            return Err(Error::Setting(
+                "option `jacobians` needs data that is not streamed; raise option `memory`".into(),
+            ));
+        }
+        JacobianTable::new(&self.loaded.data, pfnn_io::read_array(path)?.values)
+            .map_err(|error| Error::file(path, error))
+    }
+}
+
+/// Reads the coming values of the inputs of `layout`. Of the data's `options`, the time column and dt apply.
+pub fn read_inputs(layout: &Layout, path: &Path, options: &ReadOptions) -> Result<Loaded> {
+    let read = |columns: &[String], time: Option<&str>| {
+        let columns = columns.into();
+        let time = time.map(Into::into);
+        pfnn_io::read(path, &ReadOptions { columns, time, dt: options.dt, ..ReadOptions::default() })
+    };
+    // An array has no names to pick by. If it has just the inputs' columns, none of them is the time.
+    let read_nameless = || {
+        let bare = read(&[], Some("none")).ok().filter(|loaded| loaded.data.frame_len() == layout.inputs);
+        bare.or_else(|| read(&[], None).ok()).filter(|loaded| !loaded.data.layout().is_named())
+    };
+    let (_, names) = layout.outputs_and_inputs();
+    // The file need not have the data's time column.
+    let by_name = read(names, options.time.as_deref()).or_else(|_| read(names, None));
+    let loaded = by_name.or_else(|error| read_nameless().ok_or(error))?;
+    loaded.usable().map_err(|error| Error::file(path, error))?;
+    Ok(loaded)
+}

@@ -1,0 +1,13 @@
+//! Continuing trajectories with a trained model.
+
+mod file;
+mod members;
+mod past;
+mod request;
+
+pub use self::{
+    file::Written,
+    members::Forecast,
+    past::Past,
+    request::{Forecasting, forecast},
+};

@@ -1,0 +1,106 @@
+//! From a user's files to a forecast that continues them.
+
+use std::path::Path;
+
+use pfnn_core::{Error, Inputs, Result, Trajectories};
+use pfnn_io::{Loaded, ReadOptions};
+use pfnn_learn::{Listener, Progress};
+
+use super::{Forecast, Forecasting, Written, file::written_layout};
+use crate::{Dataset, Matched, Trained, read_inputs};
+
+/// The frames of a streamed file that are read at least, for a plot of what leads up to the forecast.
+const PLOTTED: usize = 20;
+
+/// The ends of some trajectories, ready for a trained model to continue.
+#[non_exhaustive]
+pub struct Past<'a> {
+    /// The last unbroken piece of each, with its names and times.
+    pub loaded: Loaded,
+    /// The same pieces, and the model, as they suit each other.
+    pub matched: Matched<'a>,
+    progress: &'a Listener<'a>,
+}
+
+impl<'a> Past<'a> {
+    /// Fails if `dataset` does not suit the model. `progress` receives the notes and warnings of all that follows.
+    pub fn new(trained: &'a Trained, dataset: &Dataset, progress: &'a Listener<'a>) -> Result<Self> {
+        trained.check(&dataset.loaded.arrangement.metadata)?;
+        let mut loaded = dataset.endings(trained.model.history().max(PLOTTED))?;
+        let matched = Matched::new(trained, loaded.data.clone(), progress)?;
+        loaded.data.dt = matched.data.dt;
+        Ok(Self { loaded, matched, progress })
+    }
+
+    /// Reads the coming values of the model's inputs. Of the data's `options`, the time column and dt apply.
+    pub fn read_inputs(&self, path: &Path, options: &ReadOptions) -> Result<Vec<Inputs>> {
+        self.check_driven()?;
+        let future = read_inputs(self.matched.data.layout(), path, options)?;
+        for warning in &future.warnings {
+            (self.progress)(Progress::Warning(format!("{}: {warning}", path.display())));
+        }
+        self.inputs_from(&future).map_err(|error| Error::file(path, error))
+    }
+
+    /// For each trajectory, the values of the inputs in `future` that follow on from its end.
+    pub fn inputs_from(&self, future: &Loaded) -> Result<Vec<Inputs>> {
+        self.check_driven()?;
+        self.matched.trained.check(&future.arrangement.metadata)?;
+        if future.arrangement.clock.is_none() || self.loaded.arrangement.clock.is_none() {
+            let note =
+                "without times in both files, the first row of the inputs goes with the first new frame";
+            (self.progress)(Progress::Note(note.into()));
+        }
+        future.inputs_after(&self.loaded, self.matched.data.layout())
+    }
+
+    /// The forecast in memory, with the variables that a file of it would have.
+    pub fn forecast(&self, request: &Forecasting) -> Result<Forecast> {
+        let Matched { trained, data, .. } = &self.matched;
+        let Forecast { members, guard_rate } = request.begin(trained, self.matched.model(), data)?.whole()?;
+        self.warn_of_guard(guard_rate);
+        let layout = written_layout(&self.loaded, data)?;
+        let renamed = |member: Trajectories| member.with_layout(layout.clone());
+        Ok(Forecast { members: members.into_iter().map(renamed).collect::<Result<_>>()?, guard_rate })
+    }
+
+    /// Writes the forecast to `out` in constant memory, and an ensemble's quantiles at some levels to a second file.
+    pub fn write(
+        &self,
+        request: &Forecasting,
+        out: &Path,
+        quantiles: Option<(&Path, &[f64])>,
+    ) -> Result<Written> {
+        let Matched { trained, data, .. } = &self.matched;
+        let parts = request.begin(trained, self.matched.model(), data)?;
+        let written = request.write_parts(parts, &self.loaded, data, out, quantiles)?;
+        self.warn_of_guard(written.guard_rate);
+        if let (Some(members), Some((_, levels))) = (request.members, quantiles) {
+            // The least of n members stands at level 1/(n + 1).
+            let outermost = levels.iter().map(|level| level.min(1.0 - level)).fold(0.5, f64::min);
+            if outermost * ((members + 1) as f64) < 0.999 {
+                (self.progress)(Progress::Warning(format!(
+                    "{members} members are too few for the outer quantiles, which are only their extremes"
+                )));
+            }
+        }
+        Ok(written)
+    }
+
+    fn check_driven(&self) -> Result<()> {
+        if self.matched.data.layout().inputs == 0 {
+            let cause = "option `future_inputs` needs a model that was trained with option `inputs`";
+            return Err(Error::Setting(cause.into()));
+        }
+        Ok(())
+    }
+
+    fn warn_of_guard(&self, rate: f64) {
+        if rate > 0.0 {
+            (self.progress)(Progress::Warning(format!(
+                "the guard held the forecast in the data's range at {:.2}% of the steps",
+                100.0 * rate
+            )));
+        }
+    }
+}

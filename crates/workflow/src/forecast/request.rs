@@ -1,0 +1,152 @@
+use pfnn_core::{
+    Cancel, Error, Inputs, Result, Seed, Start, States, Trajectories, checked_values, roll_out, settings,
+};
+use pfnn_learn::Model;
+use pfnn_stats::Scales;
+
+use super::Forecast;
+use crate::{Trained, conform::check_conformed};
+
+/// What to forecast.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Forecasting {
+    /// New frames for each trajectory.
+    pub steps: usize,
+    /// Whether the data ends at initial states.
+    pub start: Start,
+    /// The size of an ensemble; `None` for a single forecast without noise.
+    pub members: Option<usize>,
+    /// The seed of its noise.
+    pub seed: Seed,
+    /// For each trajectory, the coming values of the model's known inputs.
+    pub inputs: Vec<Inputs>,
+}
+
+/// A forecast under way.
+pub(super) struct Parts<'a> {
+    model: &'a dyn Model,
+    data: &'a Trajectories,
+    states: States,
+    steps: usize,
+    limit: f64,
+    cancel: Cancel,
+}
+
+impl Parts<'_> {
+    /// The next frames, as many as make about so many `values`, with the guard's rate so far.
+    pub fn next(&mut self, values: usize) -> Result<Option<Forecast>> {
+        let data = self.data;
+        let done = self.states.steps;
+        let states = self.states.members();
+        let steps = (values / (states * data.frame_len())).max(1).min(self.steps - done);
+        if steps == 0 {
+            return Ok(None);
+        }
+        let rollout = roll_out(&self.cancel.watching(self.model), &mut self.states, steps, self.limit)?;
+        if let Some((state, step)) = rollout.first_divergence() {
+            return Err(Error::Diverged(format!(
+                "the forecast of trajectory {} diverged at step {}; ask for fewer steps, or train with more `noise`",
+                state % data.count(),
+                done + step
+            )));
+        }
+        let mut series = rollout.frames.into_series().into_iter();
+        let mut members = Vec::new();
+        for _ in 0..states / data.count() {
+            let own = series.by_ref().take(data.count()).collect();
+            let frames = Trajectories::new(data.layout().clone(), own, data.dt)?;
+            members.push(if data.layout().inputs == 0 {
+                frames
+            } else {
+                frames.without_inputs().into_owned()
+            });
+        }
+        let guard_rate = self.states.guarded as f64 / ((done + steps) * states) as f64;
+        Ok(Some(Forecast { members, guard_rate }))
+    }
+
+    pub fn whole(mut self) -> Result<Forecast> {
+        self.next(usize::MAX)?.ok_or_else(|| Error::Setting("a forecast needs at least one step".into()))
+    }
+}
+
+impl Forecasting {
+    /// A single forecast of so many `steps`.
+    pub fn of(steps: usize) -> Self {
+        Self { steps, ..Self::default() }
+    }
+
+    /// Continues each trajectory of `data`, which [`conform`](crate::conform) fits to the model. Fails if a
+    /// forecast diverges.
+    pub fn run(&self, trained: &Trained, data: &Trajectories) -> Result<Forecast> {
+        self.begin(trained, &*trained.model, data)?.whole()
+    }
+
+    /// A forecast by `model`, which is that of `trained` on the grid of `data`.
+    pub(super) fn begin<'a>(
+        &self,
+        trained: &Trained,
+        model: &'a dyn Model,
+        data: &'a Trajectories,
+    ) -> Result<Parts<'a>> {
+        let mut parts = self.begin_without_noise(model, data)?;
+        parts.cancel = trained.cancel.clone();
+        if self.members.is_some() {
+            let Some(calibration) = &trained.file.calibration else {
+                return Err(Error::Data(
+                    "the model file holds no validation errors to set a spread from; make it with `pfnn train`".into(),
+                ));
+            };
+            parts.states.steering.noise = calibration.noise.clone();
+            parts.states.steering.seed = self.seed;
+        }
+        Ok(parts)
+    }
+
+    fn begin_without_noise<'a>(&self, model: &'a dyn Model, data: &'a Trajectories) -> Result<Parts<'a>> {
+        check_conformed(model, data)?;
+        let members = self.members.unwrap_or(1);
+        settings::within("steps", self.steps, 1..=pfnn_core::MAX_VALUES)?;
+        settings::within("members", members, 1..=100_000)?;
+        let longest = model.history().max(model.state_len() / data.frame_len());
+        checked_values("the states of the forecast", &[members, data.count(), longest, data.frame_len()])?;
+        self.check_inputs(data)?;
+        let mut states = model.lift(&data.endings(model.history())?.repeat(members))?.starting(self.start);
+        states.steering.inputs =
+            self.inputs.iter().cycle().take(members * self.inputs.len()).cloned().collect();
+
+        let mut scales = Scales::of(data);
+        scales.magnitude = scales.magnitude.max(model.info().usual_magnitude());
+        let limit = scales.divergence_limit();
+        Ok(Parts { model, data, states, steps: self.steps, limit, cancel: Cancel::default() })
+    }
+
+    fn check_inputs(&self, data: &Trajectories) -> Result<()> {
+        let (_, inputs) = data.layout().outputs_and_inputs();
+        if !inputs.is_empty() && self.inputs.len() != data.count() {
+            return Err(Error::Setting(format!(
+                "the model is driven by {}; give the coming values with option `future_inputs`",
+                inputs.join(",")
+            )));
+        }
+        match self.inputs.iter().map(Inputs::steps).min() {
+            Some(known) if known < self.steps => {
+                Err(Error::Data(format!("the inputs cover {known} of the {} steps", self.steps)))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The `steps` frames that follow each trajectory of `data`, and the share of them that a guard altered.
+/// Fails if a forecast diverges. [`Forecasting`] also makes ensembles and takes inputs.
+pub fn forecast(
+    model: &dyn Model,
+    data: &Trajectories,
+    steps: usize,
+    start: Start,
+) -> Result<(Trajectories, f64)> {
+    let request = Forecasting { start, ..Forecasting::of(steps) };
+    let mut forecast = request.begin_without_noise(model, data)?.whole()?;
+    Ok((forecast.members.swap_remove(0), forecast.guard_rate))
+}

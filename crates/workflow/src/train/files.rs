@@ -1,0 +1,121 @@
+//! Training on a user's files, and into a model file.
+
+use std::{borrow::Cow, path::Path, time::Duration};
+
+use pfnn_core::{Blocks, Error, JacobianTable, Result};
+use pfnn_learn::{Ability, History};
+use pfnn_nn::Context;
+
+use super::{CheckpointFolder, Learning};
+use crate::{Dataset, Registry, Stream, Trained};
+
+/// Where a training puts its model, and keeps its checkpoints until then.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ModelOutput<'a> {
+    /// The model file. The checkpoints are in a folder of its name with `.checkpoints` added.
+    pub path: &'a Path,
+    /// The time between checkpoints.
+    pub checkpoint_interval: Duration,
+}
+
+impl<'a> ModelOutput<'a> {
+    /// With the usual time between checkpoints.
+    pub fn new(path: &'a Path) -> Self {
+        Self { path, checkpoint_interval: CheckpointFolder::INTERVAL }
+    }
+}
+
+impl Learning {
+    /// Fails for an unknown model or a wrong setting, or if Jacobians are given to a model that would not use them.
+    pub fn check(&self, registry: &Registry, has_jacobians: bool) -> Result<()> {
+        let model = registry.model(&self.model)?.configured(&self.settings)?;
+        if has_jacobians && !model.abilities.knows_equations(&model.settings) {
+            return Err(Error::Setting(
+                "option `jacobians` needs option `model = node-jacobian`, or a `jacobian_weight` above 0"
+                    .into(),
+            ));
+        }
+        Ok(())
+    }
+
+    /// [`Self::run`] on a user's files, which may be streamed. A network then trains on each block in turn;
+    /// everything else is found from the first.
+    pub fn run_files(
+        &self,
+        registry: &Registry,
+        dataset: &Dataset,
+        context: &Context,
+    ) -> Result<(Trained, History)> {
+        let (mut trained, history) = match &dataset.stream {
+            None => self.run(registry, &dataset.loaded.data, context)?,
+            Some(stream) => self.run_streamed(registry, stream, context)?,
+        };
+        trained.file.data_fingerprint = Some(dataset.fingerprint()?);
+        trained.remember(&dataset.loaded.arrangement.metadata);
+        Ok((trained, history))
+    }
+
+    /// [`Self::run_files`] with checkpoints, and saves the model. After an interruption, the same call goes on
+    /// from the last checkpoint.
+    pub fn run_to_file(
+        &self,
+        registry: &Registry,
+        dataset: &Dataset,
+        jacobians: Option<&JacobianTable>,
+        output: &ModelOutput,
+        context: &Context,
+    ) -> Result<(Trained, History)> {
+        self.check(registry, jacobians.is_some())?;
+        let surroundings = (context.backend.name(), jacobians.map(JacobianTable::fingerprint));
+        let identity = format!("{} {surroundings:?}", self.identity(dataset)?);
+        let folder = output.path.with_added_extension("checkpoints");
+        let checkpoints = CheckpointFolder::new(&folder, &identity, output.checkpoint_interval);
+        let jacobian = jacobians.map(|table| table as _).or(context.jacobian);
+        let context = Context { jacobian, checkpoints: Some(&checkpoints), ..context.clone() };
+        let (trained, history) = self.run_files(registry, dataset, &context)?;
+        trained.save(output.path)?;
+        checkpoints.clear();
+        Ok((trained, history))
+    }
+
+    /// All that its checkpoints depend on, apart from the seed and the device.
+    pub fn identity(&self, dataset: &Dataset) -> Result<String> {
+        let data = &dataset.loaded.data;
+        let form = (Vec::from_iter(data.lengths()), data.layout(), data.dt, &data.provenance, dataset.size());
+        Ok(format!("{self:?} {} {form:?}", dataset.fingerprint()?))
+    }
+
+    fn run_streamed(
+        &self,
+        registry: &Registry,
+        stream: &Stream,
+        context: &Context,
+    ) -> Result<(Trained, History)> {
+        let model = registry.model(&self.model)?.configured(&self.settings)?;
+        let mut learning = self.clone();
+        let mut skipped = 0;
+        // Pieces from the middle of a trajectory have no transient, so a stated one is left out instead.
+        for ability in [Ability::Transient, Ability::Skip] {
+            if stream.is_cut()
+                && let Some(setting) = model.abilities.setting(ability)
+            {
+                skipped = model.abilities.count(ability, &self.settings).unwrap_or(0);
+                learning.settings.insert(setting.into(), 0.into());
+            }
+        }
+        let (blocks, split) = stream.split(self.validation, skipped)?;
+        let steps = model.abilities.count(Ability::Steps, &model.settings);
+        if steps.is_some_and(|steps| steps < blocks.count()) {
+            context.warn("there are fewer steps than blocks, so some are never read".into());
+        }
+        let turns = if model.abilities.has(Ability::Steps) {
+            "it trains on each in turn"
+        } else {
+            "it is fitted to the first"
+        };
+        context.note(format!("the data is streamed in {} blocks, and {turns}", blocks.count()));
+        let context = Context { blocks: Some(&blocks), ..context.clone() };
+        learning.run_on(registry, &split.train, |_| Ok(Cow::Borrowed(&split)), &context)
+    }
+}

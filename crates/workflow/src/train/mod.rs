@@ -1,0 +1,159 @@
+//! From data to a model, with the settings that were not given chosen from the data.
+
+mod checkpoints;
+mod choices;
+mod files;
+mod tuning;
+
+use std::borrow::Cow;
+
+use pfnn_core::{Error, Result, Split, Trajectories, settings::Overrides};
+use pfnn_eval::calibrate;
+use pfnn_learn::{Ability, Fitted, History};
+use pfnn_nn::Context;
+
+pub use self::{checkpoints::CheckpointFolder, files::ModelOutput};
+use self::{choices::Choices, tuning::Tuning};
+use crate::{Registry, Trained};
+
+/// Data with fewer steps is refused.
+const FEWEST_STEPS: usize = 30;
+/// Data with fewer frames gets a warning.
+const FEW_FRAMES: usize = 300;
+
+/// How to fit a model to one's own data.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Learning {
+    /// The registered name of its kind.
+    pub model: String,
+    /// Its settings. `delays`, `noise` and `ridge` are chosen from the data unless they are here.
+    pub settings: Overrides,
+    /// The share of the data that is kept for validation.
+    pub validation: f64,
+}
+
+impl Default for Learning {
+    fn default() -> Self {
+        Self { model: "pfnn-plus".into(), settings: Overrides::new(), validation: 0.1 }
+    }
+}
+
+fn warn_of_weaknesses(data: &Trajectories, context: &Context) {
+    if data.total_frames() < FEW_FRAMES {
+        context.warn(format!(
+            "{} frames are few; a model of chaos usually needs thousands",
+            data.total_frames()
+        ));
+    }
+    let (_, deviations) = data.moments();
+    for (name, deviation) in data.layout().variables.iter().zip(deviations) {
+        if deviation == 0.0 {
+            context.warn(format!(
+                "`{name}` is constant, which can add a Lyapunov exponent of 0; option `columns` leaves it out"
+            ));
+        }
+    }
+}
+
+fn warn_if_nothing_was_learned(history: &History, context: &Context) {
+    if let [first, later @ ..] = &history.validation_loss[..]
+        && later.len() > 1
+        && later.iter().all(|loss| loss > first)
+    {
+        context
+            .warn("the validation loss never fell below its first value; try a lower `learning_rate`".into());
+    }
+}
+
+/// `data` without the pieces that are too short to validate a state of `delays` frames on.
+fn long_pieces<'a>(data: &'a Trajectories, delays: usize, context: &Context) -> Cow<'a, Trajectories> {
+    let least = delays.saturating_add(1).saturating_mul(2).min(data.lengths().max().unwrap_or(0));
+    match data.lengths().filter(|&len| len < least).sum::<usize>() {
+        0 => Cow::Borrowed(data),
+        frames => {
+            context.note(format!("{frames} frames in pieces of fewer than {least} are left out"));
+            Cow::Owned(data.select(|_, len| if len < least { 0..0 } else { 0..len }))
+        }
+    }
+}
+
+impl Learning {
+    /// Fails unless a model can be learned from `data`.
+    pub fn check_data(data: &Trajectories) -> Result<()> {
+        data.check_finite()?;
+        let steps = data.total_frames().saturating_sub(data.count());
+        let frame_len = data.frame_len();
+        if steps < FEWEST_STEPS {
+            let hint = if frame_len > FEWEST_STEPS {
+                "; if time runs along another axis, name it with option `axes`"
+            } else {
+                ""
+            };
+            return Err(Error::Data(format!(
+                "too little data: {} frames of {frame_len} values hold {steps} steps, and at least {FEWEST_STEPS} are needed{hint}",
+                data.total_frames()
+            )));
+        }
+        let outputs = data.without_inputs();
+        let first = outputs.frames().next();
+        if outputs.frames().all(|frame| Some(frame) == first) {
+            return Err(Error::Data("the data never changes, so there is nothing to learn".into()));
+        }
+        Ok(())
+    }
+
+    /// Fits, and measures on the validation data how far the forecasts can be trusted.
+    pub fn run(
+        &self,
+        registry: &Registry,
+        data: &Trajectories,
+        context: &Context,
+    ) -> Result<(Trained, History)> {
+        let split = |delays| Split::new(&long_pieces(data, delays, context), self.validation).map(Cow::Owned);
+        self.run_on(registry, data, split, context)
+    }
+
+    /// Settings are chosen from `data`; `split` divides it for states of so many delays.
+    fn run_on<'a>(
+        &self,
+        registry: &Registry,
+        data: &Trajectories,
+        split: impl FnOnce(usize) -> Result<Cow<'a, Split>>,
+        context: &Context,
+    ) -> Result<(Trained, History)> {
+        let kind = registry.model(&self.model)?;
+        let mut choices = Choices::new(kind, &self.settings)?;
+        Self::check_data(data)?;
+        warn_of_weaknesses(data, context);
+        let solver = registry.solver_of(data)?;
+        let jacobian = context.jacobian.or(solver.as_ref().and_then(|solver| solver.jacobian()));
+        let context = &Context { jacobian, ..context.clone() };
+
+        let delays = choices.wanted_delays(data);
+        let split = split(delays)?;
+        choices.choose_delays(delays, &split, context);
+        let transient = choices.choose_transient(&split.train, context);
+
+        let validation = split.settled_validation(transient);
+        let settings = choices.settings.clone();
+        let mut tuning = Tuning { kind, settings, split: &split, validation: &validation, context };
+        let mut fitted = tuning.fit()?;
+        if let Some(setting) = choices.open_setting(Ability::Ridge)
+            && let Some(usual) = choices.number(Ability::Ridge)
+        {
+            fitted = tuning.choose_ridge(fitted, setting, usual)?;
+        }
+        if let Some(setting) = choices.open_setting(Ability::Noise) {
+            fitted = tuning.choose_noise(fitted, setting)?;
+        }
+
+        let Fitted { model, history } = fitted;
+        warn_if_nothing_was_learned(&history, context);
+        let cancel = context.cancel();
+        let mut file = model.to_file()?;
+        file.data_fingerprint = Some(data.fingerprint());
+        let seed = context.seed.derive("calibration");
+        file.calibration = Some(calibrate(&cancel.watching(&*model), &split.train, &validation, seed)?);
+        Ok((Trained { model, file, cancel: cancel.clone() }, history))
+    }
+}
