@@ -6,8 +6,8 @@ mod writing;
 use std::path::Path;
 
 use ::hdf5::{
-    Container, Group, H5Type, Hyperslab, Location, LocationToken, LocationType, ObjectReference1, OpenMode,
-    ReferencedObject, Result, SliceOrIndex,
+    Container, Group, H5Type, Hyperslab, IndexType, IterationOrder, LinkType, Location, LocationToken,
+    LocationType, ObjectReference1, OpenMode, ReferencedObject, Result, SliceOrIndex,
     types::{FixedAscii, FixedUnicode, TypeDescriptor, VarLenAscii, VarLenUnicode},
 };
 
@@ -109,9 +109,14 @@ fn list_datasets(
     visited: &mut Vec<LocationToken>,
     paths: &mut Vec<String>,
 ) -> Result<()> {
-    for name in group.member_names()? {
-        // A link may lead nowhere.
-        let Ok(info) = group.loc_info_by_name(&name) else { continue };
+    for (name, link) in group.links(IndexType::default(), IterationOrder::default())? {
+        let info = match group.loc_info_by_name(&name) {
+            Ok(info) => info,
+            // A hard link always has an object, so this one's header is damaged.
+            Err(error) if link.link_type == LinkType::Hard => return Err(error),
+            // Other links may lead nowhere.
+            Err(_) => continue,
+        };
         match info.loc_type {
             LocationType::Dataset => paths.push(format!("{prefix}{name}")),
             LocationType::Group if !visited.contains(&info.token) => {
