@@ -180,3 +180,20 @@ fn cut_corrupted_and_mislabelled_files_never_panic() {
         }
     }
 }
+
+#[test]
+fn only_a_file_that_cannot_be_streamed_is_advised_to_be_converted() {
+    // The shape of the fixture's dataset and its greatest shape, which no checksum covers.
+    let mut huge = bytes("hollow.h5");
+    let rows = 100_000_000u64.to_le_bytes();
+    while let Some(at) = huge.windows(rows.len()).position(|window| window == rows) {
+        huge[at..at + rows.len()].copy_from_slice(&(1u64 << 30).to_le_bytes());
+    }
+    let error = read_bytes("a.h5", &huge, &ReadOptions::default()).unwrap_err().to_string();
+    assert!(error.contains("limit") && !error.contains("convert"), "{error}");
+
+    // A MAT-file of version 7.3 is HDF5 behind a header of 512 bytes.
+    let huge = [&bytes("state-7.3.mat")[..512], &huge].concat();
+    let error = read_bytes("a.mat", huge, &ReadOptions::default()).unwrap_err().to_string();
+    assert!(error.contains("limit") && error.contains("convert"), "{error}");
+}
