@@ -10,13 +10,16 @@ import h5py
 import numpy as np
 import xarray
 
+Coordinate = np.ndarray | list[str] | list[float]
 
-def expected_dimensions(file):
+
+def expected_dimensions(file: h5py.File) -> dict[str, Coordinate | None]:
     """The name of each axis and its coordinate or None, from the attributes that docs/formats.md specifies."""
     data = file["trajectories"]
     attributes, roles = data.attrs, data.attrs["axes"].split(",")
     sizes = dict(zip(roles, data.shape, strict=True))
-    names, coordinates = {}, {"variable": json.loads(attributes["variables"])}
+    names: dict[str, str] = {}
+    coordinates: dict[str, Coordinate] = {"variable": json.loads(attributes["variables"])}
     if "member" in sizes:
         coordinates["member"] = np.arange(sizes["member"])
     if "quantile" in sizes:
@@ -35,7 +38,7 @@ def expected_dimensions(file):
     return {names.get(role, role): coordinates.get(role) for role in roles}
 
 
-def expected_times(file, count):
+def expected_times(file: h5py.File, count: int) -> np.ndarray:
     steps = np.arange(count) * file["trajectories"].attrs["dt"]
     starts = file.get("start_times")
     if starts is None or len(set(starts[:])) > 1:
@@ -47,13 +50,13 @@ def expected_times(file, count):
     return starts[0] + steps
 
 
-def same(found, expected):
+def same(found: np.ndarray, expected: Coordinate) -> bool:
     if isinstance(expected[0], str):
         return [text.decode() if isinstance(text, bytes) else text for text in found] == expected
     return np.allclose(found, expected, rtol=1e-12, atol=0)
 
 
-def check(path):
+def check(path: str) -> None:
     with h5py.File(path) as file:
         data, dimensions = file["trajectories"], expected_dimensions(file)
         corner = (slice(0, 2),) * data.ndim
@@ -70,6 +73,7 @@ def check(path):
             for name, coordinate in dimensions.items():
                 assert (name in data.coords) == (coordinate is not None), (path, engine, name)
                 if name == "time" and is_dated:
+                    assert coordinate is not None, (path, engine)
                     assert data[name].dt.year.size == len(coordinate), (path, engine)
                 elif coordinate is not None:
                     assert same(data[name].values, coordinate), (path, engine, name)

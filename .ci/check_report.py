@@ -9,7 +9,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, Request, sync_playwright
 
 FAULTS = """async () => {
   const faults = [];
@@ -21,7 +21,8 @@ FAULTS = """async () => {
     const texts = [...drawing.querySelectorAll("text")].filter(text => text.textContent.trim())
       .map(text => [text.textContent, text.getBoundingClientRect()]);
     texts.forEach(([words, box], index) => {
-      if (box.left < frame.left - 1 || box.right > frame.right + 1 || box.top < frame.top - 1 || box.bottom > frame.bottom + 1)
+      if (box.left < frame.left - 1 || box.right > frame.right + 1
+          || box.top < frame.top - 1 || box.bottom > frame.bottom + 1)
         faults.push(`${place}: "${words}" is clipped`);
       for (const [others, other] of texts.slice(0, index))
         if (Math.min(box.right, other.right) - Math.max(box.left, other.left) > 1
@@ -38,21 +39,35 @@ FAULTS = """async () => {
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
+
+def find_faults(page: Page, address: str) -> list[str]:
+    faults: list[str] = []
+
+    def note_request(request: Request) -> None:
+        if request.url != address and not request.url.startswith("data:"):
+            faults.append(request.url)
+
+    page.on("console", lambda message: faults.append(f"console: {message.text}"))
+    page.on("pageerror", lambda error: faults.append(f"error: {error}"))
+    page.on("request", note_request)
+    page.goto(address, timeout=120_000)
+    for width in (1280, 390):
+        page.set_viewport_size({"width": width, "height": 900})
+        faults += [f"at {width} px, {fault}" for fault in page.evaluate(FAULTS)]
+    return faults
+
+
 failed = False
 with sync_playwright() as playwright:
     # Chromium does not start as root with its sandbox.
-    browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET, chromium_sandbox=os.geteuid() != 0)
+    browser = playwright.chromium.launch(
+        executable_path=shutil.which("chromium"), args=QUIET, chromium_sandbox=os.geteuid() != 0
+    )
     for path in map(Path, sys.argv[1:]):
-        address, faults = path.resolve().as_uri(), []
         page = browser.new_page()
-        page.on("console", lambda message: faults.append(f"console: {message.text}"))
-        page.on("pageerror", lambda error: faults.append(f"error: {error}"))
-        page.on("request", lambda request: request.url == address or request.url.startswith("data:") or faults.append(request.url))
-        page.goto(address, timeout=120_000)
-        for width in (1280, 390):
-            page.set_viewport_size({"width": width, "height": 900})
-            faults += [f"at {width} px, {fault}" for fault in page.evaluate(FAULTS)]
-        print(f"{path}: {page.locator('figure').count()} figures, {path.stat().st_size / 1e6:.1f} MB", *faults[:20], sep="\n  ")
+        faults = find_faults(page, path.resolve().as_uri())
+        summary = f"{path}: {page.locator('figure').count()} figures, {path.stat().st_size / 1e6:.1f} MB"
+        print(summary, *faults[:20], sep="\n  ")
         failed |= bool(faults)
         page.close()
 sys.exit(failed)

@@ -15,11 +15,11 @@ pfnn, unbroken, scratch = sys.argv[1], sys.argv[2], Path(sys.argv[3])
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def smoke(folder, *flags):
+def smoke(folder: str, *flags: str) -> list[str | Path]:
     return [pfnn, "reproduce", "--profile", "smoke", "--threads", "2", "--out", scratch / folder, *flags]
 
 
-def finished(folder):
+def finished(folder: Path) -> int:
     return len([*folder.glob("cells/[!.]*.h5")])
 
 

@@ -1,10 +1,29 @@
 """The networks in eager PyTorch, f32, with its fused Adam. `--device cuda` prints their times on a GPU."""
 
 import argparse
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import pairwise
 
 import torch
-from timing import *
-from torch import nn
+from timing import (
+    DENSE_BATCH,
+    DENSE_SIZES,
+    KS_POINTS,
+    LATENT,
+    PLUS_BATCH,
+    RADIUS,
+    RECONSTRUCTION_WEIGHT,
+    TRAINING_STEPS,
+    WIDTH,
+    Workload,
+    fastest,
+    rollout_steps,
+    serve,
+)
+from torch import Tensor, nn
+
+Map = Callable[[Tensor], Tensor]
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--device")
@@ -12,15 +31,22 @@ DEVICE = parser.parse_args().device
 torch.set_default_device(DEVICE)
 
 
-def perceptron(widths, activation):
-    layers = [layer for a, b in zip(widths, widths[1:]) for layer in (nn.Linear(a, b), activation())]
+def perceptron(widths: list[int], activation: Callable[[], nn.Module]) -> nn.Sequential:
+    layers = [layer for a, b in pairwise(widths) for layer in (nn.Linear(a, b), activation())]
     return nn.Sequential(*layers[:-1])
 
 
-def workloads(name, parameters, loss, make_step, states, steps):
+def workloads(
+    name: str,
+    parameters: Iterable[nn.Parameter],
+    loss: Callable[[], Tensor],
+    make_step: Callable[[], Map],
+    states: Tensor,
+    steps: int,
+) -> Iterator[Workload]:
     adam = torch.optim.Adam(parameters, 1e-6, fused=True)
 
-    def train():
+    def train() -> None:
         for _ in range(TRAINING_STEPS):
             adam.zero_grad()
             value = loss()
@@ -29,7 +55,7 @@ def workloads(name, parameters, loss, make_step, states, steps):
         value.item()
 
     @torch.inference_mode()
-    def roll(batch):
+    def roll(batch: int) -> None:
         step, frames = make_step(), [states[:batch]]
         for _ in range(steps):
             frames.append(step(frames[-1]))
@@ -37,23 +63,23 @@ def workloads(name, parameters, loss, make_step, states, steps):
 
     yield f"train/{name}", TRAINING_STEPS, train
     for batch in (1, 100):
-        yield f"rollout/{name}/batch-{batch}", steps, lambda batch=batch: roll(batch)
+        yield f"rollout/{name}/batch-{batch}", steps, partial(roll, batch)
 
 
-def dense(m, latent):
+def dense(m: int, latent: int) -> Iterator[Workload]:
     encode, decode = (perceptron([a, 10 * m, 10 * m, b], nn.ReLU) for a, b in [(m, latent), (latent, m)])
     operator = nn.Linear(latent, latent, bias=False)
     network = nn.Sequential(encode, operator, decode)
     x, y = torch.randn(2, DENSE_BATCH, m)
 
-    def loss():
+    def loss() -> Tensor:
         z = encode(x)
         return (decode(operator(z)) - y).square().mean() + (decode(z) - x).square().mean()
 
     return workloads(f"dense-{m}", network.parameters(), loss, lambda: network, x, rollout_steps(m))
 
 
-def plus():
+def plus() -> Iterator[Workload]:
     phi = perceptron([2 * RADIUS + 1, WIDTH, WIDTH, WIDTH, LATENT - 1], nn.SiLU)
     psi = perceptron([LATENT, WIDTH, 1], nn.SiLU)
     rotation, identity = nn.Parameter(torch.zeros(LATENT, LATENT)), torch.eye(LATENT)
@@ -61,24 +87,24 @@ def plus():
     states = torch.randn(100, KS_POINTS)
     x, y = states[:PLUS_BATCH], states[-PLUS_BATCH:]
 
-    def encode(u):
+    def encode(u: Tensor) -> Tensor:
         return torch.cat([u[..., None], phi(u[:, neighbours])], -1)
 
-    def decode(z):
+    def decode(z: Tensor) -> Tensor:
         return z[..., 0] + psi(z)[..., 0]
 
-    def operator():
+    def operator() -> Tensor:
         skew = rotation - rotation.T
         return torch.linalg.solve(identity + skew, identity - skew)
 
-    def rms(error):
+    def rms(error: Tensor) -> Tensor:
         return (error.square().mean() + 1e-12).sqrt()
 
-    def loss():
+    def loss() -> Tensor:
         z = encode(x)
         return rms(decode(z @ operator()) - y) + RECONSTRUCTION_WEIGHT * rms(decode(z) - x)
 
-    def make_step():
+    def make_step() -> Map:
         matrix = operator()
         return lambda u: decode(encode(u) @ matrix).clamp(-9, 9)
 
