@@ -37,6 +37,10 @@ pub const PAGE: &str = "report.html";
 pub const FIGURES: &str = "figures";
 /// The folder of tables beside it.
 pub const TABLES: &str = "tables";
+/// The copyright notice and licence of the DejaVu font, which this crate compiles in to draw PNG figures.
+///
+/// The licence asks that the notice go with every copy of the font, and so with any program built on this crate.
+pub const FONT_NOTICE: &str = include_str!("../FONT-LICENSE");
 const ALL_METRICS: &str = "all-metrics.csv";
 /// Lists the files of the last report in each folder, so that the next removes those and no others.
 const INDEX: &str = ".index";
