@@ -1,9 +1,11 @@
 //! Code that compiles only while the interface of every release holds. Nothing here is run. See README.md.
 
-// A released program may draw warnings, such as for an item that has since been deprecated. Only errors count.
+// A released program is not kept up to date, so it may use deprecated items and miss new lints.
 #![allow(clippy::all, deprecated, unused)]
 
-/// Compiles only if two paths lead to the same item: if they did not, `Item` would be ambiguous.
+/// Requires that two paths lead to the same item: if they did not, `Item` would be ambiguous.
+///
+/// The compiler may only warn about that, so the check needs `-D warnings`.
 macro_rules! same_item {
     ($first:path, $second:path) => {
         const _: () = {
