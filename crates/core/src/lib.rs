@@ -13,6 +13,7 @@
 //! # Ok::<(), pfnn_core::Error>(())
 //! ```
 
+mod bounds;
 mod cancel;
 mod dynamics;
 mod error;
@@ -28,13 +29,14 @@ mod split;
 mod steering;
 mod trajectories;
 
+pub use bounds::Bounds;
 pub use cancel::Cancel;
 pub use dynamics::{Dynamics, Group, Precision, Start, States, System};
 pub use error::{Error, Result};
 pub use jacobian::{Jacobian, JacobianForm, JacobianTable};
 pub use layout::{Axis, Layout};
 pub use memory::check_memory;
-pub use rollout::{Outcome, Rollout, roll_out, roll_out_streamed, simulate, solver_diverged};
+pub use rollout::{Outcome, Rollout, roll_out, roll_out_streamed, roll_out_streamed_within, roll_out_within, simulate, solver_diverged};
 pub use seed::{Random, Seed};
 pub use split::{Blocks, Split};
 pub use steering::{Inputs, Steering};

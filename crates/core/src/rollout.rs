@@ -1,4 +1,4 @@
-use crate::{Dynamics, Error, Result, States, Trajectories, checked_values, simd::vectorized, steering};
+use crate::{Bounds, Dynamics, Error, Result, States, Trajectories, checked_values, steering};
 
 /// Values computed per call to [`Dynamics::advance`]: enough to hide the cost of the call.
 const CHUNK_VALUES: usize = 1 << 19;
@@ -44,6 +44,17 @@ pub fn roll_out_streamed(
     states: &mut States,
     steps: usize,
     limit: f64,
+    sink: impl FnMut(usize, &[f64]),
+) -> Result<Vec<Outcome>> {
+    roll_out_streamed_within(dynamics, states, steps, &Bounds::up_to(limit), sink)
+}
+
+/// [`roll_out_streamed`], in which a member diverges when it leaves `bounds`.
+pub fn roll_out_streamed_within(
+    dynamics: &dyn Dynamics,
+    states: &mut States,
+    steps: usize,
+    bounds: &Bounds,
     mut sink: impl FnMut(usize, &[f64]),
 ) -> Result<Vec<Outcome>> {
     dynamics.layout().check()?;
@@ -51,7 +62,6 @@ pub fn roll_out_streamed(
     let chunk = (CHUNK_VALUES / (members * frame_len).max(1)).clamp(1, steps.clamp(1, CHUNK_STEPS));
     let mut buffer = vec![0.0; members * chunk * frame_len];
     let mut outcomes = vec![Outcome::Completed; members];
-    let limit = limit.min(f64::MAX);
     let mut done = 0;
     while done < steps && outcomes.contains(&Outcome::Completed) {
         let len = chunk.min(steps - done);
@@ -59,7 +69,7 @@ pub fn roll_out_streamed(
         steering::advance(dynamics, states, len, buffer)?;
         for (member, values) in buffer.chunks_exact(len * frame_len).enumerate() {
             if outcomes[member] == Outcome::Completed {
-                let sound_frames = leading_within(values, limit) / frame_len;
+                let sound_frames = bounds.leading_within(values) / frame_len;
                 sink(member, &values[..sound_frames * frame_len]);
                 if sound_frames < len {
                     outcomes[member] = Outcome::Diverged { step: done + sound_frames + 1 };
@@ -71,20 +81,20 @@ pub fn roll_out_streamed(
     Ok(outcomes)
 }
 
-/// How many values come before the first that is NaN or larger than `limit`.
-fn leading_within(values: &[f64], limit: f64) -> usize {
-    // The usual case has no early exit, so that it vectorises.
-    let all = vectorized(
-        #[inline(always)]
-        || values.iter().fold(true, |all, value| all & (value.abs() <= limit)),
-    );
-    if all { values.len() } else { values.iter().take_while(|value| value.abs() <= limit).count() }
-}
-
 /// [`roll_out_streamed`], keeping the frames.
 pub fn roll_out(dynamics: &dyn Dynamics, states: &mut States, steps: usize, limit: f64) -> Result<Rollout> {
+    roll_out_within(dynamics, states, steps, &Bounds::up_to(limit))
+}
+
+/// [`roll_out_streamed_within`], keeping the frames.
+pub fn roll_out_within(
+    dynamics: &dyn Dynamics,
+    states: &mut States,
+    steps: usize,
+    bounds: &Bounds,
+) -> Result<Rollout> {
     let empty = vec![Vec::new(); states.members()];
-    extend(dynamics, states, steps, limit, empty)
+    extend(dynamics, states, steps, bounds, empty)
 }
 
 /// Trajectories of `frames` frames, of which frame 0 is `states` itself. Fails if one diverges.
@@ -93,7 +103,7 @@ pub fn simulate(dynamics: &dyn Dynamics, mut states: States, frames: usize) -> R
     dynamics.layout().check()?;
     let first = dynamics.observe(&states)?;
     let first = first.chunks(dynamics.layout().frame_len()).map(<[f64]>::to_vec).collect();
-    let rollout = extend(dynamics, &mut states, frames - 1, f64::MAX, first)?;
+    let rollout = extend(dynamics, &mut states, frames - 1, &Bounds::up_to(f64::MAX), first)?;
     match rollout.first_divergence() {
         None => Ok(rollout.frames),
         Some((member, step)) => Err(solver_diverged(member, step)),
@@ -111,13 +121,13 @@ fn extend(
     dynamics: &dyn Dynamics,
     states: &mut States,
     steps: usize,
-    limit: f64,
+    bounds: &Bounds,
     mut series: Vec<Vec<f64>>,
 ) -> Result<Rollout> {
     let layout = dynamics.layout();
     checked_values("trajectories", &[states.members(), steps, layout.frame_len()])?;
     series.iter_mut().for_each(|values| values.reserve_exact(steps * layout.frame_len()));
     let keep = |member: usize, frames: &[f64]| series[member].extend_from_slice(frames);
-    let outcomes = roll_out_streamed(dynamics, states, steps, limit, keep)?;
+    let outcomes = roll_out_streamed_within(dynamics, states, steps, bounds, keep)?;
     Ok(Rollout { frames: Trajectories::new(layout.clone(), series, dynamics.dt())?, outcomes })
 }

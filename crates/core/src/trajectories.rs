@@ -11,13 +11,16 @@ use crate::{Error, Layout, Result, Seed, settings::Overrides};
 /// The most values that one array may hold in memory: 8 GiB of `f64`.
 pub const MAX_VALUES: usize = 1 << 30;
 
-/// The number of values in an array of this `shape`, or an error if that exceeds [`MAX_VALUES`].
+/// The number of values in an array of this `shape`, or an error if that exceeds [`MAX_VALUES`] or
+/// [the memory at hand](crate::check_memory).
 pub fn checked_values(what: &str, shape: &[usize]) -> Result<usize> {
     let count = shape.iter().try_fold(1usize, |count, &size| count.checked_mul(size));
     let fits = |&count: &usize| count <= MAX_VALUES && shape.iter().all(|&size| size <= MAX_VALUES);
-    count.filter(fits).ok_or_else(|| {
+    let count = count.filter(fits).ok_or_else(|| {
         Error::Data(format!("{what} of shape {shape:?} would exceed the limit of 2^30 values (8 GiB)"))
-    })
+    })?;
+    crate::check_memory(what, shape)?;
+    Ok(count)
 }
 
 /// The least and the greatest of `values`, passing over NaN; (∞, -∞) if there are none.
@@ -35,6 +38,16 @@ pub struct Provenance {
     pub parameters: Overrides,
     /// The seed of the initial states, unless they were given.
     pub seed: Option<u64>,
+}
+
+impl Provenance {
+    /// Whether the system is one of pfnn's own. Their variables have the fixed units of their equations, in which
+    /// they are scored as in the literature.
+    pub fn is_built_in(&self) -> bool {
+        let sized = self.system.rsplit_once('-').filter(|(_, size)| size.parse::<usize>().is_ok());
+        let kind = sized.map_or(&*self.system, |(kind, _)| kind);
+        ["kolmogorov", "ks", "lorenz63", "lorenz96", "rossler"].contains(&kind)
+    }
 }
 
 /// Evenly sampled series of frames that share a [`Layout`]. They may differ in length.
@@ -200,6 +213,23 @@ impl Trajectories {
     /// The largest absolute value.
     pub fn magnitude(&self) -> f64 {
         self.series.iter().flatten().fold(0.0, |largest, value| value.abs().max(largest))
+    }
+
+    /// Each variable's least and greatest value, over all sites and frames.
+    pub fn extremes(&self) -> Vec<(f64, f64)> {
+        let mut found = vec![(f64::INFINITY, f64::NEG_INFINITY); self.layout.channels()];
+        for site in self.series.iter().flat_map(|values| values.chunks_exact(self.layout.channels())) {
+            for ((low, high), &value) in found.iter_mut().zip(site) {
+                *low = low.min(value);
+                *high = high.max(value);
+            }
+        }
+        found
+    }
+
+    /// Whether a [built-in system](Provenance::is_built_in) made the data.
+    pub fn is_built_in(&self) -> bool {
+        self.provenance.as_ref().is_some_and(Provenance::is_built_in)
     }
 
     /// The mean frame.

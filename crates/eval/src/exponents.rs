@@ -27,23 +27,22 @@ impl Default for Exponents {
 }
 
 impl Exponents {
-    /// Along one orbit from each of `starts`.
-    pub fn measure(&self, dynamics: &dyn Dynamics, starts: &States, seed: Seed) -> Result<Spectrum> {
+    /// The estimator's settings for `dynamics`, with the lengths that were left open chosen by its size.
+    pub fn estimator(&self, dynamics: &dyn Dynamics) -> Result<Lyapunov> {
         if dynamics.layout().inputs > 0 {
             return Err(Error::Unsuitable(
                 "the model is driven by inputs, so it has no exponents of its own".into(),
             ));
         }
+        let Self { count, interval, perturbation, .. } = *self;
         let steps = self.steps.unwrap_or((1_000_000 / dynamics.layout().frame_len()).clamp(250, 100_000));
         let transient = self.transient.unwrap_or((steps / 10).max(100));
-        Lyapunov {
-            count: self.count,
-            transient,
-            steps,
-            interval: self.interval,
-            perturbation: self.perturbation,
-        }
-        .measure(dynamics, starts, seed)
+        Ok(Lyapunov { count, transient, steps, interval, perturbation })
+    }
+
+    /// Along one orbit from each of `starts`.
+    pub fn measure(&self, dynamics: &dyn Dynamics, starts: &States, seed: Seed) -> Result<Spectrum> {
+        self.estimator(dynamics)?.measure(dynamics, starts, seed)
     }
 
     /// From random initial states of a solver.

@@ -23,7 +23,7 @@ mod exponents;
 mod observables;
 mod protocol;
 
-pub use benchmark::{BOUNDED_MAGNITUDES, Benchmark, training_scores};
+pub use benchmark::{Benchmark, training_scores};
 pub use calibration::calibrate;
 pub use exponents::Exponents;
 pub use observables::Observables;

@@ -39,13 +39,16 @@ pub struct Protocol {
 }
 
 impl Protocol {
+    /// The default of [`Self::horizon`].
+    pub const USUAL_HORIZON: usize = 10;
+
     /// The default for frames of `layout`. States of more than 1,024 values get fewer and shorter roll-outs.
     pub fn for_layout(layout: &Layout) -> Self {
         let usual = Self {
             transient: None,
             starts: 200,
             lead: 1000,
-            horizon: 10,
+            horizon: Self::USUAL_HORIZON,
             rollouts: 50,
             rollout_steps: 1000,
             endurance_rollouts: 4,

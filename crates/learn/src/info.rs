@@ -46,6 +46,11 @@ impl ModelInfo {
         self.mean.iter().zip(&self.scale).map(|(mean, scale)| mean.abs() + scale).fold(0.0, f64::max)
     }
 
+    /// For each variable, values that the training data certainly reaches: a deviation on each side of its mean.
+    pub fn usual_extremes(&self) -> Vec<(f64, f64)> {
+        self.mean.iter().zip(&self.scale).map(|(mean, scale)| (mean - scale, mean + scale)).collect()
+    }
+
     /// Fails if the parts do not fit together, as in a damaged file.
     pub fn check(&self) -> Result<()> {
         self.layout.check()?;

@@ -1,5 +1,6 @@
 //! What a model is, without Candle: the traits [`Model`] and [`Estimator`], the [`Abilities`] that a model
-//! declares, its [`ModelFile`], the [`Embedding`] of frames in delay windows, and the [`Progress`] of a fit.
+//! declares, its [`ModelFile`], the [`Embedding`] of frames in delay windows, the [`NoiseSearch`], and the
+//! [`Progress`] of a fit.
 //!
 //! ```
 //! use pfnn_core::{Layout, Trajectories};
@@ -19,7 +20,9 @@ mod estimator;
 mod info;
 mod model;
 mod model_file;
+mod noise;
 mod progress;
+mod range;
 mod reference;
 mod sites;
 
@@ -30,6 +33,8 @@ pub use estimator::{Estimator, EstimatorContext, Fitted, History};
 pub use info::ModelInfo;
 pub use model::{Eigenvalues, Model, eigenvalues};
 pub use model_file::{Calibration, ModelFile, StoredArray, Values};
+pub use noise::{Candidate, NoiseSearch, Retraining};
 pub use progress::{Event, Listener, News, Progress};
+pub use range::TrainingRange;
 pub use reference::Reference;
 pub use sites::{Sites, Stencil};

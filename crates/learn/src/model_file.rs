@@ -7,7 +7,7 @@ use pfnn_core::{
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::ModelInfo;
+use crate::{ModelInfo, TrainingRange};
 
 const FORMAT_VERSION: u32 = 1;
 /// One metadata entry holds everything, because safetensors writes several in a random order.
@@ -21,6 +21,16 @@ pub enum Values {
     Single(Vec<f32>),
     /// `f64`.
     Double(Vec<f64>),
+}
+
+impl Values {
+    fn as_bytes(&self) -> (Dtype, &[u8]) {
+        // The HDF5 library already confines us to little-endian machines, which safetensors stores.
+        match self {
+            Self::Single(values) => (Dtype::F32, bytemuck::cast_slice(values)),
+            Self::Double(values) => (Dtype::F64, bytemuck::cast_slice(values)),
+        }
+    }
 }
 
 /// A fitted array.
@@ -44,6 +54,9 @@ pub struct Calibration {
     pub noise: Vec<f64>,
     /// The share of the validation values that lay in that ensemble's 90% band.
     pub coverage: f64,
+    /// Each variable's RMS error after one step, in the data's units; empty in a file that lacks them.
+    #[serde(default)]
+    pub one_step_errors: Vec<f64>,
 }
 
 /// A model as it is stored: one safetensors file, which loads on any device.
@@ -67,13 +80,24 @@ pub struct ModelFile {
     /// The units and coordinates of the file that it was made from.
     #[serde(default)]
     pub metadata: Overrides,
+    /// The unit of its dt, if the file that it was made from gave one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time_unit: Option<String>,
+    /// What each variable did in the training data; empty in a file that lacks it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ranges: Vec<TrainingRange>,
     /// Its fitted arrays.
     #[serde(skip)]
     pub arrays: BTreeMap<String, StoredArray>,
 }
 
+/// The last field of the metadata, and its closing brace.
+fn checksum_field(checksum: u32) -> String {
+    format!(",\"crc32\":{checksum}}}")
+}
+
 fn damaged(cause: impl std::fmt::Display) -> Error {
-    Error::Data(format!("not a pfnn model file ({cause})"))
+    Error::Data(format!("not a pfnn model file, or a damaged one ({cause})"))
 }
 
 impl ModelFile {
@@ -88,6 +112,8 @@ impl ModelFile {
             data_fingerprint: None,
             calibration: None,
             metadata: Overrides::new(),
+            time_unit: None,
+            ranges: Vec::new(),
             arrays: BTreeMap::new(),
         }
     }
@@ -141,36 +167,46 @@ impl ModelFile {
         let unwritable =
             |cause: &dyn std::fmt::Display| Error::Data(format!("cannot encode the model: {cause}"));
         let views = self.arrays.iter().map(|(name, array)| {
-            // The HDF5 library already confines us to little-endian machines, which safetensors stores.
-            let (dtype, bytes) = match &array.values {
-                Values::Single(values) => (Dtype::F32, bytemuck::cast_slice(values)),
-                Values::Double(values) => (Dtype::F64, bytemuck::cast_slice(values)),
-            };
+            let (dtype, bytes) = array.values.as_bytes();
             TensorView::new(dtype, array.shape.clone(), bytes).map(|view| (name, view))
         });
         let views = views.collect::<Result<Vec<_>, _>>().map_err(|error| unwritable(&error))?;
         let metadata = serde_json::to_string(self).map_err(|error| unwritable(&error))?;
+        let fields = metadata.strip_suffix('}').unwrap_or(&metadata);
+        let metadata = format!("{fields}{}", checksum_field(self.checksum(fields)));
         safetensors::serialize(views, Some(HashMap::from([(METADATA_KEY.into(), metadata)])))
             .map_err(|error| unwritable(&error))
     }
 
-    /// Reads a file's contents.
+    /// The CRC-32 of the metadata's other `fields`, and of each array's name, shape and bytes.
+    fn checksum(&self, fields: &str) -> u32 {
+        let mut hasher = crc32fast::Hasher::new();
+        hasher.update(fields.as_bytes());
+        for (name, array) in &self.arrays {
+            hasher.update(name.as_bytes());
+            array.shape.iter().for_each(|&size| hasher.update(&(size as u64).to_le_bytes()));
+            hasher.update(array.values.as_bytes().1);
+        }
+        hasher.finalize()
+    }
+
+    /// Reads a file's contents. Fails if they have a checksum and do not match it.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         #[derive(Deserialize)]
         struct Versioned {
             format_version: u32,
+            crc32: Option<u32>,
         }
         let (_, header) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
         let metadata = header.metadata().as_ref().and_then(|entries| entries.get(METADATA_KEY));
         let metadata = metadata.ok_or_else(|| damaged("safetensors without our metadata"))?;
-        let Versioned { format_version } = serde_json::from_str(metadata).map_err(damaged)?;
+        let Versioned { format_version, crc32 } = serde_json::from_str(metadata).map_err(damaged)?;
         if format_version > FORMAT_VERSION {
             return Err(Error::Data(format!(
                 "model format {format_version} is newer than this pfnn reads ({FORMAT_VERSION}); upgrade pfnn"
             )));
         }
         let mut file: Self = serde_json::from_str(metadata).map_err(damaged)?;
-        file.info.check()?;
         for (name, view) in SafeTensors::deserialize(bytes).map_err(damaged)?.tensors() {
             let values = match view.dtype() {
                 Dtype::F32 => Values::Single(bytemuck::pod_collect_to_vec(view.data())),
@@ -179,6 +215,13 @@ impl ModelFile {
             };
             file.arrays.insert(name, StoredArray { shape: view.shape().to_vec(), values });
         }
+        if let Some(stated) = crc32 {
+            let fields = metadata.strip_suffix(&checksum_field(stated));
+            if fields.map(|fields| file.checksum(fields)) != Some(stated) {
+                return Err(Error::Data("the model is damaged: it does not match its checksum".into()));
+            }
+        }
+        file.info.check()?;
         Ok(file)
     }
 }

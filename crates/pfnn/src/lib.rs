@@ -9,7 +9,7 @@
 //! # std::env::set_current_dir(&folder).unwrap();
 //! # std::fs::create_dir("data").unwrap();
 //! # std::fs::copy(concat!(env!("CARGO_MANIFEST_DIR"), "/../../data/convection.csv"), "data/convection.csv").unwrap();
-#![doc = include_str!("../examples/quickstart.rs")]
+#![doc = include_str!("../quickstart.rs")]
 //! # main()?;
 //! # assert_eq!(pfnn::read("next.csv")?.trajectories().total_frames(), 40);
 //! # Ok(())

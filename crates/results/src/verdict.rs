@@ -186,7 +186,7 @@ impl Verdict {
             format!(
                 "A forecast holds until its error exceeds half a deviation. It has skill if its error over the horizon is at most {SKILL_MARGIN} of those of persistence and climatology."
             ),
-            "A model is bounded if every long roll-out stays within 3 times the data's largest magnitude, with no help from a guard.".into(),
+            "A model is bounded if every long roll-out stays within 3 times the data's extent, with no help from a guard. For a built-in system that is its largest magnitude; for other data, each variable's range about its middle.".into(),
             format!("Its distribution is right if kld is at most {FLOORS} noise floors, or {}. A limit of {} or more is too loose to judge by.", KLD.0, KLD.1),
             format!(
                 "Its spectrum is right if the misplaced share of the power, over frequencies and over wavenumbers, is at most {FLOORS} noise floors, or {}. A limit of {} or more is too loose to judge by.", SPECTRUM.0, SPECTRUM.1

@@ -1,62 +1,9 @@
-use pfnn_core::{Dynamics, Error, Inputs, Result, Start, States, Trajectories, roll_out_streamed};
+use pfnn_core::{Dynamics, Error, Inputs, Result, Start, States, Trajectories, roll_out_streamed_within};
+
+use crate::{Scales, Spread};
 
 /// A forecast is valid until its RMS error, in deviations, first exceeds this.
 pub const VALID_ERROR: f64 = 0.5;
-/// A roll-out has diverged at this many times the data's largest magnitude.
-const DIVERGED_MAGNITUDES: f64 = 1000.0;
-
-/// A mean and a sample standard deviation.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Spread {
-    /// NaN for no values.
-    pub mean: f64,
-    /// NaN for fewer than two.
-    pub deviation: f64,
-}
-
-impl Spread {
-    /// Of `values`.
-    pub fn of(values: impl IntoIterator<Item = f64>) -> Self {
-        let values: Vec<_> = values.into_iter().collect();
-        let count = values.len() as f64;
-        let mean = values.iter().sum::<f64>() / count;
-        let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
-        Self { mean, deviation: (squares / (count - 1.0).max(0.0)).sqrt() }
-    }
-}
-
-/// The sizes that errors are measured against, from the truth alone.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Scales {
-    /// The mean over trajectories of (max - min).
-    pub range: f64,
-    /// Each variable's standard deviation; 0 for a known input, which is not scored.
-    pub deviations: Vec<f64>,
-    /// The largest absolute value.
-    pub magnitude: f64,
-}
-
-impl Scales {
-    /// Of `truth`.
-    pub fn of(truth: &Trajectories) -> Self {
-        let range = |values: &Vec<f64>| {
-            let (low, high) = pfnn_core::extremes(values.iter().copied());
-            high - low
-        };
-        let outputs = truth.without_inputs();
-        Self {
-            range: Spread::of(outputs.series().iter().map(range)).mean,
-            deviations: [outputs.moments().1, vec![0.0; truth.layout().inputs]].concat(),
-            magnitude: truth.magnitude(),
-        }
-    }
-
-    /// The size at which a roll-out counts as diverged.
-    pub fn divergence_limit(&self) -> f64 {
-        DIVERGED_MAGNITUDES * self.magnitude
-    }
-}
 
 /// Places in some true trajectories from which to forecast.
 #[derive(Clone, Debug)]
@@ -110,6 +57,9 @@ impl<'a> Starts<'a> {
         if expected != found {
             return Err(Error::shape("values in a frame", expected, found));
         }
+        // Lifting holds the history, a standardised copy and the states.
+        let each = 2 * dynamics.history() * found + dynamics.state_len();
+        pfnn_core::check_memory("the states of the forecasts", &[self.places.len(), each])?;
         let mut history = Vec::new();
         for &(index, frame) in &self.places {
             let first = frame.checked_sub(dynamics.history());
@@ -139,24 +89,25 @@ impl ForecastErrors {
         let mut states = starts.lift(dynamics)?.starting(start);
         let (frame_len, layout) = (starts.truth.frame_len(), starts.truth.layout());
         let scored = (frame_len - layout.sites() * layout.inputs) as f64;
-        let weight = |&deviation: &f64| if deviation > 0.0 { deviation.powi(-2) } else { 0.0 };
-        let weights: Vec<_> = scales.deviations.iter().map(weight).cycle().take(frame_len).collect();
+        let range_weights = scales.range_weights().repeat(layout.sites());
+        let deviation_weights = scales.deviation_weights().repeat(layout.sites());
+        let squared_errors = |(frame, truth): (&[f64], &[f64])| {
+            let mut in_ranges = 0.0;
+            let mut in_deviations = 0.0;
+            let weights = range_weights.iter().zip(&deviation_weights);
+            for ((found, expected), (by_range, by_deviation)) in frame.iter().zip(truth).zip(weights) {
+                let square = (found - expected).powi(2);
+                in_ranges += square * by_range;
+                in_deviations += square * by_deviation;
+            }
+            [in_ranges * scales.squared_percent() / scored, in_deviations / scored]
+        };
         let mut squared = vec![Vec::new(); states.members()];
-        roll_out_streamed(
-            dynamics,
-            &mut states,
-            starts.steps,
-            scales.divergence_limit(),
-            |member, frames| {
-                let truth = starts.future(member).chunks_exact(frame_len).skip(squared[member].len());
-                squared[member].extend(frames.chunks_exact(frame_len).zip(truth).map(|(frame, truth)| {
-                    let errors = frame.iter().zip(truth).map(|(a, b)| (a - b).powi(2)).zip(&weights);
-                    let (raw, standard) = errors
-                        .fold((0.0, 0.0), |sums, (error, weight)| (sums.0 + error, sums.1 + error * weight));
-                    [raw * (100.0 / scales.range).powi(2), standard].map(|sum| sum / scored)
-                }));
-            },
-        )?;
+        let keep = |member: usize, frames: &[f64]| {
+            let truth = starts.future(member).chunks_exact(frame_len).skip(squared[member].len());
+            squared[member].extend(frames.chunks_exact(frame_len).zip(truth).map(squared_errors));
+        };
+        roll_out_streamed_within(dynamics, &mut states, starts.steps, &scales.divergence_bounds(), keep)?;
         squared.iter_mut().for_each(|errors| errors.resize(starts.steps, [f64::INFINITY; 2]));
         Ok(Self { squared, steps: starts.steps })
     }

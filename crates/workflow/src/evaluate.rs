@@ -89,6 +89,15 @@ impl Evaluation {
             let warning = "this is the data that the model was trained on, so the errors flatter it";
             progress(Progress::Warning(warning.into()));
         }
+        if let Some(doubt) = trained.doubt_time_unit(&dataset.loaded.arrangement) {
+            progress(Progress::Warning(doubt));
+        }
+        if results.rows[0].metric("rmse_std").mean.is_nan() {
+            progress(Progress::Warning(format!(
+                "no trajectory has room for a forecast of {} steps, so there is no rmse_std; lower option `horizon`",
+                protocol.horizon
+            )));
+        }
         if transient > 0 {
             progress(Progress::Note(format!(
                 "the first {transient} frames of each trajectory count as transient; the setting `transient` changes that"

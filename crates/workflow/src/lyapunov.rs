@@ -6,7 +6,7 @@ use pfnn_core::{
 };
 use pfnn_eval::Exponents;
 use pfnn_learn::{Listener, Progress};
-use pfnn_stats::{Spectrum, kaplan_yorke};
+use pfnn_stats::Spectrum;
 
 use crate::{BuiltSystem, Matched, Trained};
 
@@ -34,12 +34,6 @@ pub struct FoundExponents {
     pub dt: Option<f64>,
 }
 
-impl FoundExponents {
-    fn new(spectrum: Spectrum, dynamics: &dyn Dynamics) -> Self {
-        Self { dimension: kaplan_yorke(&spectrum.exponents), spectrum, dt: dynamics.dt() }
-    }
-}
-
 impl ExponentSearch {
     /// Sorts a user's `settings`: a name that [`Exponents`] does not have belongs to the system or the model.
     pub fn new(settings: Overrides, seed: Seed) -> Result<Self> {
@@ -49,7 +43,7 @@ impl ExponentSearch {
     }
 
     /// From states spread over `data`, or else from random initial states.
-    pub fn of_system(&self, built: &BuiltSystem, data: Option<&Trajectories>) -> Result<FoundExponents> {
+    pub fn of_system(&self, built: &BuiltSystem, data: Option<&Trajectories>, progress: &Listener) -> Result<FoundExponents> {
         let system = &built.cancel.watching(&*built.system);
         let spectrum = match data {
             Some(data) => self.exponents.from_data(system, data, self.seed)?,
@@ -58,7 +52,7 @@ impl ExponentSearch {
                 self.exponents.measure(system, &starts, self.seed)?
             }
         };
-        Ok(FoundExponents::new(spectrum, system))
+        Ok(self.conclude(spectrum, system, progress))
     }
 
     /// From states spread over `data`, or else from the last training frames.
@@ -85,6 +79,25 @@ impl ExponentSearch {
                 self.exponents.from_last_frames(model, trained.model.info(), self.seed)?
             }
         };
-        Ok(FoundExponents::new(spectrum, &*trained.model))
+        Ok(self.conclude(spectrum, &*trained.model, progress))
+    }
+
+    fn conclude(&self, spectrum: Spectrum, dynamics: &dyn Dynamics, progress: &Listener) -> FoundExponents {
+        let used = &spectrum.settings;
+        if (used.interval, used.perturbation) != (self.exponents.interval, self.exponents.perturbation) {
+            let size = used.perturbation.map_or("the default `perturbation`".into(), |size| format!("`perturbation` {size:e}"));
+            progress(Progress::Warning(format!(
+                "the offsets left the linear range or drowned in rounding, so they were followed again with `interval` {} and {size}",
+                used.interval
+            )));
+        }
+        if spectrum.resolved() < used.count {
+            progress(Progress::Warning(format!(
+                "only the first {} of {} exponents are resolved: the other directions shrink into rounding within one step",
+                spectrum.resolved(),
+                used.count
+            )));
+        }
+        FoundExponents { dimension: spectrum.dimension(), spectrum, dt: dynamics.dt() }
     }
 }

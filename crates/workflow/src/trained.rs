@@ -4,7 +4,7 @@ use pfnn_core::{
     Cancel, Error, Result,
     settings::{self, Overrides},
 };
-use pfnn_io::Metadata;
+use pfnn_io::{Arrangement, Metadata};
 use pfnn_nn::{Backend, Model, ModelFile};
 
 use crate::Registry;
@@ -41,6 +41,21 @@ impl Trained {
         self.file.metadata = settings::to_overrides(metadata);
     }
 
+    /// [`Self::remember`], with the unit of the time too.
+    pub fn remember_source(&mut self, source: &Arrangement) {
+        self.remember(&source.metadata);
+        self.file.time_unit = time_unit(source);
+    }
+
+    /// A warning if the time of other data has another unit than that of the training data. It is no error, since a
+    /// unit has more spellings than can be known.
+    pub fn doubt_time_unit(&self, given: &Arrangement) -> Option<String> {
+        let known = self.file.time_unit.as_ref()?;
+        let unit = time_unit(given).filter(|unit| unit != known)?;
+        let name = &given.clock.as_ref()?.name;
+        Some(format!("the time `{name}` is in {unit}, but the model was trained on steps in {known}"))
+    }
+
     /// Fails if other data's units or coordinates contradict those that are [remembered](Self::remember).
     pub fn check(&self, given: &Metadata) -> Result<()> {
         settings::apply(Metadata::default(), &self.file.metadata)?.check(given)
@@ -50,6 +65,21 @@ impl Trained {
     pub fn save(&self, path: &Path) -> Result<()> {
         write_model_file(path, &self.file)
     }
+}
+
+/// The unit of dt in a file, with the usual spellings of one unit made the same.
+fn time_unit(arrangement: &Arrangement) -> Option<String> {
+    let clock = arrangement.clock.as_ref()?;
+    let stated = if clock.calendar { "days" } else { clock.unit.as_deref().filter(|&unit| unit != "-")? };
+    let usual = match stated.to_lowercase().as_str() {
+        "s" | "sec" | "secs" | "second" | "seconds" => "seconds",
+        "min" | "mins" | "minute" | "minutes" => "minutes",
+        "h" | "hr" | "hrs" | "hour" | "hours" => "hours",
+        "d" | "day" | "days" => "days",
+        "a" | "y" | "yr" | "yrs" | "year" | "years" => "years",
+        _ => stated,
+    };
+    Some(usual.into())
 }
 
 /// Reads a model file, without building its model.

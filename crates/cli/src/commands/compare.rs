@@ -69,7 +69,7 @@ impl Compare {
 
         let _claim = environment.claim(&outputs)?;
         let mut keep = |model: &str, trained: &mut Trained| {
-            trained.remember(&arrangement.metadata);
+            trained.remember_source(&arrangement);
             trained.save(&path_of(model))
         };
         let comparison = comparing.run(

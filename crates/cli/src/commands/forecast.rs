@@ -114,9 +114,13 @@ impl Forecast {
                 self.quantiles
             );
         }
-        let calibration = trained.file.calibration.as_ref();
+        let calibration = trained.file.calibration.as_ref().filter(|_| past.is_familiar());
+        let horizon = match past.is_familiar() {
+            true => horizon(&trained.file),
+            false => "horizon: unknown, since the data is unlike that of training".into(),
+        };
         console.result(
-            format!("{text}\n{}", horizon(&trained.file)),
+            format!("{text}\n{horizon}"),
             json!({
                 "out": self.out.display().to_string(),
                 "quantiles": quantiles_path.map(|path| path.display().to_string()),

@@ -38,12 +38,13 @@ impl Lyapunov {
         let Environment { console, registry, .. } = environment;
         let backend = self.device.open(environment)?;
         let paths = self.data.as_ref().map(std::slice::from_ref);
+        let hear = |progress| console.hear(progress);
         if registry.has_system(&self.subject) {
             let mut settings = search.subject_settings.clone();
             settings.extend(self.reading.dt.map(|dt| ("dt".into(), dt.into())));
             let system = registry.system(&self.subject, &settings)?;
             let loaded = paths.map(|paths| self.reading.open_sample(paths, console)).transpose()?;
-            return search.of_system(&system, loaded.as_ref().map(|loaded| &loaded.data));
+            return search.of_system(&system, loaded.as_ref().map(|loaded| &loaded.data), &hear);
         }
         let path = Path::new(&self.subject);
         if !path.exists() {
@@ -71,7 +72,12 @@ impl Lyapunov {
         let orbits = search.exponents.orbits;
         let mut text = format!("Lyapunov exponents per {unit}, with standard errors over {orbits} orbits\n");
         for (exponent, error) in spectrum.exponents.iter().zip(&spectrum.standard_errors) {
-            text += &format!("{exponent:10.4} ± {error:.4}\n");
+            text += &match *exponent {
+                f64::NEG_INFINITY => "      -inf, since one step annihilates this direction\n".into(),
+                _ if exponent.is_nan() => "  not resolved\n".into(),
+                _ if error.is_nan() => format!("{exponent:10.4}\n"),
+                _ => format!("{exponent:10.4} ± {error:.4}\n"),
+            };
         }
         text += &match dimension.is_nan() {
             true => "Kaplan-Yorke dimension: needs more exponents, until their sum is negative".into(),

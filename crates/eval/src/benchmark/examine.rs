@@ -26,12 +26,12 @@ impl Benchmark {
         if let Some(steps) = model.relaxation_steps() {
             scores.set("relaxation_steps", steps as f64);
             let followed = 3 * steps.max(self.transient);
-            let limit = self.scales.divergence_limit();
+            let bounds = &self.scales.divergence_bounds();
             self.ensemble.contraction(
                 &self.cancel.watching(model),
                 &self.initial,
                 followed,
-                limit,
+                bounds,
                 &mut scores,
             )?;
         }

@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use pfnn_core::{Result, Trajectories};
 use pfnn_io::Array;
 use pfnn_results::Scores;
@@ -22,8 +24,33 @@ const SCATTERED: usize = 600;
 /// The longest segment of the power spectrum. Short data gets one that it holds 16 times.
 const SEGMENT: usize = 256;
 
+/// The units in which frames are compared.
+enum Units {
+    /// Those of a built-in system's equations.
+    Fixed,
+    /// Each variable less its true mean and in its true deviations, so that no unit outweighs another.
+    Standard { means: Vec<f64>, deviations: Vec<f64> },
+}
+
+impl Units {
+    fn of(truth: &Trajectories) -> Self {
+        let (means, deviations) = truth.moments();
+        if truth.is_built_in() { Self::Fixed } else { Self::Standard { means, deviations } }
+    }
+
+    fn convert<'a>(&self, data: &'a Trajectories) -> Result<Cow<'a, Trajectories>> {
+        let Self::Standard { means, deviations } = self else { return Ok(Cow::Borrowed(data)) };
+        let standard = |(value, (mean, &deviation)): (&f64, (&f64, &f64))| {
+            if deviation > 0.0 { (value - mean) / deviation } else { 0.0 }
+        };
+        let convert = |values: &Vec<f64>| values.iter().zip(means.iter().zip(deviations).cycle()).map(standard).collect();
+        Trajectories::new(data.layout().clone(), data.series().iter().map(convert).collect(), data.dt).map(Cow::Owned)
+    }
+}
+
 /// The truth's long-term statistics.
 pub(super) struct LongTerm {
+    units: Units,
     densities: Densities,
     mmd: Mmd,
     /// `None` for a constant variable.
@@ -54,15 +81,19 @@ fn density_curve(kde: &Kde, samples: &[f64]) -> Array {
 
 impl LongTerm {
     pub fn new(truth: &Trajectories, protocol: &Protocol) -> Result<Self> {
-        let truth = &*truth.without_inputs();
+        let measured = &*truth.without_inputs();
+        let units = Units::of(measured);
+        let truth = &*units.convert(measured)?;
+        let densities = if matches!(units, Units::Fixed) { Densities::in_fixed_units } else { Densities::new };
         let vorticity = protocol.vorticity.unwrap_or(truth.layout().variables == ["vorticity"]);
         let held = truth.total_frames() * truth.frame_len().min(8) / 16;
         let segment =
             truth.lengths().max().unwrap_or(0).min(protocol.rollout_steps).min(held).clamp(4, SEGMENT);
         let mut long_term = Self {
-            densities: Densities::new(&truth.frames().collect::<Vec<_>>(), COMPONENTS, protocol.kernel_pca)?,
+            units,
+            densities: densities(&truth.frames().collect::<Vec<_>>(), COMPONENTS, protocol.kernel_pca)?,
             mmd: Mmd::new(&truth.spread_frames(MMD_FRAMES), None)?,
-            marginals: variable_samples(truth).map(|values| Kde::new(&values).ok()).collect(),
+            marginals: variable_samples(measured).map(|values| Kde::new(&values).ok()).collect(),
             kinetic_energy: vorticity.then(|| turbulent_kinetic_energy(truth)).flatten(),
             vorticity,
             deviations: truth.moments().1,
@@ -82,7 +113,9 @@ impl LongTerm {
     }
 
     pub fn compare(&self, data: &Trajectories, scores: &mut Scores) -> Result<()> {
-        let data = &*data.without_inputs();
+        // Marginal densities and the mean field are only drawn, so they keep the data's own units.
+        let measured = &*data.without_inputs();
+        let data = &*self.units.convert(measured)?;
         let components = self.densities.project(&data.frames().collect::<Vec<_>>())?;
         let mut divergences = Vec::new();
         for (index, (kde, values)) in self.densities.estimates().iter().zip(&components).enumerate() {
@@ -101,7 +134,7 @@ impl LongTerm {
             Array::from_rows(&Vec::from_iter((0..SCATTERED.min(count)).map(point))),
         );
         scores.set("mmd", self.mmd.squared(&data.spread_frames(MMD_FRAMES))?);
-        for (index, (kde, values)) in self.marginals.iter().zip(variable_samples(data)).enumerate() {
+        for (index, (kde, values)) in self.marginals.iter().zip(variable_samples(measured)).enumerate() {
             if let Some(kde) = kde {
                 scores.draw(&format!("marginal_density_{}", index + 1), density_curve(kde, &values));
             }
@@ -113,7 +146,7 @@ impl LongTerm {
             scores.set("tke_error", Spread::of(truth.iter().zip(&energy).map(|(a, b)| (a - b).abs())).mean);
             scores.draw("tke", field(energy));
         }
-        scores.draw("mean_field", field(data.mean_frame()));
+        scores.draw("mean_field", field(measured.mean_frame()));
         scores.draw("autocorrelation", autocorrelation(data, LAGS));
         scores.draw("spatial_correlation", spatial_correlation(data).unwrap_or_default());
         for (name, spectrum) in self.spectra_of(data) {

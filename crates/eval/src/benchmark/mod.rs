@@ -1,22 +1,19 @@
 //! Scoring any [`Dynamics`] against true trajectories.
 
 mod examine;
+mod exponents;
 mod long_term;
+mod roll_outs;
 mod short_term;
 mod transient;
 
-use pfnn_core::{
-    Cancel, Dynamics, Error, Outcome, Result, Seed, Start, System, Trajectories, roll_out, roll_out_streamed,
-};
+use pfnn_core::{Cancel, Dynamics, Error, Result, Start, System, Trajectories, roll_out_within};
 use pfnn_results::Scores;
-use pfnn_stats::{Scales, Starts, kaplan_yorke};
+use pfnn_stats::{Scales, Starts};
 
 pub use self::examine::training_scores;
 use self::{long_term::LongTerm, transient::Transient};
-use crate::{Exponents, Protocol};
-
-/// A roll-out is bounded while it stays within this many times the data's largest magnitude.
-pub const BOUNDED_MAGNITUDES: f64 = 3.0;
+use crate::Protocol;
 
 /// The two halves of `settled`: by trajectory, or by time if there is only one.
 ///
@@ -48,7 +45,8 @@ pub struct Benchmark {
     settled: Trajectories,
     first_half: Trajectories,
     scales: Scales,
-    magnitude: f64,
+    /// The same with the extent of the transient, which long roll-outs are bounded by.
+    whole_scales: Scales,
     long_term: LongTerm,
     ensemble: Transient,
     /// The solver's exponents, if it is known.
@@ -95,6 +93,14 @@ impl Benchmark {
                 "too little data: scoring needs {needed} frames after the transient of {transient}, not {found}"
             )));
         }
+        let longest_horizon = settled.lengths().max().unwrap_or(0) - history;
+        // Trajectories that are too short even for the usual horizon still give the other scores.
+        if protocol.horizon > longest_horizon.max(Protocol::USUAL_HORIZON) {
+            return Err(Error::Data(format!(
+                "a horizon of {} steps is beyond the data, which has room for forecasts of {longest_horizon}",
+                protocol.horizon
+            )));
+        }
         let mut benchmark = Self {
             protocol: protocol.clone(),
             history,
@@ -102,8 +108,8 @@ impl Benchmark {
             initial: test.select(|_, _| 0..history + protocol.approach_steps.max(10)),
             ensemble,
             lead_in,
+            whole_scales: scales.clone().reaching(&test.extremes()),
             scales,
-            magnitude: test.magnitude(),
             long_term: LongTerm::new(&second_half, protocol)?,
             truth: Scores::default(),
             cancel: cancel.clone(),
@@ -152,7 +158,7 @@ impl Benchmark {
                 .lift(dynamics)?
                 .starting(Start::Cold);
             let orbits =
-                roll_out(dynamics, &mut states, protocol.approach_steps, self.scales.divergence_limit())?;
+                roll_out_within(dynamics, &mut states, protocol.approach_steps, &self.scales.divergence_bounds())?;
             self.approach(&orbits.frames, &mut scores);
         }
         Ok(scores)
@@ -162,82 +168,5 @@ impl Benchmark {
         if self.protocol.approach_steps > 0 {
             self.ensemble.approach(orbits, self.protocol.approach_steps, &self.settled, scores);
         }
-    }
-
-    fn roll_outs(&self, dynamics: &dyn Dynamics, protocol: &Protocol, scores: &mut Scores) -> Result<()> {
-        let bound = BOUNDED_MAGNITUDES * self.magnitude;
-        let starts = |count: usize| {
-            // With enough trajectories, each starts one roll-out at its beginning.
-            let room = if self.first_half.count() >= count { usize::MAX } else { 1 };
-            Starts::spread(&self.first_half, self.history, room, count)?.lift(dynamics)
-        };
-        let mut states = starts(protocol.rollouts)?;
-        let rollout = roll_out(
-            dynamics,
-            &mut states,
-            protocol.rollout_steps,
-            self.scales.divergence_limit().max(bound),
-        )?;
-        let completed = |outcome: &&Outcome| **outcome == Outcome::Completed;
-        let ends = rollout.outcomes.iter().zip(rollout.frames.series());
-        let bounded = ends
-            .filter(|(outcome, values)| completed(outcome) && values.iter().all(|value| value.abs() <= bound))
-            .count();
-        let (mut bounded, mut total) = (bounded, states.members());
-        let (mut guarded, mut steps) = (states.guarded, states.steps * states.members());
-        scores.set("diverged", (total - rollout.outcomes.iter().filter(completed).count()) as f64);
-        match rollout.first_divergence() {
-            None => self.long_term.compare(&rollout.frames, scores)?,
-            Some(_) => self.long_term.leave_undefined(scores),
-        }
-        // Longer roll-outs can tell nothing new of a model that is already unbounded.
-        if protocol.endurance_steps > 0 && bounded == total {
-            let mut states = starts(protocol.endurance_rollouts)?;
-            let outcomes =
-                roll_out_streamed(dynamics, &mut states, protocol.endurance_steps, bound, |_, _| {})?;
-            (bounded, total) = (bounded + outcomes.iter().filter(completed).count(), total + outcomes.len());
-            (guarded, steps) = (guarded + states.guarded, steps + states.steps * states.members());
-        }
-        scores.set("bounded_fraction", bounded as f64 / total as f64);
-        scores.set("guard_rate", guarded as f64 / steps as f64);
-        Ok(())
-    }
-
-    /// The leading exponent from many long orbits, and a costlier spectrum from a single one.
-    fn exponents(&self, dynamics: &dyn Dynamics, protocol: &Protocol) -> Result<Scores> {
-        let measure = |count: usize, orbits: usize, steps: usize| {
-            let interval = protocol.lyapunov_interval;
-            let settings = Exponents {
-                count: count.min(dynamics.state_len()),
-                orbits,
-                steps: Some(steps),
-                interval,
-                ..Exponents::default()
-            };
-            let run = || {
-                let starts = Starts::spread(&self.settled, self.history, 1, orbits)?;
-                settings.measure(dynamics, &starts.lift(dynamics)?, Seed::default())
-            };
-            // A driven system has no exponents of its own.
-            match (count > 0 && steps > 0 && dynamics.layout().inputs == 0).then(run) {
-                None | Some(Err(Error::Diverged(_))) => Ok(None),
-                Some(spectrum) => spectrum.map(Some),
-            }
-        };
-        let mut scores = Scores::default();
-        let leading = measure(1, protocol.lyapunov_orbits, protocol.lyapunov_steps)?;
-        scores.set("lyapunov_max", leading.as_ref().map_or(f64::NAN, |spectrum| spectrum.exponents[0]));
-        scores.set("lyapunov_max_error", leading.map_or(f64::NAN, |spectrum| spectrum.standard_errors[0]));
-        let spectrum = measure(protocol.spectrum_count, 1, protocol.spectrum_steps)?
-            .map_or(Vec::new(), |spectrum| spectrum.exponents);
-        scores.set("kaplan_yorke", kaplan_yorke(&spectrum));
-        // A small system's whole spectrum belongs in the table.
-        for (number, &exponent) in
-            (1..).zip(&spectrum).filter(|_| spectrum.len() <= 3 && dynamics.layout().frame_len() <= 3)
-        {
-            scores.set(&format!("lyapunov_{number}"), exponent);
-        }
-        scores.draw("lyapunov_spectrum", spectrum);
-        Ok(scores)
     }
 }

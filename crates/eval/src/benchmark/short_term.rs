@@ -1,6 +1,6 @@
 //! The errors of forecasts.
 
-use pfnn_core::{Blocks, Dynamics, Result, Start, roll_out};
+use pfnn_core::{Blocks, Dynamics, Result, Start, roll_out_within};
 use pfnn_io::Array;
 use pfnn_results::Scores;
 use pfnn_stats::{ForecastErrors, Spread, Starts};
@@ -96,7 +96,7 @@ impl Benchmark {
 
         let first = Starts::spread(&self.settled, self.history, starts.steps(), 1)?;
         let sample =
-            roll_out(dynamics, &mut first.lift(dynamics)?, starts.steps(), self.scales.divergence_limit())?;
+            roll_out_within(dynamics, &mut first.lift(dynamics)?, starts.steps(), &self.scales.divergence_bounds())?;
         scores.draw("sample_forecast", self.sample(sample.frames.window(0, 0..starts.steps())));
 
         let initial = self.initial.select(|_, _| 0..dynamics.history() + 10);

@@ -1,6 +1,6 @@
 //! How an ensemble of initial states comes onto the attractor.
 
-use pfnn_core::{Dynamics, Result, Start, Trajectories, roll_out_streamed};
+use pfnn_core::{Bounds, Dynamics, Result, Start, Trajectories, roll_out_streamed_within};
 use pfnn_io::Array;
 use pfnn_results::Scores;
 use pfnn_stats::Starts;
@@ -50,7 +50,7 @@ impl Transient {
         dynamics: &dyn Dynamics,
         initial: &Trajectories,
         steps: usize,
-        limit: f64,
+        bounds: &Bounds,
         scores: &mut Scores,
     ) -> Result<()> {
         let history = dynamics.history();
@@ -62,7 +62,7 @@ impl Transient {
         let first = initial.select(|index, _| if index < members { 0..history + 1 } else { 0..0 });
         let mut states = Starts::spread(&first, history, 1, members)?.lift(dynamics)?.starting(Start::Cold);
         let mut found = vec![Vec::new(); members];
-        roll_out_streamed(dynamics, &mut states, steps, limit, |member, frames| {
+        roll_out_streamed_within(dynamics, &mut states, steps, bounds, |member, frames| {
             found[member].extend(frames.chunks_exact(first.frame_len()).map(|frame| self.size(frame)));
         })?;
         let times = (0..TIMES).map(|index| (steps as f64).powf(index as f64 / (TIMES - 1) as f64).round());

@@ -1,5 +1,6 @@
 //! Continuing trajectories with a trained model.
 
+mod doubts;
 mod file;
 mod members;
 mod past;

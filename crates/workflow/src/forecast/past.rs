@@ -1,12 +1,12 @@
 //! From a user's files to a forecast that continues them.
 
-use std::path::Path;
+use std::{cell::Cell, path::Path};
 
 use pfnn_core::{Error, Inputs, Result, Trajectories};
 use pfnn_io::{Loaded, ReadOptions};
 use pfnn_learn::{Listener, Progress};
 
-use super::{Forecast, Forecasting, Written, file::written_layout};
+use super::{Forecast, Forecasting, Written, doubts, file::written_layout};
 use crate::{Dataset, Matched, Trained, read_inputs};
 
 /// The frames of a streamed file that are read at least, for a plot of what leads up to the forecast.
@@ -20,6 +20,7 @@ pub struct Past<'a> {
     /// The same pieces, and the model, as they suit each other.
     pub matched: Matched<'a>,
     progress: &'a Listener<'a>,
+    is_familiar: Cell<bool>,
 }
 
 impl<'a> Past<'a> {
@@ -29,7 +30,16 @@ impl<'a> Past<'a> {
         let mut loaded = dataset.endings(trained.model.history().max(PLOTTED))?;
         let matched = Matched::new(trained, loaded.data.clone(), progress)?;
         loaded.data.dt = matched.data.dt;
-        Ok(Self { loaded, matched, progress })
+        let past = Self { loaded, matched, progress, is_familiar: Cell::new(true) };
+        past.doubt(trained.doubt_time_unit(&past.loaded.arrangement));
+        past.doubt(doubts::of_start(&past.matched)?);
+        Ok(past)
+    }
+
+    /// Whether the data, and any inputs that were read, are like those of training. If not, `progress` has been
+    /// warned, and the model's horizon does not hold.
+    pub fn is_familiar(&self) -> bool {
+        self.is_familiar.get()
     }
 
     /// Reads the coming values of the model's inputs. Of the data's `options`, the time column and dt apply.
@@ -51,7 +61,12 @@ impl<'a> Past<'a> {
                 "without times in both files, the first row of the inputs goes with the first new frame";
             (self.progress)(Progress::Note(note.into()));
         }
-        future.inputs_after(&self.loaded, self.matched.data.layout())
+        let layout = self.matched.data.layout();
+        let inputs = future.inputs_after(&self.loaded, layout)?;
+        // A nameless file has just the inputs, in their order.
+        let by_name = future.data.pick(layout.outputs_and_inputs().1, 0);
+        self.doubt(doubts::of_inputs(&self.matched, by_name.as_ref().unwrap_or(&future.data)));
+        Ok(inputs)
     }
 
     /// The forecast in memory, with the variables that a file of it would have.
@@ -85,6 +100,13 @@ impl<'a> Past<'a> {
             }
         }
         Ok(written)
+    }
+
+    fn doubt(&self, warning: Option<String>) {
+        if let Some(warning) = warning {
+            self.is_familiar.set(false);
+            (self.progress)(Progress::Warning(warning));
+        }
     }
 
     fn check_driven(&self) -> Result<()> {

@@ -1,11 +1,15 @@
 use pfnn_core::{
-    Cancel, Error, Inputs, Result, Seed, Start, States, Trajectories, checked_values, roll_out, settings,
+    Bounds, Cancel, Error, Inputs, Result, Seed, Start, States, Trajectories, check_memory, checked_values, roll_out_within, settings,
 };
 use pfnn_learn::Model;
 use pfnn_stats::Scales;
 
 use super::Forecast;
 use crate::{Trained, conform::check_conformed};
+
+/// The copies of a frame that each member has during a step: in the roll-out's buffer, before and after its noise,
+/// standardised, and on its way to the caller.
+const FRAME_COPIES: usize = 6;
 
 /// What to forecast.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -28,7 +32,7 @@ pub(super) struct Parts<'a> {
     data: &'a Trajectories,
     states: States,
     steps: usize,
-    limit: f64,
+    bounds: Bounds,
     cancel: Cancel,
 }
 
@@ -42,7 +46,7 @@ impl Parts<'_> {
         if steps == 0 {
             return Ok(None);
         }
-        let rollout = roll_out(&self.cancel.watching(self.model), &mut self.states, steps, self.limit)?;
+        let rollout = roll_out_within(&self.cancel.watching(self.model), &mut self.states, steps, &self.bounds)?;
         if let Some((state, step)) = rollout.first_divergence() {
             return Err(Error::Diverged(format!(
                 "the forecast of trajectory {} diverged at step {}; ask for fewer steps, or train with more `noise`",
@@ -108,6 +112,11 @@ impl Forecasting {
         let members = self.members.unwrap_or(1);
         settings::within("steps", self.steps, 1..=pfnn_core::MAX_VALUES)?;
         settings::within("members", members, 1..=100_000)?;
+        // Lifting holds the history twice beside the states, and a step holds several copies of the new frames.
+        let frames_held = (2 * model.history()).max(FRAME_COPIES);
+        let each = model.state_len() + frames_held * data.frame_len();
+        let what = format!("a forecast of {} states of {} values", members * data.count(), model.state_len());
+        check_memory(&what, &[members, data.count(), each])?;
         let longest = model.history().max(model.state_len() / data.frame_len());
         checked_values("the states of the forecast", &[members, data.count(), longest, data.frame_len()])?;
         self.check_inputs(data)?;
@@ -115,10 +124,8 @@ impl Forecasting {
         states.steering.inputs =
             self.inputs.iter().cycle().take(members * self.inputs.len()).cloned().collect();
 
-        let mut scales = Scales::of(data);
-        scales.magnitude = scales.magnitude.max(model.info().usual_magnitude());
-        let limit = scales.divergence_limit();
-        Ok(Parts { model, data, states, steps: self.steps, limit, cancel: Cancel::default() })
+        let bounds = Scales::of(data).reaching(&model.info().usual_extremes()).divergence_bounds();
+        Ok(Parts { model, data, states, steps: self.steps, bounds, cancel: Cancel::default() })
     }
 
     fn check_inputs(&self, data: &Trajectories) -> Result<()> {

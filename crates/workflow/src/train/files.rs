@@ -52,7 +52,7 @@ impl Learning {
             Some(stream) => self.run_streamed(registry, stream, context)?,
         };
         trained.file.data_fingerprint = Some(dataset.fingerprint()?);
-        trained.remember(&dataset.loaded.arrangement.metadata);
+        trained.remember_source(&dataset.loaded.arrangement);
         Ok((trained, history))
     }
 

@@ -9,7 +9,7 @@ use std::borrow::Cow;
 
 use pfnn_core::{Error, Result, Split, Trajectories, settings::Overrides};
 use pfnn_eval::calibrate;
-use pfnn_learn::{Ability, Fitted, History};
+use pfnn_learn::{Ability, Fitted, History, TrainingRange};
 use pfnn_nn::Context;
 
 pub use self::{checkpoints::CheckpointFolder, files::ModelOutput};
@@ -144,7 +144,7 @@ impl Learning {
             fitted = tuning.choose_ridge(fitted, setting, usual)?;
         }
         if let Some(setting) = choices.open_setting(Ability::Noise) {
-            fitted = tuning.choose_noise(fitted, setting)?;
+            fitted = tuning.choose_noise(fitted, setting, choices.number(Ability::Noise).unwrap_or(0.0))?;
         }
 
         let Fitted { model, history } = fitted;
@@ -152,6 +152,7 @@ impl Learning {
         let cancel = context.cancel();
         let mut file = model.to_file()?;
         file.data_fingerprint = Some(data.fingerprint());
+        file.ranges = TrainingRange::of(data);
         let seed = context.seed.derive("calibration");
         file.calibration = Some(calibrate(&cancel.watching(&*model), &split.train, &validation, seed)?);
         Ok((Trained { model, file, cancel: cancel.clone() }, history))

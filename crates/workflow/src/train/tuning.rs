@@ -1,31 +1,17 @@
 //! Choosing a setting by fitting again and looking at the validation data.
 
-use pfnn_core::{Result, Split, Start, Trajectories, roll_out_streamed, settings::Overrides};
-use pfnn_eval::BOUNDED_MAGNITUDES;
-use pfnn_nn::{Context, Fitted, Model, Progress};
+use pfnn_core::{Result, Split, Start, Trajectories, settings::Overrides};
+use pfnn_learn::{Candidate, Fitted, Model, NoiseSearch, Retraining};
+use pfnn_nn::Context;
 use pfnn_stats::{ForecastErrors, Scales, Starts};
 
 use crate::ModelKind;
-
-/// The input noise that a model which blows up is given, in units of its one-step error, and in deviations
-/// at most.
-const NOISE_LADDER: ([f64; 3], f64) = ([1.0, 8.0, 64.0], 0.3);
 
 /// The ridges that a regression tries after its own.
 const RIDGES: [f64; 5] = [1e-8, 1e-6, 1e-4, 1e-2, 1.0];
 /// Below this error, in deviations, the first ridge that does not help ends the search. Above it, the
 /// differences between neighbouring ridges are mostly chance.
 const ACCURATE: f64 = 0.2;
-
-/// Whether long roll-outs stay bounded, and the error of one step.
-fn trial(model: &dyn Model, validation: &Trajectories) -> Result<(bool, f64)> {
-    let (members, steps) = if validation.frame_len() > 1024 { (4, 100) } else { (16, 1000) };
-    let (starts, scales) = (Starts::spread(validation, model.history(), 1, members)?, Scales::of(validation));
-    let bound = BOUNDED_MAGNITUDES * scales.magnitude.max(model.info().usual_magnitude());
-    let outcomes = roll_out_streamed(model, &mut starts.lift(model)?, steps, bound, |_, _| {})?;
-    let error = ForecastErrors::measure(model, &starts, Start::Warm, &scales)?.rmse_std(1).mean;
-    Ok((outcomes.iter().all(|&outcome| outcome == pfnn_core::Outcome::Completed), error))
-}
 
 /// The error of forecasts of 10 steps, in deviations.
 fn short_term_error(model: &dyn Model, validation: &Trajectories) -> Result<f64> {
@@ -69,22 +55,16 @@ impl Tuning<'_> {
         Ok(fitted)
     }
 
-    /// `fitted`, or if it blows up, the fit with the least noise that does not.
-    pub fn choose_noise(&mut self, fitted: Fitted, setting: &str) -> Result<Fitted> {
-        let (false, error) = trial(&*fitted.model, self.validation)? else { return Ok(fitted) };
-        let mut ladder = NOISE_LADDER.0.map(|factor| (factor * error).min(NOISE_LADDER.1)).to_vec();
-        ladder.dedup();
-        for noise in ladder {
-            self.context.note(format!("long roll-outs blow up; trying noise {noise:.1e}"));
+    /// `fitted`, which has the `usual` noise, or if its long roll-outs are faulty, the best fit with more.
+    pub fn choose_noise(&mut self, fitted: Fitted, setting: &str, usual: f64) -> Result<Fitted> {
+        let context = self.context;
+        let search = NoiseSearch::new(Retraining::Refit, self.validation, context.progress, context.cancel());
+        let candidate = |noise, Fitted { model, history }| Candidate::new(noise, model, history);
+        let best = search.run(candidate(usual, fitted), |noise| {
             self.settings.insert(setting.into(), noise.into());
-            let candidate = self.fit()?;
-            if trial(&*candidate.model, self.validation)?.0 {
-                return Ok(candidate);
-            }
-        }
-        let warning =
-            "long roll-outs blow up with any noise, so the model has none; use it for short forecasts only";
-        (self.context.progress)(Progress::Warning(warning.into()));
-        Ok(fitted)
+            Ok(candidate(noise, self.fit()?))
+        })?;
+        let (_, model, history) = best.into_parts();
+        Ok(Fitted { model, history })
     }
 }
