@@ -2,7 +2,8 @@
 //!
 //! A network is defined once, as a [`Graph`] over [`Parameters`]. On the CPU a graph runs as one fused
 //! operation with a hand-written backward pass; on a GPU, and in `f64` for checks, it runs as plain
-//! Candle operations. [`Trainer`] is the one training loop, and a [`Model`] is what it leads to.
+//! Candle operations. [`Trainer`] is the one training loop, and an [`Engine`] rolls the trained network out.
+//! [`Model`] and [`ModelFile`] are defined in [`pfnn_learn`], which needs no Candle, and re-exported here.
 //!
 //! ```
 //! use pfnn_nn::{Activation, Backend, Graph, Linear, Parameters, Program, Sites, Stencil, Weight};
@@ -21,47 +22,24 @@
 //! ```
 
 mod backend;
-mod batches;
-mod cayley;
-mod checkpoint;
-mod context;
-mod descent;
-mod fit;
-mod fused;
-mod gradient_check;
 mod graph;
 mod host;
 mod kernel;
-mod layers;
-mod optimizer;
-mod parameters;
-mod plain;
-mod probes;
-mod program;
 mod rollout;
-mod shapes;
-mod trainer;
-mod training;
+mod train;
 
 pub use backend::{Backend, OrDevice};
-pub use batches::{Batch, Batches, Phase, Sampling};
 pub use candle_core;
-pub use checkpoint::Ledger;
-pub use context::{Context, Watch};
-pub use descent::Descent;
-pub use fit::{Fit, Untrained, restored_settings};
-use fused::Packed;
-pub use gradient_check::gradient_errors;
-pub use graph::{Graph, Node};
-pub use layers::{Activation, Linear, Positions, Transform, Weight};
-pub use optimizer::Method;
-pub use parameters::{ParameterId, Parameters};
+pub use graph::{
+    Frozen, Graph, Linear, Node, ParameterId, Parameters, Positions, Program, Transform, Weight,
+};
+pub use kernel::Activation;
 pub use pfnn_learn::{
     Calibration, Checkpoints, Eigenvalues, Embedding, Fitted, History, Model, ModelFile, ModelInfo, Progress,
     Sites, Stencil, StoredArray as Array, Values, eigenvalues,
 };
-pub use probes::Probes;
-pub use program::{Frozen, Program};
 pub use rollout::{Ball, Constraints, Engine, Graphs};
-pub use trainer::Trainer;
-pub use training::{Objective, Schedule, Term, Training};
+pub use train::{
+    Batch, Batches, Context, Descent, Fit, Ledger, Method, Objective, Phase, Probes, Sampling, Schedule,
+    Term, Trainer, Training, Untrained, Watch, gradient_errors, restored_settings,
+};

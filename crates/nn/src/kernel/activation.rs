@@ -1,6 +1,20 @@
 use pulp::{Simd, WithSimd};
 
-use crate::Activation;
+/// A pointwise function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Activation {
+    /// x.
+    Identity,
+    /// max(x, 0).
+    Relu,
+    /// x / (1 + e⁻ˣ).
+    Silu,
+    /// 1 / (1 + e⁻ˣ).
+    Sigmoid,
+    /// tanh x.
+    Tanh,
+}
 
 /// Applies `activation` in place and, if asked, writes its derivative.
 pub(crate) fn activate(activation: Activation, values: &mut [f32], slopes: Option<&mut [f32]>) {

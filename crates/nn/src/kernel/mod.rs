@@ -5,6 +5,7 @@ mod matrix;
 mod product;
 mod row;
 
+pub use activation::Activation;
 pub(crate) use activation::activate;
 pub(crate) use matrix::{LINE, Matrix, Panels, View};
 pub(crate) use product::{Onto, add_product, product, product_in_parts};

@@ -5,7 +5,7 @@ use pfnn_core::{Error, Layout, Result};
 use pfnn_spectral::{Complex, GridFft};
 use serde::{Deserialize, Serialize};
 
-use crate::Backend;
+use crate::backend::Backend;
 
 /// What the frames of a roll-out are made to obey. Each is empty where it is off.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -110,7 +110,8 @@ impl OnHost {
 
     /// Corrects `frames`, which follow `previous`, and returns how many of them the guard altered.
     pub fn apply(&mut self, previous: &[f32], frames: &mut [f32], frame_len: usize) -> usize {
-        let (channels, mut guarded) = (self.channels, 0);
+        let channels = self.channels;
+        let mut guarded = 0;
         if self.constraints == Constraints::default() {
             return 0;
         }
@@ -232,11 +233,13 @@ impl OnDevice {
         let mut guarded = None;
         if let Some(ball) = &self.ball {
             let (blended, outside) = ball.blend_on_device(previous, &frames)?;
-            (frames, guarded) = (blended, Some(outside));
+            frames = blended;
+            guarded = Some(outside);
         }
         if let Some([low, high, counted]) = &self.bounds {
             // CUDA's maximum drops a NaN, which would hide a divergence; a comparison keeps it.
-            let (below, above) = (frames.broadcast_lt(low)?, frames.broadcast_gt(high)?);
+            let below = frames.broadcast_lt(low)?;
+            let above = frames.broadcast_gt(high)?;
             frames = below.where_cond(&low.broadcast_as(frames.shape())?, &frames)?;
             frames = above.where_cond(&high.broadcast_as(frames.shape())?, &frames)?;
             let altered = (below + above)?.to_dtype(frames.dtype())?.broadcast_mul(counted)?;

@@ -2,9 +2,13 @@
 
 use candle_core::{Result, Tensor};
 use pfnn_core::Group;
+use pfnn_learn::Embedding;
 
-use super::{Constraints, Programs, Step, constraints::OnDevice};
-use crate::{Backend, Embedding, Frozen};
+use super::{
+    constraints::{Constraints, OnDevice},
+    graphs::{Programs, Step},
+};
+use crate::{backend::Backend, graph::Frozen};
 
 pub(super) struct DeviceEngine {
     backend: Backend,
@@ -25,7 +29,8 @@ impl DeviceEngine {
         memory_width: Option<usize>,
         constraints: &Constraints,
     ) -> Result<Self> {
-        let (backend, embedding) = (backend.clone(), embedding.clone());
+        let backend = backend.clone();
+        let embedding = embedding.clone();
         let mut inverse: Vec<_> = (0..embedding.order().len() as u32).collect();
         inverse.sort_by_key(|&place| embedding.order()[place as usize]);
         Ok(Self {
@@ -57,8 +62,10 @@ impl DeviceEngine {
         state_len: usize,
         schedule: impl Iterator<Item = Step>,
     ) -> Result<usize> {
-        let (layout, members) = (self.embedding.layout(), states.len() / state_len);
-        let (window_len, width) = (self.embedding.window_len(), self.embedding.frame_width());
+        let layout = self.embedding.layout();
+        let members = states.len() / state_len;
+        let window_len = self.embedding.window_len();
+        let width = self.embedding.frame_width();
         let part = |range: std::ops::Range<usize>| {
             states.chunks_exact(state_len).flat_map(|state| &state[range.clone()]).copied().collect()
         };
@@ -69,22 +76,29 @@ impl DeviceEngine {
             let frames = rows.narrow(1, 0, width)?.contiguous()?.reshape((members, ()))?;
             frames.index_select(&self.to_grid, 1)?.reshape((members, layout.sites(), layout.channels()))
         };
-        let (mut kept, mut guarded) = (Vec::new(), self.backend.tensor([0.0], ())?);
+        let mut kept = Vec::new();
+        let mut guarded = self.backend.tensor([0.0], ())?;
         for step in schedule {
-            if let (Some(encode), true) = (&self.programs.encode, step.reencode) {
+            if step.reencode
+                && let Some(encode) = &self.programs.encode
+            {
                 memories = encode.run(std::slice::from_ref(&windows))?.pop();
             }
             let inputs: Vec<_> = std::iter::once(windows.clone()).chain(memories).collect();
             let outputs = self.programs.steps[step.program].run(&inputs)?;
             memories = outputs.get(1).cloned();
             let (frames, altered) = self.constraints.apply(&on_grid(&windows)?, on_grid(&outputs[0])?)?;
-            guarded = altered.map_or(Ok(guarded.clone()), |altered| altered + &guarded)?;
+            if let Some(altered) = altered {
+                guarded = (altered + &guarded)?;
+            }
             let newest = frames.flatten_from(1)?.index_select(&self.to_sites, 1)?.reshape(((), width))?;
             windows = match windows.dim(1)? - width {
                 0 => newest,
                 older => Tensor::cat(&[&newest, &windows.narrow(1, 0, older)?], 1)?,
             };
-            kept.extend(output.is_some().then_some(frames));
+            if output.is_some() {
+                kept.push(frames);
+            }
         }
         if let Some(output) = output.filter(|_| !kept.is_empty()) {
             self.embedding.restore(&Backend::values(&Tensor::stack(&kept, 1)?)?, output);

@@ -1,10 +1,14 @@
 //! Roll-outs on the CPU, from packed weights, with the members split across threads.
 
 use pfnn_core::Group;
+use pfnn_learn::Embedding;
 use rayon::prelude::*;
 
-use super::{Constraints, Programs, Step, constraints::OnHost};
-use crate::{Embedding, Packed};
+use super::{
+    constraints::{Constraints, OnHost},
+    graphs::{Programs, Step},
+};
+use crate::graph::Packed;
 
 pub(super) struct HostEngine {
     embedding: Embedding,
@@ -65,8 +69,10 @@ impl HostEngine {
         schedule: impl ExactSizeIterator<Item = Step>,
         threads: usize,
     ) -> usize {
-        let (window_len, frame_len) = (self.embedding.window_len(), self.embedding.order().len());
-        let (state_len, steps) = (window_len + self.memory_len, schedule.len());
+        let window_len = self.embedding.window_len();
+        let frame_len = self.embedding.order().len();
+        let state_len = window_len + self.memory_len;
+        let steps = schedule.len();
         let mut windows: Vec<_> =
             states.chunks_exact(state_len).flat_map(|state| single(&state[..window_len])).collect();
         let mut memories: Vec<_> =
@@ -76,7 +82,8 @@ impl HostEngine {
         let mut spare = [frames.clone(), frames.clone()];
         let mut encoder = self.programs.encode.as_ref().map(|packed| packed.runner(threads));
         let mut steppers: Vec<_> = self.programs.steps.iter().map(|packed| packed.runner(threads)).collect();
-        let (mut constraints, mut guarded) = (self.constraints.clone(), 0);
+        let mut constraints = self.constraints.clone();
+        let mut guarded = 0;
 
         for (index, step) in schedule.enumerate() {
             if let Some(encoder) = &mut encoder {
@@ -133,7 +140,8 @@ impl HostEngine {
 
     /// Moves `windows` one step on, with `frames` as their newest.
     fn push(&self, frames: &[f32], windows: &mut [f32]) {
-        let (order, width) = (self.embedding.order(), self.embedding.frame_width());
+        let order = self.embedding.order();
+        let width = self.embedding.frame_width();
         for (frame, window) in
             frames.chunks_exact(order.len()).zip(windows.chunks_exact_mut(self.embedding.window_len()))
         {

@@ -1,0 +1,199 @@
+use std::time::Instant;
+
+use candle_core::Tensor;
+use pfnn_core::{Error, Result, Split, Start};
+use pfnn_learn::{History, Progress};
+
+use super::{
+    batches::{Batches, Sampling},
+    checkpoint::Ledger,
+    context::Context,
+    descent::Descent,
+    training::{Objective, Term, Training},
+};
+use crate::backend::{Backend, OrDevice};
+
+/// Steps between looks at the loss, each of which waits for the device.
+const REPORT_EVERY: usize = 20;
+const VALIDATIONS: usize = 40;
+const VALIDATION_BATCHES: usize = 16;
+
+/// What one run has gathered.
+#[derive(Default)]
+struct Tally {
+    /// Whether the run has ended, so that only its best weights matter.
+    finished: bool,
+    /// Spent before this process took the run up.
+    seconds: f64,
+    /// The training losses since the last validation.
+    losses: Vec<f64>,
+    least_loss: Option<f64>,
+    best_weights: Vec<Tensor>,
+}
+
+/// The one training loop, with its data on the device. It can run more than once, to fine-tune.
+pub struct Trainer {
+    sampling: Sampling,
+    /// The block of [`Context::blocks`] that is on the device, and its number.
+    train: (Batches, usize),
+    validation: Batches,
+    history: History,
+}
+
+impl Trainer {
+    /// Moves `data` to the device.
+    pub fn new(data: &Split, sampling: Sampling, backend: &Backend) -> Result<Self> {
+        let mut settled = sampling.clone();
+        settled.phases.truncate(1);
+        let Some(phase) = settled.phases.first_mut() else {
+            return Err(Error::Setting("training needs at least one phase".into()));
+        };
+        let longest = data.validation.lengths().max().unwrap_or(0);
+        phase.frames.start =
+            if data.validation_start == Start::Warm { 0 } else { phase.frames.start.min(longest / 2) };
+        Ok(Self {
+            train: (Batches::new(&data.train, "training", sampling.clone(), backend)?, 0),
+            validation: Batches::new(&data.validation, "validation", settled, backend)?,
+            history: History::default(),
+            sampling,
+        })
+    }
+
+    /// Trains with Gaussian input `noise`, in deviations, and leaves the weights that did best on the
+    /// validation data. The same seed and thread count give the same weights, interrupted or not.
+    /// When it is cancelled, it saves a checkpoint and stops within 20 steps.
+    pub fn run(
+        &mut self,
+        objective: &mut dyn Objective,
+        training: &Training,
+        noise: f64,
+        context: &Context,
+    ) -> Result<()> {
+        training.check()?;
+        // A network's activations take some hundred times the room of its input.
+        let sample_len = (self.sampling.horizon + 1) * self.sampling.embedding.window_len();
+        pfnn_core::checked_values("the activations of a batch", &[training.batch, sample_len, 100])?;
+        // Inside the pool, handing work to the other threads is cheap.
+        rayon::scope(|_| self.run_steps(objective, training, noise, context))
+    }
+
+    /// The course of all runs so far.
+    pub fn into_history(self) -> History {
+        self.history
+    }
+
+    fn run_steps(
+        &mut self,
+        objective: &mut dyn Objective,
+        training: &Training,
+        noise: f64,
+        context: &Context,
+    ) -> Result<()> {
+        let (parameters, steps, clock) = (objective.parameters().clone(), training.steps, Instant::now());
+        let earlier_steps = self.history.steps.last().copied().unwrap_or(0);
+        let seed = context.seed.derive("batches").index(earlier_steps as u64);
+        let (mut descent, mut tally) =
+            (Descent::new(&parameters, training, seed.random())?, Tally::default());
+
+        let key = || Ok(seed.derive(&format!("{training:?} {noise}")).index(parameters.fingerprint()?).0);
+        let store = context.checkpoints.map(|store| key().map(|key| (store, key))).transpose()?;
+        let saved = store.and_then(|(store, key)| store.load(key));
+        if let Some(mut ledger) = saved.and_then(|bytes| Ledger::restoring(&bytes, context.backend.device()))
+        {
+            self.exchange(&mut ledger, &mut tally, &mut descent, objective).or_device()?;
+            self.history.recovered_seconds += tally.seconds;
+            let step = if tally.finished { steps } else { descent.step() };
+            context.note(format!("goes on from a checkpoint at step {step} of {steps}"));
+        }
+
+        let (validate_every, earlier_seconds) =
+            (steps.div_ceil(VALIDATIONS).max(REPORT_EVERY), tally.seconds);
+        while !tally.finished {
+            let done = descent.step();
+            let step = [validate_every, REPORT_EVERY].map(|every| (done + 1).next_multiple_of(every));
+            let blocks = context.blocks.map_or(1, |blocks| blocks.count().max(1));
+            let block = done * blocks / steps;
+            // The blocks take equal turns.
+            let step = step.into_iter().fold(((block + 1) * steps).div_ceil(blocks), usize::min);
+            let train = self.block(block, context)?;
+            let recent = descent.advance(objective, step - done, context.watch, |step, random| {
+                train.draw(train.phase_at(step), training.batch, noise, random)
+            })?;
+            tally.losses.extend(&recent);
+            tally.finished = step == steps;
+            if step.is_multiple_of(validate_every) || tally.finished {
+                let validation =
+                    descent.check_finite(self.validate(objective, training.batch).or_device()?)?;
+                self.history.validation_loss.push(validation);
+                self.history.training_loss.push(mean(&std::mem::take(&mut tally.losses)));
+                self.history.steps.push(earlier_steps + step);
+                if tally.least_loss.is_none_or(|least| validation < least) {
+                    (tally.least_loss, tally.best_weights) = (Some(validation), parameters.snapshot()?);
+                }
+            }
+            self.history.samples += (step - done) * training.batch;
+            // Read once, so that a run which stops below has been saved.
+            let is_cancelled = context.cancel().is_requested();
+            if let Some((store, key)) = store
+                && (tally.finished || is_cancelled || store.is_due())
+            {
+                let mut ledger = Ledger::saving();
+                tally.seconds = earlier_seconds + clock.elapsed().as_secs_f64();
+                self.exchange(&mut ledger, &mut tally, &mut descent, objective).or_device()?;
+                store.save(key, &ledger.to_bytes().or_device()?)?;
+            }
+            let validation = self.history.validation_loss.last().copied();
+            (context.progress)(Progress::Step { step, steps, loss: mean(&recent), validation });
+            if is_cancelled {
+                return Err(Error::Cancelled);
+            }
+        }
+        parameters.restore(&tally.best_weights)
+    }
+
+    /// Block number `index`, on the device.
+    fn block(&mut self, index: usize, context: &Context) -> Result<&Batches> {
+        if let Some(blocks) = context.blocks.filter(|_| index != self.train.1) {
+            let (block, sampling) = (blocks.read(index)?, self.sampling.clone());
+            self.train = (Batches::new(&block, "training", sampling, &context.backend)?, index);
+        }
+        Ok(&self.train.0)
+    }
+
+    /// Saves or restores all that a run has changed.
+    fn exchange(
+        &mut self,
+        ledger: &mut Ledger,
+        tally: &mut Tally,
+        descent: &mut Descent,
+        objective: &mut dyn Objective,
+    ) -> candle_core::Result<()> {
+        let recovered_seconds = self.history.recovered_seconds;
+        ledger.value(&mut self.history)?;
+        self.history.recovered_seconds = recovered_seconds;
+        ledger.value(&mut tally.finished)?;
+        ledger.value(&mut tally.seconds)?;
+        ledger.value(&mut tally.losses)?;
+        ledger.value(&mut tally.least_loss)?;
+        ledger.tensors(&mut tally.best_weights)?;
+        objective.exchange(ledger)?;
+        if tally.finished { Ok(()) } else { descent.exchange(ledger) }
+    }
+
+    fn validate(&self, objective: &mut dyn Objective, batch: usize) -> candle_core::Result<f64> {
+        let available = self.validation.available(0);
+        let count = available.min(VALIDATION_BATCHES * batch);
+        let picks: Vec<_> = (0..count).map(|index| index * available / count).collect();
+        let mut random = pfnn_core::Seed::default().random();
+        let mut total = 0.0;
+        for picks in picks.chunks(batch) {
+            let terms = objective.terms(&self.validation.gather(0, picks, None)?, &mut random)?;
+            total += Backend::values(&Term::total(&terms)?)?[0] * picks.len() as f64;
+        }
+        Ok(total / count as f64)
+    }
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
