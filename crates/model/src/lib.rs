@@ -21,6 +21,7 @@
 //! ```
 
 mod anchored;
+mod block;
 mod constraints;
 mod dense;
 mod network;

@@ -2,7 +2,7 @@ use pfnn_nn::{
     Embedding, Graph, Graphs, Linear, ModelInfo, Node, Parameters, Positions, Sites, Untrained, Weight,
 };
 
-use crate::transformer::Block;
+use crate::block::Block;
 
 /// One stage of an encoder or a decoder.
 #[derive(Clone, Debug)]
@@ -57,7 +57,8 @@ fn apply(graph: &mut Graph, layers: &[Layer], input: Node) -> Node {
         Layer::Transformer(block) => block.apply(graph, x),
         Layer::Residual { mix, gate, out } => {
             let held = graph.saturate(x);
-            let (mixed, gate) = (graph.linear(held, mix), graph.linear(held, gate));
+            let mixed = graph.linear(held, mix);
+            let gate = graph.linear(held, gate);
             let hidden = graph.multiply(mixed, gate);
             let change = graph.linear(hidden, out);
             graph.add(x, change)
@@ -119,13 +120,17 @@ impl Network {
             }
             let next = self.multiply(&mut graph, latent, operator);
             let frame = self.decode(&mut graph, next);
-            [frame].into_iter().chain(carries.then_some(next)).for_each(|output| graph.output(output));
+            graph.output(frame);
+            if carries {
+                graph.output(next);
+            }
             graph
         };
         let mut graphs = Graphs::new(step(self.operators[0]));
         graphs.cold = self.operators.get(1).map(|&contraction| (step(contraction), transient));
         encoder.output(encoded);
-        (graphs.encode, graphs.reencode_every) = (carries.then_some(encoder), reencode_every);
+        graphs.encode = carries.then_some(encoder);
+        graphs.reencode_every = reencode_every;
         graphs
     }
 }

@@ -18,11 +18,21 @@ pub(crate) struct Loss {
     pub reconstruction: f64,
     /// Gz against z'.
     pub latent: f64,
-    /// B, and the weights of D(Bz') against x and of Bz' against z.
-    pub backward: Option<(Weight, f64, f64)>,
+    pub backward: Option<Backward>,
     /// The steps that are predicted, and every how many of them the state is encoded afresh.
     pub horizon: usize,
     pub reencode_every: usize,
+}
+
+/// The terms that take a step back, on the attractor.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Backward {
+    /// B.
+    pub operator: Weight,
+    /// The weight of D(Bz') against x.
+    pub decoded: f64,
+    /// The weight of Bz' against z.
+    pub latent: f64,
 }
 
 pub(crate) struct TwoPhase {
@@ -48,7 +58,8 @@ fn errors(network: &Network, loss: &Loss, phase: usize) -> Result<(Program, Vec<
     let graph = &mut network.graph();
     let windows: Vec<_> = (0..=loss.horizon).map(|_| graph.input(network.embedding.window_width())).collect();
     let mut errors: Vec<(&'static str, f64, Node, Node)> = Vec::new();
-    let (first_frame, first_latent) = (network.newest(graph, windows[0]), network.encode(graph, windows[0]));
+    let first_frame = network.newest(graph, windows[0]);
+    let first_latent = network.encode(graph, windows[0]);
     if loss.reconstruction > 0.0 {
         errors.push((
             "reconstruction",
@@ -57,9 +68,11 @@ fn errors(network: &Network, loss: &Loss, phase: usize) -> Result<(Program, Vec<
             first_frame,
         ));
     }
-    let backward = loss.backward.filter(|&(_, decoded, latent)| phase == INVARIANT && decoded + latent > 0.0);
+    let backward =
+        loss.backward.filter(|backward| phase == INVARIANT && backward.decoded + backward.latent > 0.0);
     let share = 1.0 / loss.horizon as f64;
-    let (mut window, mut latent) = (windows[0], first_latent);
+    let mut window = windows[0];
+    let mut latent = first_latent;
     for (step, &next) in windows[1..].iter().enumerate() {
         if Graphs::reencodes(loss.reencode_every, step) {
             latent = network.encode(graph, window);
@@ -76,10 +89,10 @@ fn errors(network: &Network, loss: &Loss, phase: usize) -> Result<(Program, Vec<
         }
         let next_latent = network.encode(graph, next);
         errors.push(("latent prediction", share * loss.latent, latent, next_latent));
-        if let Some((operator, decoded_weight, latent_weight)) = backward {
-            let earlier = network.multiply(graph, next_latent, operator);
-            errors.push(("latent backward", latent_weight, earlier, first_latent));
-            errors.push(("backward", decoded_weight, network.decode(graph, earlier), first_frame));
+        if let Some(backward) = backward {
+            let earlier = network.multiply(graph, next_latent, backward.operator);
+            errors.push(("latent backward", backward.latent, earlier, first_latent));
+            errors.push(("backward", backward.decoded, network.decode(graph, earlier), first_frame));
         }
     }
     errors.retain(|&(_, weight, ..)| weight > 0.0);

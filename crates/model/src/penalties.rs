@@ -5,13 +5,22 @@ use pfnn_core::{Random, Result};
 use pfnn_nn::{Graph, Ledger, OrDevice, Parameters, Program, Sites, Term, Weight};
 
 use crate::{
-    Pfnn,
     network::Network,
     transient::{CONTRACTION, INVARIANT},
 };
 
+/// How much each penalty weighs, and how exactly it is computed.
+pub(crate) struct PenaltySettings {
+    pub contraction_weight: f64,
+    pub consistency_weight: f64,
+    /// Random vectors for the estimate of the consistency term; 0 computes it exactly.
+    pub probes: usize,
+    /// Contraction batches between eigendecompositions of G_cᵀG_c.
+    pub projector_every: usize,
+}
+
 pub(crate) struct Penalties {
-    settings: Pfnn,
+    settings: PenaltySettings,
     parameters: Parameters,
     latent: usize,
     /// The mean squares of (BG - I)v and (GB - I)v over rows v.
@@ -27,8 +36,9 @@ pub(crate) struct Penalties {
 }
 
 impl Penalties {
-    pub fn new(settings: &Pfnn, network: &Network, backward: Weight) -> Result<Self> {
-        let (forward, contraction) = (network.operator(INVARIANT), network.operator(CONTRACTION));
+    pub fn new(settings: PenaltySettings, network: &Network, backward: Weight) -> Result<Self> {
+        let forward = network.operator(INVARIANT);
+        let contraction = network.operator(CONTRACTION);
         let mut round_trips = Graph::new(Sites::default());
         let probes = round_trips.input(network.latent);
         for (first, second) in [(forward, backward), (backward, forward)] {
@@ -37,7 +47,8 @@ impl Penalties {
             round_trips.mean_square(back, probes);
         }
         let mut images = Graph::new(Sites::default());
-        let (vectors, zeros) = (images.input(network.latent), images.input(network.latent));
+        let vectors = images.input(network.latent);
+        let zeros = images.input(network.latent);
         let image = network.multiply(&mut images, vectors, contraction);
         images.mean_square(image, zeros);
         let size = network.latent;
@@ -46,7 +57,7 @@ impl Penalties {
             (settings.probes == 0).then(|| network.parameters.backend().tensor(units, (size, size)));
         Ok(Self {
             identity: identity.transpose().or_device()?,
-            settings: settings.clone(),
+            settings,
             parameters: network.parameters.clone(),
             latent: network.latent,
             round_trips: Program::new(round_trips, &network.parameters)?,
@@ -59,14 +70,18 @@ impl Penalties {
 
     /// ‖BG - I‖_F + ‖GB - I‖_F: exact on the unit vectors, or Hutchinson's estimate on random signs.
     pub fn consistency(&self, random: &mut Random) -> candle_core::Result<Option<Term>> {
-        let (weight, size, backend) =
-            (self.settings.consistency_weight, self.latent, self.parameters.backend());
+        let weight = self.settings.consistency_weight;
+        let size = self.latent;
+        let backend = self.parameters.backend();
         if weight == 0.0 {
             return Ok(None);
         }
         let count = self.settings.probes;
         let signs = (0..count * size).map(|_| [-1.0, 1.0][random.below(2)] / (size as f64).sqrt());
-        let probes = self.identity.clone().map_or_else(|| backend.tensor(signs, (count, size)), Ok)?;
+        let probes = match &self.identity {
+            Some(identity) => identity.clone(),
+            None => backend.tensor(signs, (count, size))?,
+        };
         Ok(Some(Term {
             name: "consistency",
             weight,

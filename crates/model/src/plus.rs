@@ -1,18 +1,21 @@
-use pfnn_core::{Axis, Error, JacobianForm, Layout, Random, Result, Split, Trajectories, settings};
+use pfnn_core::{
+    Axis, Error, JacobianForm, Layout, Random, Result, Split, Trajectories,
+    settings::{self, Overrides},
+};
 use pfnn_learn::{Abilities, Ability};
 use pfnn_nn::{
-    Backend, Context, Embedding, Fit, Fitted, Graph, Method, ModelInfo, Probes, Sampling, Trainer, Training,
-    Untrained,
+    Backend, Context, Embedding, Fit, Fitted, Graph, Method, ModelFile, ModelInfo, Probes, Sampling, Trainer,
+    Training, Untrained, restored_settings,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Surrogate, Transient, anchored, constraints,
+    anchored, constraints,
     network::{Network, Prepared},
     noise,
     objective::{Loss, TwoPhase},
-    surrogate::{Findings, Recipe},
-    transient::{self, RELAXATION},
+    surrogate::{ConstraintSwitches, Findings, Header, RolloutOptions, Surrogate},
+    transient::{self, RELAXATION, Transient},
 };
 
 /// Our PFNN: the published phases and linear operators, with the constraints exact and the weights
@@ -198,7 +201,7 @@ impl PfnnPlus {
     }
 
     /// Fails unless a model trained along `axis` applies to one of `points` points.
-    pub(crate) fn check_resized(&self, axis: &Axis, points: usize) -> Result<()> {
+    fn check_resized(&self, axis: &Axis, points: usize) -> Result<()> {
         let period = if self.positions == Some(false) { Some(1) } else { axis.symmetry };
         if points == axis.points
             || (self.shared && axis.periodic && period.is_some_and(|period| points.is_multiple_of(period)))
@@ -262,6 +265,53 @@ impl PfnnPlus {
             untrained: Untrained { objective: Box::new(objective), sampling },
         })
     }
+
+    fn header(&self) -> Header {
+        let kept = self.clone();
+        Header {
+            name: "pfnn-plus".into(),
+            settings: settings::to_overrides(self),
+            abilities: self.abilities(),
+            rollout: RolloutOptions {
+                reencode_every: self.reencode_every,
+                orthogonalize: false,
+                constraints: Some(ConstraintSwitches {
+                    conserve_mean: self.conserve_mean,
+                    remove_empty_modes: self.remove_empty_modes,
+                    guard: self.guard,
+                }),
+            },
+            on_grid: Some(Box::new(move |file, points, backend| kept.load_on_grid(file, points, backend))),
+        }
+    }
+
+    fn load(&self, file: &ModelFile, backend: &Backend) -> Result<Surrogate> {
+        Surrogate::load(self.header(), file, |transient, random| {
+            self.network(&file.info, transient, backend, random)
+        })
+    }
+
+    /// The model in `file`, on a grid of the same spacing with so many `points` along each axis.
+    fn load_on_grid(&self, mut file: ModelFile, points: &[usize], backend: &Backend) -> Result<Surrogate> {
+        for (axis, &points) in file.info.layout.grid.iter_mut().zip(points) {
+            self.check_resized(axis, points)?;
+            axis.length = axis.spacing().map(|spacing| spacing * points as f64);
+            axis.points = points;
+        }
+        file.info.provenance = None;
+        file.info.last_frames = Vec::new();
+        file.info.check()?;
+        self.load(&file, backend)
+    }
+}
+
+impl Surrogate {
+    /// Restores a saved [`PfnnPlus`]. `overrides` may change `reencode_every`, `conserve_mean`,
+    /// `remove_empty_modes` and `guard`.
+    pub fn load_plus(file: &ModelFile, overrides: &Overrides, backend: &Backend) -> Result<Self> {
+        let changeable = ["conserve_mean", "guard", "reencode_every", "remove_empty_modes"];
+        restored_settings::<PfnnPlus>(file, overrides, &changeable)?.load(file, backend)
+    }
 }
 
 impl Fit for PfnnPlus {
@@ -304,8 +354,8 @@ impl Fit for PfnnPlus {
         constraints::describe(&findings.constraints, &info.layout).for_each(|finding| context.note(finding));
 
         let surrogate = |noise| {
-            let recipe = Recipe::Plus(Self { noise: Some(noise), ..settings.clone() });
-            Surrogate::new(recipe, info.clone(), network.clone(), findings.clone())
+            let header = Self { noise: Some(noise), ..settings.clone() }.header();
+            Surrogate::new(header, info.clone(), network.clone(), findings.clone())
         };
         let noise = match self.noise {
             Some(noise) => {

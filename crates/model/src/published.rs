@@ -1,19 +1,22 @@
-use pfnn_core::{Error, Layout, Random, Result, Split, Trajectories, settings};
+use pfnn_core::{
+    Error, Layout, Random, Result, Split, Trajectories,
+    settings::{self, Overrides},
+};
 use pfnn_learn::{Abilities, Ability};
 use pfnn_nn::{
-    Backend, Context, Embedding, Fit, Fitted, ModelInfo, Parameters, Sampling, Trainer, Training, Untrained,
-    Weight,
+    Backend, Context, Embedding, Fit, Fitted, ModelFile, ModelInfo, Parameters, Sampling, Trainer, Training,
+    Untrained, Weight, restored_settings,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Surrogate, Transient, dense,
+    dense,
     network::{Network, Prepared},
-    objective::{Loss, TwoPhase},
-    penalties::Penalties,
-    surrogate::{Findings, Recipe},
+    objective::{Backward, Loss, TwoPhase},
+    penalties::{Penalties, PenaltySettings},
+    surrogate::{Findings, Header, RolloutOptions, Surrogate},
     transformer,
-    transient::{self, RELAXATION},
+    transient::{self, RELAXATION, Transient},
 };
 
 /// The largest window for which the sizes are chosen automatically.
@@ -188,11 +191,21 @@ impl Pfnn {
             prediction: self.prediction_weight,
             reconstruction: self.reconstruction_weight,
             latent: self.latent_weight,
-            backward: Some((backward, self.backward_weight, self.latent_backward_weight)),
+            backward: Some(Backward {
+                operator: backward,
+                decoded: self.backward_weight,
+                latent: self.latent_backward_weight,
+            }),
             horizon: 1,
             reencode_every: 1,
         };
-        TwoPhase::new(network, &loss, Some(Penalties::new(self, network, backward)?))
+        let penalties = PenaltySettings {
+            contraction_weight: self.contraction_weight,
+            consistency_weight: self.consistency_weight,
+            probes: self.probes,
+            projector_every: self.projector_every,
+        };
+        TwoPhase::new(network, &loss, Some(Penalties::new(penalties, network, backward)?))
     }
 
     fn prepare(&self, data: &Trajectories, context: &Context) -> Result<Prepared> {
@@ -211,6 +224,31 @@ impl Pfnn {
         };
         let objective = Box::new(self.objective(&network, backward)?);
         Ok(Prepared { info, transient, network, untrained: Untrained { objective, sampling } })
+    }
+
+    fn header(&self) -> Header {
+        Header {
+            name: "pfnn".into(),
+            settings: settings::to_overrides(self),
+            abilities: self.abilities(),
+            rollout: RolloutOptions {
+                reencode_every: self.reencode_every,
+                orthogonalize: self.orthogonalize,
+                constraints: None,
+            },
+            on_grid: None,
+        }
+    }
+}
+
+impl Surrogate {
+    /// Restores a saved [`Pfnn`]. `overrides` may change `reencode_every` and `orthogonalize`.
+    pub fn load_published(file: &ModelFile, overrides: &Overrides, backend: &Backend) -> Result<Self> {
+        let settings: Pfnn = restored_settings(file, overrides, &["orthogonalize", "reencode_every"])?;
+        Self::load(settings.header(), file, |transient, random| {
+            let (network, _backward) = settings.network(&file.info, transient, backend, random)?;
+            Ok(network)
+        })
     }
 }
 
@@ -260,9 +298,8 @@ impl Fit for Pfnn {
         trainer.run(&mut *objective, &training, self.noise, context)?;
 
         let (width, latent) = self.sizes(&info.layout)?;
-        let recipe =
-            Recipe::Published(Self { width: Some(width), latent: Some(latent), training, ..self.clone() });
-        let model = Surrogate::new(recipe, info, network, Findings { transient, ..Findings::default() })?;
+        let header = Self { width: Some(width), latent: Some(latent), training, ..self.clone() }.header();
+        let model = Surrogate::new(header, info, network, Findings { transient, ..Findings::default() })?;
         Ok(Fitted { model: Box::new(model), history: trainer.into_history() })
     }
 

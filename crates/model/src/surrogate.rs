@@ -1,27 +1,48 @@
 //! A trained PFNN as [`Dynamics`].
 
 use pfnn_core::{
-    Dynamics, Error, Result, Seed,
+    Dynamics, Error, Random, Result, Seed,
     settings::{self, Overrides},
 };
 use pfnn_learn::Abilities;
-use pfnn_nn::{
-    Backend, Constraints, Eigenvalues, Engine, Fit, Model, ModelFile, ModelInfo, OrDevice, Weight,
-    restored_settings,
-};
+use pfnn_nn::{Backend, Constraints, Eigenvalues, Engine, Model, ModelFile, ModelInfo, OrDevice, Weight};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Pfnn, PfnnPlus,
     network::Network,
     transient::{CONTRACTION, INVARIANT},
 };
 
-/// The settings that a model was made with.
-#[derive(Clone, Debug)]
-pub(crate) enum Recipe {
-    Published(Pfnn),
-    Plus(PfnnPlus),
+/// What a [`Surrogate`] needs to know of the settings that it was made with.
+pub(crate) struct Header {
+    /// The name that it is saved under.
+    pub name: String,
+    /// The settings that are saved with it.
+    pub settings: Overrides,
+    pub abilities: Option<Abilities>,
+    pub rollout: RolloutOptions,
+    /// `None` if the model is tied to the grid that it was trained on.
+    pub on_grid: Option<Box<OnGrid>>,
+}
+
+/// Rebuilds a saved model on a grid with these numbers of points, one for each of its axes.
+pub(crate) type OnGrid = dyn Fn(ModelFile, &[usize], &Backend) -> Result<Surrogate> + Send + Sync;
+
+/// The settings that change a roll-out without changing the weights.
+pub(crate) struct RolloutOptions {
+    /// The state is encoded afresh every this many steps; 0 is never.
+    pub reencode_every: usize,
+    /// Whether G_m is replaced by the nearest orthogonal matrix.
+    pub orthogonalize: bool,
+    /// `None` if the model obeys no constraints, whatever its file holds.
+    pub constraints: Option<ConstraintSwitches>,
+}
+
+/// Which of the constraints that were found in the data a roll-out obeys.
+pub(crate) struct ConstraintSwitches {
+    pub conserve_mean: bool,
+    pub remove_empty_modes: bool,
+    pub guard: bool,
 }
 
 /// What was found in the training data.
@@ -38,81 +59,61 @@ pub(crate) struct Findings {
 /// Its state is the standardised window, followed by the latent vector unless every step re-encodes.
 /// From a [cold start](pfnn_core::Start::Cold) it uses G_c for the length of the transient, and G_m after that.
 pub struct Surrogate {
-    recipe: Recipe,
+    header: Header,
     info: ModelInfo,
     network: Network,
     findings: Findings,
     engine: Engine,
-    /// The name and settings of a model that is a special case of this one.
-    alias: Option<(String, Overrides)>,
 }
 
-impl Recipe {
-    fn reencode_every(&self) -> usize {
-        match self {
-            Self::Published(settings) => settings.reencode_every,
-            Self::Plus(settings) => settings.reencode_every,
-        }
-    }
-
+impl RolloutOptions {
     /// Those of the `found` constraints that are switched on.
     fn active(&self, found: &Constraints) -> Constraints {
-        let Self::Plus(settings) = self else { return Constraints::default() };
+        let Some(switches) = &self.constraints else { return Constraints::default() };
         let mut active = found.clone();
-        active.conserved.retain(|_| settings.conserve_mean);
-        active.band.retain(|_| settings.remove_empty_modes);
-        active.bounds.retain(|_| settings.guard);
+        if !switches.conserve_mean {
+            active.conserved.clear();
+        }
+        if !switches.remove_empty_modes {
+            active.band.clear();
+        }
+        if !switches.guard {
+            active.bounds.clear();
+        }
         active
     }
 }
 
 impl Surrogate {
-    pub(crate) fn new(recipe: Recipe, info: ModelInfo, network: Network, findings: Findings) -> Result<Self> {
+    pub(crate) fn new(header: Header, info: ModelInfo, network: Network, findings: Findings) -> Result<Self> {
         findings.constraints.check(&info.layout)?;
         let learned = network.parameters.snapshot()?;
-        if matches!(&recipe, Recipe::Published(settings) if settings.orthogonalize) {
+        if header.rollout.orthogonalize {
             orthogonalize(&network)?;
         }
-        let graphs = network.rollout(findings.transient, recipe.reencode_every());
-        let constraints = recipe.active(&findings.constraints);
+        let graphs = network.rollout(findings.transient, header.rollout.reencode_every);
+        let constraints = header.rollout.active(&findings.constraints);
         let engine = Engine::new(&info, &network.embedding, &network.parameters, &graphs, &constraints)?;
         // The engine has its own copy, and a saved model keeps the operator that was learned.
         network.parameters.restore(&learned)?;
-        Ok(Self { recipe, info, network, findings, engine, alias: None })
+        Ok(Self { header, info, network, findings, engine })
     }
 
     /// The same model, saved under the `name` and `settings` of a special case such as a Koopman auto-encoder.
     pub fn known_as(self, name: &str, settings: Overrides) -> Self {
-        Self { alias: Some((name.into(), settings)), ..self }
+        Self { header: Header { name: name.into(), settings, ..self.header }, ..self }
     }
 
-    /// Restores a saved [`Pfnn`]. `overrides` may change `reencode_every` and `orthogonalize`.
-    pub fn load_published(file: &ModelFile, overrides: &Overrides, backend: &Backend) -> Result<Self> {
-        let settings = restored_settings(file, overrides, &["orthogonalize", "reencode_every"])?;
-        Self::load(Recipe::Published(settings), file, backend)
-    }
-
-    /// Restores a saved [`PfnnPlus`]. `overrides` may change `reencode_every`, `conserve_mean`,
-    /// `remove_empty_modes` and `guard`.
-    pub fn load_plus(file: &ModelFile, overrides: &Overrides, backend: &Backend) -> Result<Self> {
-        let settings = restored_settings(
-            file,
-            overrides,
-            &["conserve_mean", "guard", "reencode_every", "remove_empty_modes"],
-        )?;
-        Self::load(Recipe::Plus(settings), file, backend)
-    }
-
-    fn load(recipe: Recipe, file: &ModelFile, backend: &Backend) -> Result<Self> {
-        let (findings, random): (Findings, _) = (file.findings_as()?, &mut Seed::default().random());
-        let network = match &recipe {
-            Recipe::Published(settings) => {
-                settings.network(&file.info, findings.transient, backend, random)?.0
-            }
-            Recipe::Plus(settings) => settings.network(&file.info, findings.transient, backend, random)?,
-        };
+    /// Restores `file` into the network that `untrained` builds for a transient of so many frames.
+    pub(crate) fn load(
+        header: Header,
+        file: &ModelFile,
+        untrained: impl FnOnce(usize, &mut Random) -> Result<Network>,
+    ) -> Result<Self> {
+        let findings: Findings = file.findings_as()?;
+        let network = untrained(findings.transient, &mut Seed::default().random())?;
         network.parameters.load(file)?;
-        Self::new(recipe, file.info.clone(), network, findings)
+        Self::new(header, file.info.clone(), network, findings)
     }
 
     /// G_m, row-major, as it acts on column vectors.
@@ -134,7 +135,8 @@ impl Surrogate {
 /// Replaces G_m by the orthogonal factor of its polar decomposition.
 fn orthogonalize(network: &Network) -> Result<()> {
     let Weight::Matrix(id) = network.operator(INVARIANT) else { return Ok(()) };
-    let (parameters, size) = (&network.parameters, network.latent);
+    let parameters = &network.parameters;
+    let size = network.latent;
     let factors = parameters
         .matrix(Weight::Matrix(id))?
         .try_svd(true, true, f64::EPSILON, 100 * size)
@@ -157,21 +159,14 @@ impl Model for Surrogate {
     }
 
     fn to_file(&self) -> Result<ModelFile> {
-        let mut file = match (&self.alias, &self.recipe) {
-            (Some((name, settings)), _) => ModelFile::new(name, &self.info, settings),
-            (None, Recipe::Published(settings)) => ModelFile::new("pfnn", &self.info, settings),
-            (None, Recipe::Plus(settings)) => ModelFile::new("pfnn-plus", &self.info, settings),
-        };
+        let mut file = ModelFile::new(&self.header.name, &self.info, &self.header.settings);
         file.findings = settings::to_overrides(&self.findings);
         self.network.parameters.save(&mut file)?;
         Ok(file)
     }
 
     fn abilities(&self) -> Option<Abilities> {
-        match &self.recipe {
-            Recipe::Published(settings) => settings.abilities(),
-            Recipe::Plus(settings) => settings.abilities(),
-        }
+        self.header.abilities.clone()
     }
 
     fn operator_eigenvalues(&self) -> Result<Vec<(&'static str, Eigenvalues)>> {
@@ -188,20 +183,13 @@ impl Model for Surrogate {
     }
 
     fn on_grid(&self, points: &[usize]) -> Result<Box<dyn Model>> {
-        let (Recipe::Plus(settings), true) = (&self.recipe, points.len() == self.layout().grid.len()) else {
-            return Err(Error::shape(
-                "grid",
-                format!("{:?}", self.layout().grid_shape()),
-                format!("{points:?}"),
-            ));
-        };
-        let mut file = self.to_file()?;
-        for (axis, &points) in file.info.layout.grid.iter_mut().zip(points) {
-            settings.check_resized(axis, points)?;
-            (axis.length, axis.points) = (axis.spacing().map(|spacing| spacing * points as f64), points);
+        match &self.header.on_grid {
+            Some(rebuild) if points.len() == self.layout().grid.len() => {
+                Ok(Box::new(rebuild(self.to_file()?, points, self.network.parameters.backend())?))
+            }
+            _ => {
+                Err(Error::shape("grid", format!("{:?}", self.layout().grid_shape()), format!("{points:?}")))
+            }
         }
-        (file.info.provenance, file.info.last_frames) = (None, Vec::new());
-        file.info.check()?;
-        Ok(Box::new(Self::load(self.recipe.clone(), &file, self.network.parameters.backend())?))
     }
 }

@@ -5,9 +5,12 @@ use std::f64::consts::{PI, TAU};
 
 use nalgebra::DMatrix;
 use pfnn_core::{Error, Layout, Random, Result};
-use pfnn_nn::{Activation, Embedding, Graph, Linear, Node, ParameterId, Parameters, Sites, Stencil};
+use pfnn_nn::{Embedding, Linear, Parameters, Sites, Stencil};
 
-use crate::network::Layer;
+use crate::{
+    block::{Block, Branch},
+    network::Layer,
+};
 
 /// The side of the patch of grid points that a site of each stage covers.
 const PATCHES: [usize; 3] = [1, 2, 8];
@@ -24,51 +27,6 @@ pub(crate) struct Shape {
 
 pub(crate) fn suits(layout: &Layout) -> bool {
     layout.grid.len() == 2 && layout.grid.iter().all(|axis| axis.points.is_multiple_of(PATCHES[2]))
-}
-
-/// A layer norm, a pointwise layer and a depthwise convolution; and the layer that ends the branch.
-#[derive(Clone, Debug)]
-struct Branch {
-    expand: Linear,
-    kernel: ParameterId,
-    out: Linear,
-}
-
-impl Branch {
-    /// Adds to `x` what `combine` makes of `N` equal parts of the expanded channels.
-    fn apply<const N: usize>(
-        &self,
-        graph: &mut Graph,
-        x: Node,
-        combine: impl Fn(&mut Graph, [Node; N]) -> Node,
-    ) -> Node {
-        let normal = graph.normalize(x);
-        let expanded = graph.linear(normal, &self.expand);
-        let mixed = graph.depthwise(expanded, self.kernel, Stencil::NEAREST);
-        let width = mixed.width() / N;
-        let parts = std::array::from_fn(|part| graph.columns(mixed, part * width, width));
-        let combined = combine(graph, parts);
-        let change = graph.linear(combined, &self.out);
-        graph.add(x, change)
-    }
-}
-
-/// Attention across channels, then a gated feed-forward.
-#[derive(Clone, Debug)]
-pub(crate) struct Block {
-    attention: Branch,
-    temperatures: ParameterId,
-    feed_forward: Branch,
-}
-
-impl Block {
-    pub fn apply(&self, graph: &mut Graph, x: Node) -> Node {
-        let x = self.attention.apply(graph, x, |graph, parts| graph.attention(parts, self.temperatures));
-        self.feed_forward.apply(graph, x, |graph, [gate, value]| {
-            let gate = graph.activate(gate, Activation::Silu);
-            graph.multiply(gate, value)
-        })
-    }
 }
 
 struct Builder<'a> {
@@ -97,7 +55,8 @@ impl Builder<'_> {
 
     fn blocks(&mut self, name: &str, count: usize, width: usize, heads: usize) -> Result<Vec<Layer>> {
         let block = |index: usize| {
-            let (name, inner) = (format!("{name}.{index}"), (EXPANSION * width as f64) as usize);
+            let name = format!("{name}.{index}");
+            let inner = (EXPANSION * width as f64) as usize;
             Ok(Layer::Transformer(Box::new(Block {
                 attention: self.branch(&format!("{name}.attention"), width, width, 3)?,
                 temperatures: self.parameters.add(&format!("{name}.temperatures"), (1, heads), |_, _| 1.0)?,
@@ -140,7 +99,8 @@ fn smooth_modes(side: usize, variables: usize, count: usize) -> DMatrix<f64> {
 
 /// `modes` of small patches, laid side by side in one that is `factor` times as wide.
 fn tiled(modes: &DMatrix<f64>, side: usize, factor: usize) -> DMatrix<f64> {
-    let (variables, wide) = (modes.nrows() / (side * side), side * factor);
+    let variables = modes.nrows() / (side * side);
+    let wide = side * factor;
     DMatrix::from_fn(wide * wide * variables, factor * factor * modes.ncols(), |row, col| {
         let (x, y) = (row / variables / wide, row / variables % wide);
         let inner = (x % side * side + y % side) * variables + row % variables;
@@ -174,7 +134,8 @@ pub(crate) fn auto_encoder(
         }
     }
     let mut builder = Builder { parameters, random, identity_start: shape.identity_start };
-    let (variables, inputs) = (layout.channels(), embedding.window_width() + 2);
+    let variables = layout.channels();
+    let inputs = embedding.window_width() + 2;
     // What each channel holds of its patch at the start.
     let mut held = smooth_modes(1, variables, shape.width);
     let mut encoder = vec![
@@ -183,7 +144,8 @@ pub(crate) fn auto_encoder(
     ];
     let mut decoder = vec![builder.convolution("decoder.out", &held.transpose())?];
     for (stage, (side, blocks)) in PATCHES.into_iter().zip(shape.blocks).enumerate() {
-        let (width, heads) = (shape.width << stage, 1 << stage);
+        let width = shape.width << stage;
+        let heads = 1 << stage;
         let factor = PATCHES.get(stage + 1).map(|next| next / side);
         let narrow = factor.map_or(shape.latent / grids[2].count(), |factor| 2 * width / (factor * factor));
         let coarser =
