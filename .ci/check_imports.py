@@ -13,9 +13,6 @@ from pathlib import Path
 NAME = r"[A-Za-z_]\w*"
 USE = r"(?m)^ *(?:pub\S* )?use ([\w\s:{},*]*);"
 
-# Folders whose modules are known to import each other: in this one, `foreign` and `trajectories`.
-EXEMPT = ("crates/io/src/hdf5",)
-
 # A path such as `a::b::c`, by its segments. The crate's root is the empty one.
 RustPath = tuple[str, ...]
 
@@ -95,8 +92,6 @@ def main(crates: list[str]) -> int:
         source = Path(crate) / "src"
         for folder, graph in Crate(source).sibling_imports().items():
             place = source.joinpath(*folder)
-            if any(place.match(exempt) for exempt in EXEMPT):
-                continue
             try:
                 graphlib.TopologicalSorter(graph).prepare()
             except graphlib.CycleError as error:

@@ -212,6 +212,12 @@ pub fn training_steps() -> Vec<Workload> {
     }
     let briefly = |training: Training| Training { steps: STEPS, ..training };
     let (plus, fno, lstm) = (PfnnPlus::default(), Fno::default(), Lstm::default());
+    // A step on a table should take a time in proportion to its columns.
+    for columns in [250, 1000, 10_000] {
+        let defaults =
+            PfnnPlus { noise: Some(0.0), training: briefly(plus.training.clone()), ..plus.clone() };
+        workloads.push(training(&format!("plus-table-{columns}"), defaults, vector(columns), None));
+    }
     workloads.extend([
         training(
             "plus-plane",

@@ -70,6 +70,15 @@ impl Outputs {
         self.claim().map(drop)
     }
 
+    /// The same for outputs that several runs share, and which they keep apart by other means.
+    pub fn check_shared(&self) -> Result<()> {
+        self.spare_inputs()?;
+        if let Some(path) = self.folders.iter().chain(&self.report_folders).find(|path| path.is_file()) {
+            return Err(refusal(path, "is a file; name a folder"));
+        }
+        self.files.iter().try_for_each(|path| self.check_replaceable(path))
+    }
+
     /// Fails if an output cannot or must not be written, or if another run has claimed it.
     pub fn claim(&self) -> Result<Claim> {
         self.spare_inputs()?;

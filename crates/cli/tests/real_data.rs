@@ -84,7 +84,7 @@ fn each_file_is_read_without_flags() {
         session.json("inspect ice.csv")["problem"]
             .as_str()
             .unwrap()
-            .contains("from 17 to 664; pass --resample")
+            .contains("from 17 to 664; set --resample")
     );
     assert!(session.json("inspect ice.csv --resample")["problem"].is_null());
 }

@@ -36,7 +36,10 @@ pub use error::{Error, Result};
 pub use jacobian::{Jacobian, JacobianForm, JacobianTable};
 pub use layout::{Axis, Layout};
 pub use memory::check_memory;
-pub use rollout::{Outcome, Rollout, roll_out, roll_out_streamed, roll_out_streamed_within, roll_out_within, simulate, solver_diverged};
+pub use rollout::{
+    Outcome, Rollout, roll_out, roll_out_streamed, roll_out_streamed_within, roll_out_within, simulate,
+    solver_diverged,
+};
 pub use seed::{Random, Seed};
 pub use split::{Blocks, Split};
 pub use steering::{Inputs, Steering};

@@ -52,7 +52,13 @@ struct Coverage {
     has_diverged: bool,
 }
 
-fn coverage(model: &dyn Dynamics, starts: &Starts, scales: &Scales, noise: &[f64], seed: Seed) -> Result<Coverage> {
+fn coverage(
+    model: &dyn Dynamics,
+    starts: &Starts,
+    scales: &Scales,
+    noise: &[f64],
+    seed: Seed,
+) -> Result<Coverage> {
     let layout = model.layout();
     let mut states = starts.repeated(MEMBERS).lift(model)?;
     states.steering.noise = noise.to_vec();
@@ -67,7 +73,8 @@ fn coverage(model: &dyn Dynamics, starts: &Starts, scales: &Scales, noise: &[f64
         }
         seen[member] += values.len();
     };
-    let outcomes = roll_out_streamed_within(model, &mut states, starts.steps(), &scales.divergence_bounds(), widen)?;
+    let outcomes =
+        roll_out_streamed_within(model, &mut states, starts.steps(), &scales.divergence_bounds(), widen)?;
 
     let varies: Vec<_> = scales.deviations.iter().map(|&deviation| deviation > 0.0).collect();
     let mut is_scored = varies.repeat(layout.sites());
@@ -91,7 +98,8 @@ fn coverage(model: &dyn Dynamics, starts: &Starts, scales: &Scales, noise: &[f64
 /// The steps for which `model` beats the mean frame of `train`.
 fn horizon(model: &dyn Dynamics, train: &Trajectories, starts: &Starts, scales: &Scales) -> Result<usize> {
     let own = ForecastErrors::measure(model, starts, Start::Warm, scales)?.by_lead();
-    let climate = ForecastErrors::measure(&Reference::climatology(train), starts, Start::Warm, scales)?.by_lead();
+    let climate =
+        ForecastErrors::measure(&Reference::climatology(train), starts, Start::Warm, scales)?.by_lead();
     // Without a margin, a forecast that decays to the mean would beat climatology for as long as chance allows.
     Ok(own.iter().zip(climate).take_while(|(own, climate)| own.mean <= SKILL_MARGIN * climate.mean).count())
 }
@@ -109,7 +117,8 @@ pub fn calibrate(
     let effort = Effort::for_frames_of(validation.frame_len());
     let scales = Scales::of(train).reaching(&validation.extremes());
     let room = validation.lengths().max().unwrap_or(0).saturating_sub(model.history()) * 3 / 4;
-    let starts = Starts::spread(validation, model.history(), room.clamp(1, effort.forecast_steps), effort.forecasts)?;
+    let starts =
+        Starts::spread(validation, model.history(), room.clamp(1, effort.forecast_steps), effort.forecasts)?;
     let mut calibration = Calibration::default();
     calibration.lead = starts.steps();
     calibration.horizon = horizon(model, train, &starts, &scales)?;

@@ -25,7 +25,7 @@ mod slurm;
 mod stability;
 mod studies;
 
-pub use matrix::{Estimate, Estimates, Folder, Matrix, Request, Shard, shell_line, with_flags};
+pub use matrix::{Estimate, Estimates, Folder, Hardware, Matrix, Request, Shard, shell_line, with_flags};
 pub use pfnn_eval::{Benchmark, Exponents, Observables, Protocol};
 pub use pfnn_learn::{Event, News};
 pub use pfnn_workflow::{
@@ -33,5 +33,5 @@ pub use pfnn_workflow::{
     ModelKind, OWN_DATA, Registry, Stream, SystemKind, Trained, Written, conform, evaluate, forecast,
     read_inputs,
 };
-pub use slurm::{Slurm, Submission};
+pub use slurm::{Placement, Slurm, Submission};
 pub use stability::{Stability, loss_results, loss_scores, warn_of_noisy_beta};

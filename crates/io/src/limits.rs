@@ -5,6 +5,9 @@ use pfnn_core::{Error, Result};
 /// The way out for a file that is too large, and whose format cannot be read in parts.
 pub(crate) const CONVERT: &str = "convert it to HDF5 or npy, which can be streamed at any size";
 
+/// An array is held as it was stored, and again in the order of trajectories.
+const COPIES: usize = 2;
+
 /// What a refusal of too many values advises.
 #[derive(Clone, Copy)]
 pub(crate) enum Advice {
@@ -14,9 +17,11 @@ pub(crate) enum Advice {
     Convert,
 }
 
-/// The number of values in an array of this `shape`, if one array in memory may hold them.
+/// The number of values in an array of this `shape`, if memory can hold it while it is read.
 pub(crate) fn checked_values(what: &str, shape: &[usize], advice: Advice) -> Result<usize> {
-    pfnn_core::checked_values(what, shape).map_err(|error| match advice {
+    let with_copy =
+        |count| pfnn_core::check_memory(&format!("reading {what}"), &[COPIES, count]).map(|()| count);
+    pfnn_core::checked_values(what, shape).and_then(with_copy).map_err(|error| match advice {
         Advice::None => error,
         Advice::Convert => Error::Data(format!("{error}; {CONVERT}")),
     })

@@ -149,6 +149,7 @@ fn inflate(packed: Elements) -> Result<Vec<u8>> {
     decoder.read_exact(&mut bytes).map_err(failed)?;
     let claimed = u64::from(Elements { bytes: &bytes, ..packed }.word(1)?);
 
+    pfnn_core::check_memory("a compressed variable", &[claimed as usize / size_of::<f64>()])?;
     // The checksum is compared at the end of the stream, which asking for one byte too many reaches.
     let padded = claimed.next_multiple_of(ALIGNMENT as u64);
     let found = decoder.by_ref().take(padded + 1).read_to_end(&mut bytes).map_err(failed)? as u64;

@@ -10,6 +10,7 @@ use pfnn_core::{Error, Result};
 use crate::{
     Array, calendar,
     entry::Entry,
+    limits::{self, Advice},
     slab::{self, Slab},
 };
 
@@ -112,7 +113,7 @@ fn decode(npy: NpyFile<impl Read>, shape: Vec<usize>) -> Result<Array> {
 pub(crate) fn read_from(reader: impl Read, bytes: u64) -> Result<Array> {
     let npy = NpyFile::new(reader).map_err(unreadable)?;
     let shape = shape(&npy);
-    pfnn_core::checked_values("the array", &shape)?;
+    limits::checked_values("the array", &shape, Advice::None)?;
     checked_width(&npy, bytes)?;
     decode(npy, shape)
 }

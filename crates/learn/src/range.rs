@@ -28,7 +28,8 @@ impl TrainingRange {
             let mut lulls = vec![0; channels];
             for frame in values.chunks_exact(data.frame_len()) {
                 for (channel, (range, lull)) in ranges.iter_mut().zip(&mut lulls).enumerate() {
-                    let is_tiny = frame[channel..].iter().step_by(channels).all(|&value| range.is_tiny(value));
+                    let is_tiny =
+                        frame[channel..].iter().step_by(channels).all(|&value| range.is_tiny(value));
                     *lull = if is_tiny { *lull + 1 } else { 0 };
                     range.longest_lull = range.longest_lull.max(*lull);
                 }

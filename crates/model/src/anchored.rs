@@ -10,6 +10,7 @@ use crate::network::{Layer, Network};
 pub(crate) struct Shape {
     pub radius: usize,
     pub width: usize,
+    /// The size of the operators.
     pub latent: usize,
     /// Hidden layers of φ, and residual blocks after them.
     pub encoder: (usize, usize),
@@ -99,8 +100,10 @@ pub(crate) fn network(
     backend: &Backend,
     random: &mut Random,
 ) -> Result<Network> {
-    let (anchor, latent) = (embedding.frame_width(), shape.latent);
-    pfnn_core::settings::within("latent", latent, anchor + 1..=4096)?;
+    let anchor = embedding.frame_width();
+    // An operator costs the cube of its size. One that is too small to hold x acts on φ(x) alone.
+    let bypassing = if shape.latent > anchor { 0 } else { anchor };
+    let latent = bypassing + shape.latent;
     let mut builder =
         Builder { parameters: Parameters::new(backend), embedding: &embedding, width: shape.width, random };
     let mut encoder = builder.stack(
@@ -118,7 +121,7 @@ pub(crate) fn network(
         let table = parameters.add("encoder.positions", (places, shape.width), |_, _| 0.0)?;
         encoder.insert(1, Layer::Positions(Positions { table, period: shape.period.clone() }));
     }
-    let square = (latent, latent);
+    let square = (shape.latent, shape.latent);
     let mut operators = vec![Weight::Cayley {
         rotation: parameters.add("invariant.rotation", square, |_, _| 0.0)?,
         damping: None,
@@ -126,9 +129,10 @@ pub(crate) fn network(
     if shape.contraction {
         let rotation = parameters.add("contraction.rotation", square, |_, _| 0.0)?;
         // AᵀA has no gradient at A = 0.
-        let damping = parameters
-            .add("contraction.damping", square, |_, _| 0.03 * random.normal() / (latent as f64).sqrt())?;
+        let damping = parameters.add("contraction.damping", square, |_, _| {
+            0.03 * random.normal() / (shape.latent as f64).sqrt()
+        })?;
         operators.push(Weight::Cayley { rotation, damping: Some(damping) });
     }
-    Ok(Network { parameters, embedding, encoder, decoder, anchored: true, latent, operators })
+    Ok(Network { parameters, embedding, encoder, decoder, anchored: true, latent, bypassing, operators })
 }

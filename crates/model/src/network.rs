@@ -32,6 +32,8 @@ pub(crate) struct Network {
     /// Whether z = [x, encoder(x)] and D(z) = z's first part + decoder(z).
     pub anchored: bool,
     pub latent: usize,
+    /// The first channels of z, which the operators leave as they are.
+    pub bypassing: usize,
     /// G_m, then G_c if there is one.
     pub operators: Vec<Weight>,
 }
@@ -101,7 +103,14 @@ impl Network {
     }
 
     pub fn multiply(&self, graph: &mut Graph, latent: Node, operator: Weight) -> Node {
-        graph.linear(latent, &Linear::operator(operator, self.latent))
+        let layer = Linear::operator(operator, self.latent - self.bypassing);
+        if self.bypassing == 0 {
+            return graph.linear(latent, &layer);
+        }
+        let kept = graph.leading(latent, self.bypassing);
+        let features = graph.columns(latent, self.bypassing, layer.outputs);
+        let advanced = graph.linear(features, &layer);
+        graph.concat(kept, advanced)
     }
 
     /// The roll-out that uses G_c for `transient` steps. Only if it does not re-encode at every step is the

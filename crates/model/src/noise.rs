@@ -29,7 +29,8 @@ pub(crate) fn train_and_choose<M: Model + 'static>(
         Ok(Candidate::new(noise, Box::new(surrogate(noise)?), objective.parameters().snapshot()?))
     };
     let search = NoiseSearch::new(Retraining::FineTuning, validation, context.progress, context.cancel());
-    let (noise, _, weights) = search.run(train(training, least)?, |noise| train(&tuning, noise))?.into_parts();
+    let (noise, _, weights) =
+        search.run(train(training, least)?, |noise| train(&tuning, noise))?.into_parts();
     objective.parameters().restore(&weights)?;
     Ok(noise)
 }

@@ -18,6 +18,11 @@ use crate::{
     transient::{self, RELAXATION, Transient},
 };
 
+/// For a vector of more values than this, the operators keep this size, so that the cost is linear in the values.
+const WIDE: usize = 128;
+/// The most values of a frame without a grid.
+const WIDEST: usize = 20_000;
+
 /// Our PFNN: the published phases and linear operators, with the constraints exact and the weights
 /// shared across the grid. A setting left at `None` is chosen from the data and stored in the model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,7 +37,8 @@ pub struct PfnnPlus {
     pub radius: Option<usize>,
     /// Channels in each hidden layer.
     pub width: Option<usize>,
-    /// Latent channels at each site.
+    /// The latent channels at each site that the operators act on. If they outnumber the site's values, they include
+    /// those; if not, they are all learned, and the values pass by the operators.
     pub latent: Option<usize>,
     /// The encoder's hidden layers.
     pub depth: Option<usize>,
@@ -132,6 +138,7 @@ impl PfnnPlus {
         let patch = self.patch.or([4, 2].into_iter().filter(|_| axes == 2).find(divides)).unwrap_or(1);
         let anchor = layout.channels() * patch.pow(axes as u32);
         let (radius, width, latent, depth, blocks) = match axes {
+            0 if anchor > WIDE => (0, 256, WIDE, 3, 0),
             0 => (0, (4 * anchor * self.delays).clamp(96, 256), 2 * anchor, 3, 0),
             1 => ((layout.sites() / 2).min(10), 96, 2 * anchor, 3, 0),
             _ => (0, (2 * anchor).max(32), 3 * anchor, 1, 11),
@@ -167,6 +174,12 @@ impl PfnnPlus {
         backend: &Backend,
         random: &mut Random,
     ) -> Result<Network> {
+        let channels = self.seen(&info.layout).channels();
+        if channels > WIDEST {
+            return Err(Error::Unsuitable(format!(
+                "`pfnn-plus` takes up to {WIDEST} variables, not {channels}; if they are points of a grid, say so with option `axes` or option `periodic`"
+            )));
+        }
         let settings = self.resolved(&info.layout);
         let [patch, radius, width, latent, depth, blocks] = [
             settings.patch,

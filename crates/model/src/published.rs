@@ -181,7 +181,16 @@ impl Pfnn {
             operators.push(Weight::Matrix(identity("contraction")?));
         }
         Ok((
-            Network { parameters, embedding, encoder, decoder, anchored: false, latent, operators },
+            Network {
+                parameters,
+                embedding,
+                encoder,
+                decoder,
+                anchored: false,
+                latent,
+                bypassing: 0,
+                operators,
+            },
             backward,
         ))
     }

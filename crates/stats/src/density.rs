@@ -52,7 +52,8 @@ impl Kde {
         };
         let bins = ((high - low) / spacing) as usize + 2 * reach + 2;
         let kernel = (0..=2 * reach).map(at).collect();
-        let mut kde = Self { start: low - REACH * bandwidth, spacing, kernel, truth: vec![0.0; bins], least_density };
+        let mut kde =
+            Self { start: low - REACH * bandwidth, spacing, kernel, truth: vec![0.0; bins], least_density };
         kde.truth = kde.density(truth);
         Ok(kde)
     }
@@ -116,8 +117,11 @@ impl Densities {
             false => Projection::Linear(PrincipalComponents::fit(truth, count)?),
         };
         let mut densities = Self { projection, estimates: Vec::new() };
-        densities.estimates =
-            densities.project(truth)?.iter().map(|values| Kde::with_floor(values, floor)).collect::<Result<_>>()?;
+        densities.estimates = densities
+            .project(truth)?
+            .iter()
+            .map(|values| Kde::with_floor(values, floor))
+            .collect::<Result<_>>()?;
         Ok(densities)
     }
 

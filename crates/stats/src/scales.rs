@@ -103,7 +103,11 @@ impl Scales {
 
     /// These weights on squared errors, and then [`Self::squared_percent`], give them in percent of the range.
     pub(crate) fn range_weights(&self) -> Vec<f64> {
-        if self.is_pooled { vec![1.0; self.ranges.len()] } else { self.ranges.iter().map(inverse_square).collect() }
+        if self.is_pooled {
+            vec![1.0; self.ranges.len()]
+        } else {
+            self.ranges.iter().map(inverse_square).collect()
+        }
     }
 
     pub(crate) fn squared_percent(&self) -> f64 {

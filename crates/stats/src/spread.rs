@@ -17,4 +17,3 @@ impl Spread {
         Self { mean, deviation: (squares / (count - 1.0).max(0.0)).sqrt() }
     }
 }
-

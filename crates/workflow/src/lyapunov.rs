@@ -43,7 +43,12 @@ impl ExponentSearch {
     }
 
     /// From states spread over `data`, or else from random initial states.
-    pub fn of_system(&self, built: &BuiltSystem, data: Option<&Trajectories>, progress: &Listener) -> Result<FoundExponents> {
+    pub fn of_system(
+        &self,
+        built: &BuiltSystem,
+        data: Option<&Trajectories>,
+        progress: &Listener,
+    ) -> Result<FoundExponents> {
         let system = &built.cancel.watching(&*built.system);
         let spectrum = match data {
             Some(data) => self.exponents.from_data(system, data, self.seed)?,
@@ -85,7 +90,9 @@ impl ExponentSearch {
     fn conclude(&self, spectrum: Spectrum, dynamics: &dyn Dynamics, progress: &Listener) -> FoundExponents {
         let used = &spectrum.settings;
         if (used.interval, used.perturbation) != (self.exponents.interval, self.exponents.perturbation) {
-            let size = used.perturbation.map_or("the default `perturbation`".into(), |size| format!("`perturbation` {size:e}"));
+            let size = used
+                .perturbation
+                .map_or("the default `perturbation`".into(), |size| format!("`perturbation` {size:e}"));
             progress(Progress::Warning(format!(
                 "the offsets left the linear range or drowned in rounding, so they were followed again with `interval` {} and {size}",
                 used.interval

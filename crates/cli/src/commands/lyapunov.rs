@@ -57,9 +57,7 @@ impl Lyapunov {
         let trained = Trained::load(path, registry, &search.subject_settings, &backend)?;
         let dataset =
             paths.map(|paths| self.reading.open_for(&trained, paths, false, console)).transpose()?;
-        search.of_model(&trained, dataset.map(|dataset| dataset.loaded.data), &|progress| {
-            console.hear(progress)
-        })
+        search.of_model(&trained, dataset.map(|dataset| dataset.loaded.data), &hear)
     }
 
     pub fn run(self, environment: &Environment) -> anyhow::Result<()> {

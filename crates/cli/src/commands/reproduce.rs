@@ -1,10 +1,11 @@
 use std::path::{Path, PathBuf};
 
-use pfnn_experiments::{Folder, Matrix, Request, Shard, Slurm};
+use pfnn_experiments::{Folder, Hardware, Matrix, Placement, Request, Shard, Slurm};
 use pfnn_results::{Results, Row, Status};
 use serde_json::json;
 
 use crate::{
+    console::Console,
     environment::Environment,
     options::{Checkpointing, Device},
     outputs::Outputs,
@@ -68,19 +69,25 @@ struct Cluster {
     /// Run only share I of N, counted from 1
     #[arg(long, value_name = "I/N", group = "part")]
     shard: Option<Shard>,
+    /// Make that a share of only the cells that use the `device`, or of those that need just the `cpu`
+    #[arg(long, value_name = "KIND", requires = "shard")]
+    cells: Option<Hardware>,
     /// Only gather the finished cells into the results and the report
     #[arg(long, group = "part")]
     merge: bool,
     /// Submit those three steps to Slurm
     #[arg(long, group = "part")]
     slurm: bool,
-    /// Slurm's partition
+    /// Slurm's partition; with --gpus, only that of the cells that use them
     #[arg(long, value_name = "NAME", requires = "slurm")]
     partition: Option<String>,
+    /// The partition of the jobs that use no GPU
+    #[arg(long, value_name = "NAME", requires = "slurm")]
+    cpu_partition: Option<String>,
     /// Each job's time limit, such as 12:00:00
     #[arg(long, value_name = "LIMIT", requires = "slurm")]
     time: Option<String>,
-    /// GPUs for each shard; goes with --device
+    /// 1 gives a GPU to each shard that trains a network; goes with --device
     #[arg(long, value_name = "N", default_value_t = 0, requires = "slurm")]
     gpus: u16,
     /// Cores for each job
@@ -89,12 +96,59 @@ struct Cluster {
     /// Shards in the job array [default: one for each training]
     #[arg(long, value_name = "N", requires = "slurm")]
     shards: Option<usize>,
+    /// The most shards of an array that run at once
+    #[arg(long, value_name = "N", requires = "slurm")]
+    max_running: Option<usize>,
     /// A further argument of sbatch, as in --sbatch=--mem=32G
     #[arg(long, value_name = "ARGUMENT", requires = "slurm", allow_hyphen_values = true)]
     sbatch: Vec<String>,
+    /// The same for only the array that trains the networks
+    #[arg(long, value_name = "ARGUMENT", requires = "slurm", allow_hyphen_values = true)]
+    sbatch_cells: Vec<String>,
     /// Wait until the last job has ended
     #[arg(long, requires = "slurm")]
     wait: bool,
+}
+
+impl Cluster {
+    fn wishes(&self) -> (Slurm, Placement) {
+        let Self { gpus, cpus, shards, wait, .. } = *self;
+        let partition = self.partition.clone();
+        let slurm = Slurm {
+            partition,
+            time: self.time.clone(),
+            gpus,
+            cpus,
+            shards,
+            extra: self.sbatch.clone(),
+            wait,
+        };
+        let mut placement = Placement::default();
+        placement.cpu_partition = self.cpu_partition.clone();
+        placement.max_running = self.max_running;
+        placement.cells_extra = self.sbatch_cells.clone();
+        (slurm, placement)
+    }
+
+    fn submit(&self, matrix: &Matrix, folder: &Folder, console: &Console) -> anyhow::Result<()> {
+        let (slurm, placement) = self.wishes();
+        let reserved = slurm.gpus_reserved(&matrix.request().device);
+        if reserved < slurm.gpus {
+            console.warn(format!("a shard uses one GPU, so each reserves {reserved}, not {}", slurm.gpus));
+        }
+        let jobs = slurm.submit_placed(&std::env::current_exe()?, matrix, folder, &placement)?;
+        let cpu_cells =
+            jobs.cpu_cells.as_ref().map_or(String::new(), |id| format!(", {id} (cells without a GPU)"));
+        let text = format!(
+            "jobs {} (data), {} ({} shards){cpu_cells} and {} (merge); the results and logs go to {}",
+            jobs.data,
+            jobs.cells,
+            jobs.shards,
+            jobs.merge,
+            folder.path().display()
+        );
+        console.result(text, serde_json::to_value(&jobs)?)
+    }
 }
 
 /// Fails if any of `rows` failed or is pending.
@@ -140,7 +194,10 @@ impl Reproduce {
         };
         let news = |label: &str, event| console.show(label, event);
         let matrix = Matrix::new(registry, request)?.cancelled_by(environment.cancel());
-        if !(cluster.slurm || cluster.prepare || cluster.merge) {
+        if cluster.slurm {
+            let (slurm, placement) = cluster.wishes();
+            slurm.check(&matrix, &placement)?;
+        } else if !(cluster.prepare || cluster.merge || cluster.shard.is_some()) {
             self.device.open(environment)?;
         }
         if self.dry_run {
@@ -149,27 +206,17 @@ impl Reproduce {
         }
         if !Folder::exists(&path) {
             anyhow::ensure!(!cluster.merge, "{}: no experiment has run there", path.display());
-            // Results from elsewhere are not ours to replace.
-            Outputs::new(self.force, &self.settings.config).results(Some(&path)).check()?;
         }
+        // Results from elsewhere are not ours to replace. Runs in one folder are kept apart by its own locks.
+        let may_replace = self.force || Folder::exists(&path);
+        Outputs::new(may_replace, &self.settings.config).results(Some(&path)).check_shared()?;
         let waiting =
             || console.warn(format!("another run is using {}; waiting for it to end", path.display()));
         let is_part = cluster.slurm || cluster.prepare || cluster.merge || cluster.shard.is_some();
         let folder = if is_part { Folder::share(&path, &waiting) } else { Folder::own(&path, &waiting) }?;
 
         if cluster.slurm {
-            let Cluster { partition, time, gpus, cpus, shards, sbatch: extra, wait, .. } = cluster;
-            let slurm = Slurm { partition, time, gpus, cpus, shards, extra, wait };
-            let jobs = slurm.submit(&std::env::current_exe()?, &matrix, &folder)?;
-            let text = format!(
-                "jobs {} (data), {} ({} shards) and {} (merge); the results and logs go to {}",
-                jobs.data,
-                jobs.cells,
-                jobs.shards,
-                jobs.merge,
-                path.display()
-            );
-            return console.result(text, serde_json::to_value(&jobs)?);
+            return cluster.submit(&matrix, &folder, console);
         }
         environment.interrupts.defer()?;
         if cluster.prepare {
@@ -180,6 +227,7 @@ impl Reproduce {
             );
         }
         if let Some(shard) = cluster.shard {
+            let shard = cluster.cells.map_or(shard, |hardware| shard.only(hardware));
             let cells = Results::new(matrix.run_shard(&folder, shard, &news)?);
             let notes =
                 cells.rows.iter().filter_map(|row| Some(format!("\n{}: {}", row.system, row.excuse()?)));

@@ -18,13 +18,26 @@ impl Session {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
 
+    /// The command with these arguments, not yet started.
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_pfnn"));
+        command.args(line.split_whitespace()).current_dir(&self.0);
+        command
+    }
+
+    /// The names of the files and folders that it holds, sorted.
+    #[allow(dead_code, reason = "not every test file looks at the folder")]
+    pub fn names(&self) -> Vec<String> {
+        let entries = std::fs::read_dir(&self.0).unwrap();
+        let mut names: Vec<_> =
+            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
     /// The exit status, standard output and standard error.
     pub fn run(&self, line: &str) -> (i32, String, String) {
-        let output = Command::new(env!("CARGO_BIN_EXE_pfnn"))
-            .args(line.split_whitespace())
-            .current_dir(&self.0)
-            .output()
-            .unwrap();
+        let output = self.command(line).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
     }

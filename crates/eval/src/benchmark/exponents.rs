@@ -14,7 +14,8 @@ impl Benchmark {
     /// The leading exponent from many long orbits, and a costlier spectrum from a single one.
     pub(super) fn exponents(&self, dynamics: &dyn Dynamics, protocol: &Protocol) -> Result<Scores> {
         let usual = Exponents { interval: protocol.lyapunov_interval, ..Exponents::default() };
-        let leading = Exponents { orbits: protocol.lyapunov_orbits, steps: Some(protocol.lyapunov_steps), ..usual };
+        let leading =
+            Exponents { orbits: protocol.lyapunov_orbits, steps: Some(protocol.lyapunov_steps), ..usual };
         let count = protocol.spectrum_count.min(dynamics.state_len());
         let whole = Exponents { count, orbits: 1, steps: Some(protocol.spectrum_steps), ..usual };
 
@@ -44,7 +45,8 @@ impl Benchmark {
         let starts = Starts::spread(&self.settled, self.history, 1, settings.orbits)?.lift(dynamics)?;
         // Of a long spectrum, only the part that gives the dimension is worth a second measurement.
         let suffices = |spectrum: &Spectrum| {
-            spectrum.resolved() == settings.count || (settings.count > SMALL && !spectrum.dimension().is_nan())
+            spectrum.resolved() == settings.count
+                || (settings.count > SMALL && !spectrum.dimension().is_nan())
         };
         match settings.estimator(dynamics)?.measure_until(dynamics, &starts, Seed::default(), suffices) {
             Err(Error::Diverged(_)) => Ok(None),

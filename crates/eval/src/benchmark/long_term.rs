@@ -43,8 +43,11 @@ impl Units {
         let standard = |(value, (mean, &deviation)): (&f64, (&f64, &f64))| {
             if deviation > 0.0 { (value - mean) / deviation } else { 0.0 }
         };
-        let convert = |values: &Vec<f64>| values.iter().zip(means.iter().zip(deviations).cycle()).map(standard).collect();
-        Trajectories::new(data.layout().clone(), data.series().iter().map(convert).collect(), data.dt).map(Cow::Owned)
+        let convert = |values: &Vec<f64>| {
+            values.iter().zip(means.iter().zip(deviations).cycle()).map(standard).collect()
+        };
+        Trajectories::new(data.layout().clone(), data.series().iter().map(convert).collect(), data.dt)
+            .map(Cow::Owned)
     }
 }
 
@@ -84,7 +87,8 @@ impl LongTerm {
         let measured = &*truth.without_inputs();
         let units = Units::of(measured);
         let truth = &*units.convert(measured)?;
-        let densities = if matches!(units, Units::Fixed) { Densities::in_fixed_units } else { Densities::new };
+        let densities =
+            if matches!(units, Units::Fixed) { Densities::in_fixed_units } else { Densities::new };
         let vorticity = protocol.vorticity.unwrap_or(truth.layout().variables == ["vorticity"]);
         let held = truth.total_frames() * truth.frame_len().min(8) / 16;
         let segment =

@@ -157,8 +157,12 @@ impl Benchmark {
             let mut states = Starts::spread(&first, dynamics.history(), 1, first.count())?
                 .lift(dynamics)?
                 .starting(Start::Cold);
-            let orbits =
-                roll_out_within(dynamics, &mut states, protocol.approach_steps, &self.scales.divergence_bounds())?;
+            let orbits = roll_out_within(
+                dynamics,
+                &mut states,
+                protocol.approach_steps,
+                &self.scales.divergence_bounds(),
+            )?;
             self.approach(&orbits.frames, &mut scores);
         }
         Ok(scores)

@@ -36,7 +36,12 @@ impl Benchmark {
         Starts::spread(&self.first_half, self.history, room, count)?.lift(dynamics)
     }
 
-    pub(super) fn roll_outs(&self, dynamics: &dyn Dynamics, protocol: &Protocol, scores: &mut Scores) -> Result<()> {
+    pub(super) fn roll_outs(
+        &self,
+        dynamics: &dyn Dynamics,
+        protocol: &Protocol,
+        scores: &mut Scores,
+    ) -> Result<()> {
         let bounds = self.whole_scales.usual_bounds();
         let mut states = self.roll_out_starts(dynamics, protocol.rollouts)?;
         let divergence = self.scales.divergence_bounds().joined(&bounds);
@@ -49,13 +54,19 @@ impl Benchmark {
 
         let mut tally = Tally::default();
         let ends = rollout.outcomes.iter().zip(rollout.frames.series());
-        let bounded = ends.filter(|&(&outcome, frames)| outcome == Outcome::Completed && bounds.contain(frames));
+        let bounded =
+            ends.filter(|&(&outcome, frames)| outcome == Outcome::Completed && bounds.contain(frames));
         tally.add(&states, bounded.count());
         // Longer roll-outs can tell nothing new of a model that is already unbounded.
         if protocol.endurance_steps > 0 && tally.bounded_members == tally.members {
             let mut states = self.roll_out_starts(dynamics, protocol.endurance_rollouts)?;
-            let outcomes =
-                roll_out_streamed_within(dynamics, &mut states, protocol.endurance_steps, &bounds, |_, _| {})?;
+            let outcomes = roll_out_streamed_within(
+                dynamics,
+                &mut states,
+                protocol.endurance_steps,
+                &bounds,
+                |_, _| {},
+            )?;
             tally.add(&states, count_completed(&outcomes));
         }
         scores.set("bounded_fraction", tally.bounded_members as f64 / tally.members as f64);

@@ -95,8 +95,12 @@ impl Benchmark {
         self.summarize(&errors, scores);
 
         let first = Starts::spread(&self.settled, self.history, starts.steps(), 1)?;
-        let sample =
-            roll_out_within(dynamics, &mut first.lift(dynamics)?, starts.steps(), &self.scales.divergence_bounds())?;
+        let sample = roll_out_within(
+            dynamics,
+            &mut first.lift(dynamics)?,
+            starts.steps(),
+            &self.scales.divergence_bounds(),
+        )?;
         scores.draw("sample_forecast", self.sample(sample.frames.window(0, 0..starts.steps())));
 
         let initial = self.initial.select(|_, _| 0..dynamics.history() + 10);

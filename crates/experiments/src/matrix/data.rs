@@ -6,7 +6,7 @@ use pfnn_core::{Error, Result, Seed, Split, Start, Trajectories};
 use pfnn_io::{Arrangement, ReadOptions};
 use serde_json::json;
 
-use super::{Folder, plan::SystemPlan};
+use super::{folder::Folder, plan::SystemPlan};
 use crate::Benchmark;
 
 /// A system's data, loaded when a cell first needs it.
@@ -31,15 +31,17 @@ impl Part<'_> {
         folder.data().join(format!("{name}.{}.{:016x}.h5", self.name, Seed(0).derive(&key.to_string()).0))
     }
 
-    /// Simulates and stores it, unless the folder has it.
+    /// Simulates and stores it, unless the folder has it intact.
     fn make(&self, folder: &Folder) -> Result<Option<Trajectories>> {
-        let (path, _claim) = (self.path(folder), folder.claim(&format!("{}.{}", self.plan.name, self.name))?);
-        if path.exists() {
+        let _claim = folder.claim(&format!("{}.{}", self.plan.name, self.name))?;
+        let path = self.path(folder);
+        if folder.checksums().is_intact(&path) {
             return Ok(None);
         }
         let data =
             self.plan.built.simulate(self.count, self.frames, Seed(self.plan.data.seed).derive(self.name))?;
-        pfnn_io::write(&path, &data, &Arrangement::standard(&data)).map(|()| Some(data))
+        folder.checksums().write(&path, |path| pfnn_io::write(path, &data, &Arrangement::standard(&data)))?;
+        Ok(Some(data))
     }
 
     fn load(&self, folder: &Folder) -> Result<Trajectories> {

@@ -6,12 +6,24 @@ use std::{
 };
 
 use pfnn_core::{Error, Result};
-use pfnn_results::{Results, Row};
+use pfnn_learn::ModelFile;
+use pfnn_results::{Results, Row, Scores, Status};
+use pfnn_workflow::{read_model_file, write_model_file};
 use serde_json::{Value, json};
 
+use super::checksums::{Checksums, remove};
+
 const CELLS: &str = "cells";
+const CHECKSUMS: &str = "checksums";
 const DATA: &str = "data";
 const LOCKS: &str = "locks";
+
+/// The extensions of a cell's files. One that failed or does not apply is kept apart from one that is finished.
+const FINISHED: &str = "h5";
+const UNFINISHED: &str = "unfinished";
+const WEIGHTS: &str = "safetensors";
+/// What the weights depend on, and what they cost.
+const TRAINING: &str = "training";
 
 /// The folder of an experiment, held against other runs for as long as this lives. The operating system
 /// lets go of it when a run is killed.
@@ -45,7 +57,9 @@ impl Folder {
             let is_ours = |entry: &DirEntry| {
                 entry.file_type().is_ok_and(|kind| kind.is_dir())
                     && (next != path
-                        || [CELLS, DATA, "figures", "tables"].iter().any(|name| entry.file_name() == *name))
+                        || [CELLS, CHECKSUMS, DATA, "figures", "tables"]
+                            .iter()
+                            .any(|name| entry.file_name() == *name))
             };
             unswept.extend(entries.filter(is_ours).map(|entry| entry.path()));
             pfnn_io::remove_temporaries(&next)?;
@@ -59,7 +73,7 @@ impl Folder {
     }
 
     fn open(path: &Path, shared: bool, waiting: &dyn Fn()) -> Result<Self> {
-        for folder in [CELLS, DATA, LOCKS].map(|name| path.join(name)) {
+        for folder in [CELLS, CHECKSUMS, DATA, LOCKS].map(|name| path.join(name)) {
             std::fs::create_dir_all(&folder).map_err(|error| Error::file(&folder, error))?;
         }
         Ok(Self { path: path.into(), _lock: lock(&path.join(LOCKS).join("folder"), shared, waiting)? })
@@ -94,16 +108,55 @@ impl Folder {
         self.path.join(CELLS).join(format!("{}.{extension}", slot.name()))
     }
 
-    /// The stored cell, if it was made with the same settings.
-    pub(super) fn load(&self, slot: &Slot) -> Option<Row> {
-        let stored = Results::read(&self.cell_path(slot, "h5")).ok();
-        stored.filter(|stored| stored.run.settings == slot.key)?.rows.pop()
+    pub(super) fn checksums(&self) -> Checksums {
+        Checksums(self.path.join(CHECKSUMS))
     }
 
+    /// The stored cell, if it is intact and was made with the same settings.
+    pub(super) fn load(&self, slot: &Slot) -> Option<Row> {
+        let finished = self.read_row(slot, FINISHED);
+        // A folder of an earlier release has its failures there too.
+        let has_failed = finished.as_ref().is_none_or(|cell| cell.status == Status::Failed);
+        if has_failed { self.read_row(slot, UNFINISHED).or(finished) } else { finished }
+    }
+
+    /// Whether `slot` has a finished cell, of whatever settings.
+    pub(super) fn has_finished(&self, slot: &Slot) -> bool {
+        self.cell_path(slot, FINISHED).exists()
+    }
+
+    /// Only a finished cell takes the place of a finished one.
     pub(super) fn store(&self, slot: &Slot, cell: &Row) -> Result<()> {
-        let mut results = Results::new(vec![cell.clone()]);
+        if cell.status == Status::Done {
+            self.write_row(slot, FINISHED, cell)?;
+            remove(&self.cell_path(slot, UNFINISHED))
+        } else {
+            self.write_row(slot, UNFINISHED, cell)
+        }
+    }
+
+    /// The stored weights and their costs, if they are intact and were trained with the settings of `training`.
+    pub(super) fn load_weights(&self, training: &Slot) -> Option<(ModelFile, Scores)> {
+        let costs = self.read_row(training, TRAINING)?.seeds.pop()?;
+        Some((read_model_file(&self.cell_path(training, WEIGHTS)).ok()?, costs))
+    }
+
+    pub(super) fn store_weights(&self, training: &Slot, file: &ModelFile, costs: &Scores) -> Result<()> {
+        // The old record must never describe the new weights, wherever a kill falls.
+        remove(&self.cell_path(training, TRAINING))?;
+        write_model_file(&self.cell_path(training, WEIGHTS), file)?;
+        self.write_row(training, TRAINING, &Row::done(&training.system, &training.row, costs.clone()))
+    }
+
+    fn read_row(&self, slot: &Slot, extension: &str) -> Option<Row> {
+        let path = Some(self.cell_path(slot, extension)).filter(|path| self.checksums().is_intact(path))?;
+        Results::read(&path).ok().filter(|stored| stored.run.settings == slot.key)?.rows.pop()
+    }
+
+    fn write_row(&self, slot: &Slot, extension: &str, row: &Row) -> Result<()> {
+        let mut results = Results::new(vec![row.clone()]);
         results.run.settings = slot.key.clone();
-        results.write(&self.cell_path(slot, "h5"))
+        self.checksums().write(&self.cell_path(slot, extension), |path| results.write(path))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Running systems × models × seeds.
 
 mod cell;
+mod checksums;
 mod data;
 mod estimate;
 mod folder;
@@ -9,6 +10,7 @@ mod plan;
 mod profile;
 mod request;
 mod run;
+mod worker;
 
 use pfnn_core::{
     Cancel, Error, Result,
@@ -20,7 +22,7 @@ use pfnn_results::REFERENCES;
 pub use self::{
     estimate::{Estimate, Estimates},
     folder::Folder,
-    request::{Request, Shard, shell_line, with_flags},
+    request::{Hardware, Request, Shard, shell_line, with_flags},
 };
 use self::{plan::SystemPlan, profile::Profile};
 use crate::{Registry, studies::Study};

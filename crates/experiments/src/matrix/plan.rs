@@ -145,6 +145,13 @@ impl SystemPlan {
 }
 
 impl TrainingPlan {
+    /// All that its weights depend on in `system`, apart from the seed and the hardware.
+    pub fn weight_settings(&self, system: &SystemPlan) -> Value {
+        let DataSizes { train, validation, frames, seed, .. } = system.data;
+        let data = json!({ "train": train, "validation": validation, "frames": frames, "seed": seed });
+        json!({ "system": system.built.provenance, "data": data, "model": self.model, "settings": self.settings })
+    }
+
     /// The same for the model of a row with these `rollout` settings.
     pub fn settings(&self, rollout: &Overrides) -> Value {
         let mut all = json!({ "model": self.model, "settings": self.settings, "rollout": rollout });

@@ -63,6 +63,10 @@ fn assignments(prefix: &str, table: &Overrides) -> Vec<String> {
 }
 
 impl Request {
+    pub(crate) fn is_on_cpu(&self) -> bool {
+        self.device.split(':').next() == Some("cpu")
+    }
+
     pub(super) fn seed_list(&self) -> Vec<u64> {
         (0..self.seeds).map(|index| self.seed.wrapping_add(index)).collect()
     }
@@ -104,18 +108,48 @@ pub fn shell_line<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
     shlex::try_join(words).unwrap_or_default()
 }
 
+/// What a job needs to run on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Hardware {
+    /// It trains or rolls out a network, on the experiment's device.
+    Device,
+    /// It would leave a GPU idle: a reference row, or a model in closed form.
+    Cpu,
+}
+
+impl FromStr for Hardware {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match text {
+            "device" => Ok(Self::Device),
+            "cpu" => Ok(Self::Cpu),
+            _ => Err(settings::unknown("kind of cell", text, ["cpu", "device"])),
+        }
+    }
+}
+
 /// One of several equal shares of an experiment's jobs, written `i/n` with i from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shard {
     number: usize,
     count: usize,
+    only: Option<Hardware>,
 }
 
 impl Shard {
-    pub(super) const WHOLE: Self = Self { number: 1, count: 1 };
+    pub(super) const WHOLE: Self = Self { number: 1, count: 1, only: None };
 
-    pub(super) fn has(self, job: usize) -> bool {
-        job % self.count + 1 == self.number
+    /// The same share, of only those jobs that need this `hardware`.
+    pub fn only(self, hardware: Hardware) -> Self {
+        Self { only: Some(hardware), ..self }
+    }
+
+    /// Its share of `jobs`.
+    pub(super) fn pick<T>(self, mut jobs: Vec<T>, needs: impl Fn(&T) -> Hardware) -> Vec<T> {
+        jobs.retain(|job| self.only.is_none_or(|only| needs(job) == only));
+        jobs.into_iter().skip(self.number - 1).step_by(self.count).collect()
     }
 }
 
@@ -124,7 +158,7 @@ impl FromStr for Shard {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let parse = |(number, count): (&str, &str)| {
-            Some(Self { number: number.parse().ok()?, count: count.parse().ok()? })
+            Some(Self { number: number.parse().ok()?, count: count.parse().ok()?, only: None })
         };
         let shard =
             text.split_once('/').and_then(parse).filter(|shard| (1..=shard.count).contains(&shard.number));

@@ -12,7 +12,8 @@ use pfnn_results::{Results, Row, Subject};
 use serde_json::json;
 
 use super::{
-    Event, Folder, Matrix, News, Shard, data::SystemData, folder::Slot, plan::SystemPlan, shell_line,
+    Event, Folder, Hardware, Matrix, News, Shard, data::SystemData, folder::Slot, job::Job, plan::SystemPlan,
+    shell_line, worker::Worker,
 };
 
 /// The least time between two versions of the results of an unfinished run.
@@ -71,11 +72,6 @@ impl Matrix<'_> {
         results.write(&folder.results_path()).map(|()| results)
     }
 
-    /// The number of jobs, and so the most shards that have work.
-    pub(crate) fn job_count(&self) -> usize {
-        self.jobs().len()
-    }
-
     fn stored(&self, folder: &Folder) -> Cells {
         let jobs = self.jobs();
         jobs.iter()
@@ -92,21 +88,29 @@ impl Matrix<'_> {
         interim: impl FnMut(&Cells) + Send,
         news: &News,
     ) -> Result<Cells> {
-        let (backend, jobs, cores) =
-            (Backend::open(&self.request.device)?, self.jobs(), rayon::current_num_threads());
+        Backend::check_name(&self.request.device)?;
+        let cores = rayon::current_num_threads();
+        let jobs = self.jobs();
         // A cell's threads change its rounding, so they follow from the whole experiment, not from what is left.
         let trainings = jobs.iter().filter(|job| !job.is_references()).count().max(1);
-        let usual = if backend.device().is_cpu() { cores / cores.min(trainings) } else { cores };
+        let usual = if self.request.is_on_cpu() { cores / cores.min(trainings) } else { cores };
         let threads = self.request.cell_threads.map_or(usual, |threads| threads.max(1).into());
-        let workers = if backend.device().is_cpu() { (cores / threads).clamp(1, trainings) } else { 1 };
-        let queue = Mutex::new(jobs.into_iter().enumerate().filter(|&(index, _)| shard.has(index)));
+        let workers = if self.request.is_on_cpu() { (cores / threads).clamp(1, trainings) } else { 1 };
+
+        let jobs = shard.pick(jobs, Job::needs);
+        // A shard that needs no GPU may run where there is none.
+        let needs_device = jobs.iter().any(|job| job.needs() == Hardware::Device);
+        let backend = if needs_device { Backend::open(&self.request.device)? } else { Backend::cpu() };
+        let backend = &backend.cancelled_by(self.cancel.clone());
+        let queue = Mutex::new(jobs.into_iter());
         let gathered = Mutex::new((known, interim));
         let work = || {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
             let pool = pool.map_err(|error| Error::Device(error.to_string()))?;
-            for (_, job) in std::iter::from_fn(|| queue.lock().unwrap_or_else(PoisonError::into_inner).next())
-            {
-                let new = self.run_job(&job, folder, (&pool, &backend), news);
+            let worker =
+                Worker { registry: self.registry, request: &self.request, folder, backend, news, pool };
+            for job in std::iter::from_fn(|| queue.lock().unwrap_or_else(PoisonError::into_inner).next()) {
+                let new = worker.run(&job)?;
                 let (cells, interim) = &mut *gathered.lock().unwrap_or_else(PoisonError::into_inner);
                 cells.extend(job.slots.iter().zip(new).map(keyed));
                 interim(cells);

@@ -16,6 +16,9 @@ pub(crate) trait Study: Send + Sync {
     /// All that its scores depend on, apart from the seed.
     fn settings(&self) -> Value;
 
+    /// Whether it makes use of a GPU when it is given one.
+    fn uses_device(&self) -> bool;
+
     /// The scores of each row.
     fn run(&self, context: &Context) -> Result<Vec<Scores>>;
 }

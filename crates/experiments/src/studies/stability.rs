@@ -58,6 +58,10 @@ impl Study for StabilityStudy {
         json!(self.0)
     }
 
+    fn uses_device(&self) -> bool {
+        true
+    }
+
     fn run(&self, context: &Context) -> Result<Vec<Scores>> {
         let draw = |count| examples(count, context.seed.derive("examples"));
         let all = self.0.values().map(|setting| setting.run_perceptrons(&HIDDEN, draw, context));

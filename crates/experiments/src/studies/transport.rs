@@ -107,9 +107,14 @@ impl Study for TransportStudy {
         json!(self)
     }
 
+    fn uses_device(&self) -> bool {
+        false
+    }
+
     fn run(&self, context: &Context) -> Result<Vec<Scores>> {
         let mut all = Vec::new();
         for name in &self.targets {
+            context.cancel().check()?;
             let target = Target::named(name)?;
             let time_limit = (target.dimension() == 1).then_some(self.time_limit);
             let solve =

@@ -6,8 +6,8 @@ use pfnn_core::Result;
 
 use super::{
     library::Reader,
+    names::is_ours,
     plan::{is_bare_dimension, is_scale},
-    trajectories::is_ours,
 };
 use crate::{Array, container::Container, entry::Entry, limits::Advice, slab::Slab};
 

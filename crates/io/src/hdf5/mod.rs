@@ -2,6 +2,7 @@
 
 mod foreign;
 mod library;
+mod names;
 mod plan;
 mod skeleton;
 mod trajectories;

@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, io, ops::Range, path::Path};
 
 use super::{
     Attribute, Attributes, library,
+    names::{DATASET, FORMAT_VERSION, PLAIN_UNITS, START_TIMES},
     plan::{Contents, Folder, Planned, is_dimension_name},
-    trajectories::{DATASET, FORMAT_VERSION, PLAIN_UNITS, START_TIMES},
 };
 use crate::{
     Arrangement, Clock, Metadata, Role, axes, calendar,

@@ -2,7 +2,10 @@
 
 use pfnn_core::{Error, Provenance, Result, Trajectories};
 
-use super::{Attribute, Hdf5File, check_version};
+use super::{
+    Attribute, Hdf5File, check_version,
+    names::{DATASET, FORMAT_VERSION, PLAIN_UNITS, START_TIMES, is_ours},
+};
 use crate::{
     Arrangement, Array, ReadOptions, Role,
     arrangement::Ids,
@@ -15,17 +18,6 @@ use crate::{
     repair::Piece,
     slab,
 };
-
-pub(super) const FORMAT_VERSION: u64 = 1;
-pub(super) const DATASET: &str = "trajectories";
-/// The dataset with the time of each trajectory's first frame, unless those are all 0.
-pub(super) const START_TIMES: &str = "start_times";
-/// The attribute in place of `units` for times that are to stay numbers, though they count from a date.
-pub(super) const PLAIN_UNITS: &str = "plain_units";
-
-pub(super) fn is_ours(entry: &Entry) -> bool {
-    entry.name == DATASET && entry.attributes.contains_key("format_version")
-}
 
 fn damaged(name: &str) -> Error {
     Error::Data(format!("the attribute `{name}` is missing or damaged"))

@@ -23,12 +23,16 @@ use crate::{
 
 /// The largest text file that is read, in bytes.
 const LARGEST_FILE: u64 = 1 << 30;
+/// The text, its cells and their numbers take at least so many times the file's size.
+const TEXT_COPIES: usize = 3;
 
 /// If `options` pick columns, the others may hold any text.
 pub(crate) fn read(path: &Path, options: &ReadOptions) -> Result<Table> {
-    if std::fs::metadata(path).is_ok_and(|metadata| metadata.len() > LARGEST_FILE) {
+    let bytes = std::fs::metadata(path).map_or(0, |metadata| metadata.len());
+    if bytes > LARGEST_FILE {
         return Err(Error::Data(format!("text files are read up to 1 GiB; {CONVERT}")));
     }
+    pfnn_core::check_memory("reading the text", &[TEXT_COPIES, bytes as usize / size_of::<f64>()])?;
     let text = std::fs::read_to_string(path)
         .map_err(|error| Error::Data(format!("cannot read as UTF-8 text: {error}")))?;
     parse(text.trim_start_matches('\u{feff}'), options)

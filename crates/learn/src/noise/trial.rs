@@ -51,7 +51,12 @@ pub(super) struct Trial {
 
 impl Trial {
     /// A brief trial has half as many roll-outs, of half the length.
-    pub fn run(model: &dyn Dynamics, info: &ModelInfo, validation: &Trajectories, is_brief: bool) -> Result<Self> {
+    pub fn run(
+        model: &dyn Dynamics,
+        info: &ModelInfo,
+        validation: &Trajectories,
+        is_brief: bool,
+    ) -> Result<Self> {
         // Fewer and shorter roll-outs of a large state hold as many values.
         let (members, steps) = if validation.frame_len() > 1024 { (8, 250) } else { (32, 2000) };
         let (members, steps) = if is_brief { (members / 2, steps / 2) } else { (members, steps) };
@@ -62,7 +67,8 @@ impl Trial {
         let one_step_error = errors.rmse_std(1).mean;
 
         // Short validation data may miss the rare excursions that the training data has, and a sound model too.
-        let rare = info.mean.iter().zip(&info.scale).map(|(mean, scale)| (mean - 2.0 * scale, mean + 2.0 * scale));
+        let rare =
+            info.mean.iter().zip(&info.scale).map(|(mean, scale)| (mean - 2.0 * scale, mean + 2.0 * scale));
         let bounds = scales.clone().reaching(&Vec::from_iter(rare)).usual_bounds();
         let mut states = Starts::spread(validation, model.history(), 1, members)?.lift(model)?;
         let rollout = roll_out_within(model, &mut states, steps, &bounds)?;

@@ -1,4 +1,4 @@
-//! The state of a training run as bytes.
+//! The state of a training run as bytes: a safetensors file, and then its CRC-32, lowest byte first.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -30,6 +30,14 @@ impl Ledger {
 
     /// `None` if the `bytes` are damaged.
     pub(crate) fn restoring(bytes: &[u8], device: &Device) -> Option<Self> {
+        // Without a matching checksum, all of it must be safetensors, which refuses bytes after its end. Only a
+        // checkpoint that has no checksum passes that.
+        let bytes = match bytes.split_last_chunk() {
+            Some((contents, &checksum)) if crc32fast::hash(contents) == u32::from_le_bytes(checksum) => {
+                contents
+            }
+            _ => bytes,
+        };
         let (_, header) = SafeTensors::read_metadata(bytes).ok()?;
         let values = serde_json::from_str(header.metadata().as_ref()?.get(METADATA_KEY)?).ok()?;
         let mut named = candle_core::safetensors::load_buffer(bytes, &Device::Cpu).ok()?;
@@ -41,8 +49,10 @@ impl Ledger {
     pub(crate) fn to_bytes(&self) -> Result<Vec<u8>> {
         let values = serde_json::to_string(&self.values).map_err(candle_core::Error::msg)?;
         let named = self.tensors.iter().enumerate().map(|(index, tensor)| (index.to_string(), tensor));
-        safetensors::serialize(named, Some(HashMap::from([(METADATA_KEY.into(), values)])))
-            .map_err(candle_core::Error::msg)
+        let mut bytes = safetensors::serialize(named, Some(HashMap::from([(METADATA_KEY.into(), values)])))
+            .map_err(candle_core::Error::msg)?;
+        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        Ok(bytes)
     }
 
     /// Saves or restores a value that JSON can hold.

@@ -70,9 +70,12 @@ impl Trainer {
         context: &Context,
     ) -> Result<()> {
         training.check()?;
-        // A network's activations take some hundred times the room of its input.
-        let sample_len = (self.sampling.horizon + 1) * self.sampling.embedding.window_len();
-        pfnn_core::checked_values("the activations of a batch", &[training.batch, sample_len, 100])?;
+        // A site's activations take some hundred times the room of its input, but a wide input meets narrower layers.
+        let Sampling { embedding, horizon, .. } = &self.sampling;
+        let width = embedding.window_width();
+        let per_site = (100 * width).min(10_000 + 8 * width);
+        let shape = [training.batch, horizon + 1, embedding.sites().count(), per_site];
+        pfnn_core::checked_values("the activations of a batch", &shape)?;
         // Inside the pool, handing work to the other threads is cheap.
         rayon::scope(|_| self.run_steps(objective, training, noise, context))
     }
@@ -98,8 +101,11 @@ impl Trainer {
         let key = || Ok(seed.derive(&format!("{training:?} {noise}")).index(parameters.fingerprint()?).0);
         let store = context.checkpoints.map(|store| key().map(|key| (store, key))).transpose()?;
         let saved = store.and_then(|(store, key)| store.load(key));
-        if let Some(mut ledger) = saved.and_then(|bytes| Ledger::restoring(&bytes, context.backend.device()))
-        {
+        let restored = saved.as_ref().and_then(|bytes| Ledger::restoring(bytes, context.backend.device()));
+        if saved.is_some() && restored.is_none() {
+            context.warn("a checkpoint is damaged, so its steps are taken again".into());
+        }
+        if let Some(mut ledger) = restored {
             self.exchange(&mut ledger, &mut tally, &mut descent, objective).or_device()?;
             self.history.recovered_seconds += tally.seconds;
             let step = if tally.finished { steps } else { descent.step() };

@@ -41,7 +41,12 @@ impl Offsets {
     }
 }
 
-pub(super) fn follow(offsets: &Offsets, dynamics: &dyn Dynamics, starts: &States, seed: Seed) -> Result<Growth> {
+pub(super) fn follow(
+    offsets: &Offsets,
+    dynamics: &dyn Dynamics,
+    starts: &States,
+    seed: Seed,
+) -> Result<Growth> {
     let count = offsets.count;
     let len = starts.state_len();
     let bundle_len = (count + 1) * len;
@@ -82,7 +87,8 @@ pub(super) fn follow(offsets: &Offsets, dynamics: &dyn Dynamics, starts: &States
                 audits += 1;
             }
         }
-        let bundles = states.values.par_chunks_exact_mut(bundle_len).zip(logarithms.par_chunks_exact_mut(count));
+        let bundles =
+            states.values.par_chunks_exact_mut(bundle_len).zip(logarithms.par_chunks_exact_mut(count));
         bundles.with_min_len(100_000 / (bundle_len * count)).for_each(|(bundle, logarithms)| {
             renormalize(bundle, len, size, logarithms);
             logarithms.iter_mut().for_each(|sum| *sum -= previous.ln());

@@ -43,7 +43,8 @@ impl Spectrum {
     /// [`kaplan_yorke`], with exponents that cannot be told from 0 counted as 0 unless the motion is chaotic. So a
     /// limit cycle has dimension 1, on whichever side of 0 its first exponent falls.
     pub fn dimension(&self) -> f64 {
-        let tolerances = self.standard_errors.iter().map(|error| (3.0 * error).max(NEUTRAL_GROWTH / self.time));
+        let tolerances =
+            self.standard_errors.iter().map(|error| (3.0 * error).max(NEUTRAL_GROWTH / self.time));
         let mut exponents = self.exponents.clone();
         for (exponent, tolerance) in exponents.iter_mut().zip(tolerances) {
             let is_neutral = exponent.abs() <= tolerance;

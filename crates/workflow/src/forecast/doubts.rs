@@ -50,7 +50,11 @@ impl Known {
     fn describe(&self, name: &str, values: &[f64]) -> String {
         let span = |low: f64, high: f64| format!("from {} to {}", significant(low, 3), significant(high, 3));
         let (low, high) = extremes(values.iter().copied());
-        format!("`{name}` runs {}, but in training {}", span(low, high), span(self.range.low, self.range.high))
+        format!(
+            "`{name}` runs {}, but in training {}",
+            span(low, high),
+            span(self.range.low, self.range.high)
+        )
     }
 }
 
@@ -100,7 +104,11 @@ fn missed_steps(matched: &Matched) -> Result<Vec<String>> {
         }
     }
     // An older file has only its ensembles' noise, which is a multiple of the error, and seldom less.
-    let usual = if calibration.one_step_errors.is_empty() { &calibration.noise } else { &calibration.one_step_errors };
+    let usual = if calibration.one_step_errors.is_empty() {
+        &calibration.noise
+    } else {
+        &calibration.one_step_errors
+    };
     let mut missed = Vec::new();
     for (channel, (errors, usual)) in errors.iter_mut().zip(usual).enumerate() {
         errors.sort_by(f64::total_cmp);

@@ -1,5 +1,6 @@
 use pfnn_core::{
-    Bounds, Cancel, Error, Inputs, Result, Seed, Start, States, Trajectories, check_memory, checked_values, roll_out_within, settings,
+    Bounds, Cancel, Error, Inputs, Result, Seed, Start, States, Trajectories, check_memory, checked_values,
+    roll_out_within, settings,
 };
 use pfnn_learn::Model;
 use pfnn_stats::Scales;
@@ -46,7 +47,8 @@ impl Parts<'_> {
         if steps == 0 {
             return Ok(None);
         }
-        let rollout = roll_out_within(&self.cancel.watching(self.model), &mut self.states, steps, &self.bounds)?;
+        let rollout =
+            roll_out_within(&self.cancel.watching(self.model), &mut self.states, steps, &self.bounds)?;
         if let Some((state, step)) = rollout.first_divergence() {
             return Err(Error::Diverged(format!(
                 "the forecast of trajectory {} diverged at step {}; ask for fewer steps, or train with more `noise`",

@@ -50,7 +50,7 @@ impl Tuning<'_> {
                 break;
             }
         }
-        self.context.note(format!("ridge: {ridge:e}"));
+        self.context.note(format!("{setting}: {ridge:e}"));
         self.settings.insert(setting.into(), ridge.into());
         Ok(fitted)
     }
