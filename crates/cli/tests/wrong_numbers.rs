@@ -208,14 +208,14 @@ fn damaged_data_and_cells_of_an_experiment_are_made_again() {
     let run = "reproduce --profile smoke --systems lorenz63 --models dmd --out run";
     let error = |results: Value| results["lorenz63"]["dmd"]["metrics"]["nrmse_10"].clone();
     let sound = error(session.json(run));
-    let mut zeroed = Vec::new();
+    let mut damaged = Vec::new();
     for entry in std::fs::read_dir(session.path("run/data")).unwrap() {
         let path = entry.unwrap().path();
         let mut bytes = std::fs::read(&path).unwrap();
         let middle = bytes.len() * 3 / 4;
-        bytes[middle..middle + 512].fill(0);
+        bytes[middle..middle + 512].iter_mut().for_each(|byte| *byte ^= 1);
         std::fs::write(&path, &bytes).unwrap();
-        zeroed.push((path, bytes));
+        damaged.push((path, bytes));
     }
     // The stored error becomes 0.
     let cell = session.path("run/cells/lorenz63.dmd.0.h5");
@@ -226,7 +226,7 @@ fn damaged_data_and_cells_of_an_experiment_are_made_again() {
     std::fs::write(&cell, bytes).unwrap();
 
     assert_eq!(error(session.json(run)), sound);
-    assert!(zeroed.iter().all(|(path, bytes)| std::fs::read(path).unwrap() != *bytes));
+    assert!(damaged.iter().all(|(path, bytes)| std::fs::read(path).unwrap() != *bytes));
 }
 
 #[test]

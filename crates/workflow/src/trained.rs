@@ -70,7 +70,10 @@ impl Trained {
 /// The unit of dt in a file, with the usual spellings of one unit made the same.
 fn time_unit(arrangement: &Arrangement) -> Option<String> {
     let clock = arrangement.clock.as_ref()?;
-    let stated = if clock.calendar { "days" } else { clock.unit.as_deref().filter(|&unit| unit != "-")? };
+    // A table may have it in the heading, as in `time (s)`.
+    let in_name = clock.name.split(['(', '[', ')', ']']).nth(1).map(str::trim);
+    let stated = clock.unit.as_deref().filter(|&unit| unit != "-").or(in_name);
+    let stated = if clock.calendar { "days" } else { stated? };
     let usual = match stated.to_lowercase().as_str() {
         "s" | "sec" | "secs" | "second" | "seconds" => "seconds",
         "min" | "mins" | "minute" | "minutes" => "minutes",

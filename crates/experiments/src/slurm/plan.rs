@@ -155,12 +155,12 @@ mod tests {
 
         assert_eq!(
             arrays[0].flags.join(" "),
-            "--cpus-per-task=1 --partition=gpu --account=lab --array=1-6%2 --gres=gpu:1 --gpu-bind closest"
+            "--cpus-per-task=1 --partition=gpu --account=lab --array=1-5%2 --gres=gpu:1 --gpu-bind closest"
         );
-        assert_eq!(arrays[0].part, "--shard $SLURM_ARRAY_TASK_ID/6 --cells device");
-        // For each system, `dmd` and the reference rows.
-        assert_eq!(arrays[1].flags.join(" "), "--cpus-per-task=1 --account=lab --array=1-4%2");
-        assert_eq!(arrays[1].part, "--shard $SLURM_ARRAY_TASK_ID/4 --cells cpu");
+        assert_eq!(arrays[0].part, "--shard $SLURM_ARRAY_TASK_ID/5 --cells device");
+        // For each system, `dmd` and the reference rows; and `node` on `ks`, which the profile leaves out.
+        assert_eq!(arrays[1].flags.join(" "), "--cpus-per-task=1 --account=lab --array=1-5%2");
+        assert_eq!(arrays[1].part, "--shard $SLURM_ARRAY_TASK_ID/5 --cells cpu");
         for job in [data, merge] {
             assert_eq!(job.flags.join(" "), "--cpus-per-task=1 --account=lab");
         }
