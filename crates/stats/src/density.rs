@@ -33,6 +33,11 @@ impl Kde {
         Self::with_floor(truth, Floor::PerDeviation)
     }
 
+    /// The same with the floor of [`Densities::in_fixed_units`].
+    pub fn in_fixed_units(truth: &[f64]) -> Result<Self> {
+        Self::with_floor(truth, Floor::PerUnit)
+    }
+
     fn with_floor(truth: &[f64], floor: Floor) -> Result<Self> {
         let deviation = Spread::of(truth.iter().copied()).deviation;
         let least_density = match floor {

@@ -22,7 +22,7 @@ pub struct Scales {
     /// The largest absolute value.
     pub magnitude: f64,
     is_pooled: bool,
-    /// The range of each variable alone; 0 for a known input.
+    /// The same range for each variable alone; 0 for a known input.
     ranges: Vec<f64>,
     /// The least and the greatest value of each variable that is predicted.
     extremes: Vec<(f64, f64)>,
@@ -45,14 +45,20 @@ impl Scales {
             };
             Spread::of(outputs.series().iter().map(range)).mean
         };
+        let extremes = outputs.extremes();
+        // A variable that differs only between trajectories still has errors to score.
+        let own_range = |channel: usize| match mean_range(channel, channels) {
+            0.0 => extremes[channel].1 - extremes[channel].0,
+            range => range,
+        };
         let of_inputs = vec![0.0; truth.layout().inputs];
         Self {
             range: mean_range(0, 1),
             deviations: [outputs.moments().1, of_inputs.clone()].concat(),
             magnitude: truth.magnitude(),
             is_pooled: truth.is_built_in(),
-            ranges: (0..channels).map(|channel| mean_range(channel, channels)).chain(of_inputs).collect(),
-            extremes: outputs.extremes(),
+            ranges: (0..channels).map(own_range).chain(of_inputs).collect(),
+            extremes,
         }
     }
 

@@ -160,7 +160,7 @@ fn kolmogorov_flow_has_its_known_energy() {
 
 #[test]
 fn forecast_errors_follow_their_definitions() {
-    // The truth stands at (1, 3) or (-1, -3): range 2, deviations 1 and 3. The model decays at rate 1.
+    // The truth stands at (1, 3) or (-1, -3): ranges 2 and 6, deviations 1 and 3. The model decays at rate 1.
     let truth = Trajectories::new(
         Layout::unnamed(vec![], 2),
         vec![[1.0, 3.0].repeat(21), [-1.0, -3.0].repeat(21)],
@@ -174,7 +174,13 @@ fn forecast_errors_follow_their_definitions() {
     let errors = measure(&linear([-1.0, -1.0]));
     let rms = ((1..=10).map(|step| (1.0 - (-0.1 * step as f64).exp()).powi(2)).sum::<f64>() / 10.0).sqrt();
     assert_near(errors.rmse_std(10).mean, rms, 1e-8);
-    assert_near(errors.nrmse(10).mean, 100.0 * rms * 5f64.sqrt() / 2.0, 1e-6);
+    assert_near(errors.nrmse(10).mean, 100.0 * rms / 2.0, 1e-6);
+    // A built-in system has one range for all variables: that within a trajectory, which is 2.
+    let mut built_in = truth.clone();
+    built_in.provenance =
+        Some(pfnn_core::Provenance { system: "lorenz63".into(), parameters: Default::default(), seed: None });
+    let pooled = ForecastErrors::measure(&linear([-1.0, -1.0]), &starts, Start::Warm, &Scales::of(&built_in));
+    assert_near(pooled.unwrap().nrmse(10).mean, 100.0 * rms * 5f64.sqrt() / 2.0, 1e-6);
     // 1 - exp(-t) passes 0.5 at t = 0.69.
     assert_eq!(errors.valid_steps(), [6, 6]);
     assert!(errors.nrmse(21).mean.is_nan());

@@ -89,6 +89,7 @@ impl LongTerm {
         let truth = &*units.convert(measured)?;
         let densities =
             if matches!(units, Units::Fixed) { Densities::in_fixed_units } else { Densities::new };
+        let marginal = if matches!(units, Units::Fixed) { Kde::in_fixed_units } else { Kde::new };
         let vorticity = protocol.vorticity.unwrap_or(truth.layout().variables == ["vorticity"]);
         let held = truth.total_frames() * truth.frame_len().min(8) / 16;
         let segment =
@@ -97,7 +98,7 @@ impl LongTerm {
             units,
             densities: densities(&truth.frames().collect::<Vec<_>>(), COMPONENTS, protocol.kernel_pca)?,
             mmd: Mmd::new(&truth.spread_frames(MMD_FRAMES), None)?,
-            marginals: variable_samples(measured).map(|values| Kde::new(&values).ok()).collect(),
+            marginals: variable_samples(measured).map(|values| marginal(&values).ok()).collect(),
             kinetic_energy: vorticity.then(|| turbulent_kinetic_energy(truth)).flatten(),
             vorticity,
             deviations: truth.moments().1,

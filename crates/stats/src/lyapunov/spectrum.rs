@@ -4,6 +4,8 @@ use crate::Spread;
 /// Over a finite time an exponent of 0 is off by the logarithm of how much the orbit's speed varies, divided by
 /// that time. This allows for a factor of 20.
 const NEUTRAL_GROWTH: f64 = 3.0;
+/// A shorter orbit gets no wider allowance, or every exponent of it would count as 0.
+const FEWEST_STEPS: usize = 2000;
 
 /// Measured Lyapunov exponents, per unit of time, or per step if dt is unknown.
 #[derive(Clone, Debug, PartialEq)]
@@ -43,14 +45,10 @@ impl Spectrum {
     /// [`kaplan_yorke`], with exponents that cannot be told from 0 counted as 0 unless the motion is chaotic. So a
     /// limit cycle has dimension 1, on whichever side of 0 its first exponent falls.
     pub fn dimension(&self) -> f64 {
-        let tolerances =
-            self.standard_errors.iter().map(|error| (3.0 * error).max(NEUTRAL_GROWTH / self.time));
+        let steps = self.settings.steps;
+        let tolerance = NEUTRAL_GROWTH / self.time * steps as f64 / steps.max(FEWEST_STEPS) as f64;
         let mut exponents = self.exponents.clone();
-        for (exponent, tolerance) in exponents.iter_mut().zip(tolerances) {
-            let is_neutral = exponent.abs() <= tolerance;
-            if !is_neutral {
-                break;
-            }
+        for exponent in exponents.iter_mut().take_while(|exponent| exponent.abs() <= tolerance) {
             *exponent = exponent.max(0.0);
         }
         kaplan_yorke(&exponents)
