@@ -69,6 +69,14 @@ impl Koopman {
         settings::apply(unconstrained, &settings::to_overrides(self))
     }
 
+    /// A fit of [`Self::as_pfnn`], under this model's own name and settings.
+    fn renamed(&self, Fitted { model, history }: Fitted, backend: &Backend) -> Result<Fitted> {
+        let own = settings::to_overrides(self);
+        let mut file = model.to_file()?;
+        file.settings.retain(|name, _| own.contains_key(name));
+        Ok(Fitted { model: Box::new(Self::load(&file, &Overrides::new(), backend)?), history })
+    }
+
     /// Restores a saved model. `overrides` may change `reencode_every`.
     pub fn load(file: &ModelFile, overrides: &Overrides, backend: &Backend) -> Result<Surrogate> {
         let (own, mut file): (Self, _) =
@@ -89,10 +97,15 @@ impl Fit for Koopman {
     }
 
     fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {
-        let Fitted { model, history } = self.as_pfnn()?.fit(data, context)?;
-        let (mut file, own) = (model.to_file()?, settings::to_overrides(self));
-        file.settings.retain(|name, _| own.contains_key(name));
-        Ok(Fitted { model: Box::new(Self::load(&file, &Overrides::new(), &context.backend)?), history })
+        self.renamed(self.as_pfnn()?.fit(data, context)?, &context.backend)
+    }
+
+    fn can_continue(&self) -> bool {
+        true
+    }
+
+    fn fit_from(&self, earlier: &ModelFile, data: &Split, context: &Context) -> Result<Fitted> {
+        self.renamed(self.as_pfnn()?.fit_from(earlier, data, context)?, &context.backend)
     }
 
     fn untrained(&self, data: &Trajectories, context: &Context) -> Result<Untrained> {

@@ -41,6 +41,37 @@ pub struct Reading {
     memory: usize,
 }
 
+/// What data is read for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// All of it is needed, in unbroken pieces.
+    Scoring,
+    /// The same, but scattered gaps are kept for the filter.
+    Training,
+    /// A part of it gives states, so a streamed file is not read through.
+    Starting,
+    /// The same for a filter, which takes any short gap.
+    Filtering,
+    /// Every row is needed, however long the gaps.
+    Smoothing,
+}
+
+impl Purpose {
+    fn prepare(self, dataset: &mut Dataset) -> Result<()> {
+        match self {
+            Self::Training => dataset.keep_scattered_gaps(),
+            Self::Filtering => dataset.keep_gaps(),
+            Self::Smoothing => dataset.keep_all_gaps(),
+            Self::Scoring | Self::Starting => {}
+        }
+        if matches!(self, Self::Scoring | Self::Training) {
+            dataset.survey()
+        } else {
+            dataset.loaded.usable()
+        }
+    }
+}
+
 impl Reading {
     pub fn options(&self) -> Result<ReadOptions> {
         Ok(ReadOptions {
@@ -61,38 +92,32 @@ impl Reading {
     }
 
     /// Opens files that can be learned from, and says how they were read.
-    pub fn open_usable(&self, paths: &[PathBuf], console: &Console) -> Result<Dataset> {
-        usable(self.open(paths)?, Dataset::survey, paths, console)
+    pub fn open_usable(&self, paths: &[PathBuf], purpose: Purpose, console: &Console) -> Result<Dataset> {
+        usable(self.open(paths)?, purpose, paths, console)
     }
 
-    /// The same for a trained model. Unless the `whole` of a streamed file is needed, it is not read through.
+    /// The same for a trained model.
     pub fn open_for(
         &self,
         trained: &Trained,
         paths: &[PathBuf],
-        whole: bool,
+        purpose: Purpose,
         console: &Console,
     ) -> Result<Dataset> {
-        let check = |dataset: &mut Dataset| if whole { dataset.survey() } else { dataset.loaded.usable() };
-        usable(Dataset::open_for(trained, paths, &self.options()?, self.memory)?, check, paths, console)
+        usable(Dataset::open_for(trained, paths, &self.options()?, self.memory)?, purpose, paths, console)
     }
 
     /// [`Self::open_usable`] for work that needs all its data in memory.
     pub fn open_sample(&self, paths: &[PathBuf], console: &Console) -> Result<Loaded> {
-        let dataset = self.open_usable(paths, console)?;
+        let dataset = self.open_usable(paths, Purpose::Scoring, console)?;
         dataset.warn_if_sampled(&|progress| console.hear(progress));
         Ok(dataset.loaded)
     }
 }
 
-fn usable(
-    mut dataset: Dataset,
-    check: impl Fn(&mut Dataset) -> Result<()>,
-    paths: &[PathBuf],
-    console: &Console,
-) -> Result<Dataset> {
+fn usable(mut dataset: Dataset, purpose: Purpose, paths: &[PathBuf], console: &Console) -> Result<Dataset> {
     let names = Vec::from_iter(paths.iter().map(|path| path.display().to_string())).join(", ");
-    check(&mut dataset).map_err(|error| Error::file(Path::new(&names), error))?;
+    purpose.prepare(&mut dataset).map_err(|error| Error::file(Path::new(&names), error))?;
     let facts: Vec<_> = describe(&dataset).into_iter().map(|(name, fact)| format!("{name} {fact}")).collect();
     console.defer(format!("{names}: {}", facts.join("; ")), &dataset.loaded.warnings);
     Ok(dataset)

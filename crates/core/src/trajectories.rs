@@ -145,6 +145,23 @@ impl Trajectories {
         }
     }
 
+    /// Copies of the first `frames` frames, counted through all trajectories, and of the rest.
+    pub fn split_at(&self, frames: usize) -> (Self, Self) {
+        let cuts = self.cuts_at(frames);
+        (self.select(|index, _| 0..cuts[index]), self.select(|index, len| cuts[index]..len))
+    }
+
+    /// For each trajectory, how many of its frames are among the first `frames` of all.
+    pub fn cuts_at(&self, frames: usize) -> Vec<usize> {
+        let mut left = frames;
+        let cut = |len: usize| {
+            let cut = left.min(len);
+            left -= cut;
+            cut
+        };
+        self.lengths().map(cut).collect()
+    }
+
     /// A copy with these `variables`, in this order, of which the last `inputs` are known inputs.
     pub fn pick(&self, variables: &[impl AsRef<str>], inputs: usize) -> Result<Self> {
         let known = &self.layout.variables;

@@ -31,9 +31,10 @@ impl Effort {
     }
 }
 
-/// Each variable's RMS error after one step.
-fn one_step_errors(model: &dyn Dynamics, validation: &Trajectories, count: usize) -> Result<Vec<f64>> {
+/// Each variable's RMS error after one step, from starts all over `validation`.
+pub fn one_step_errors(model: &dyn Dynamics, validation: &Trajectories) -> Result<Vec<f64>> {
     let layout = validation.layout();
+    let count = 4 * Effort::for_frames_of(layout.frame_len()).forecasts;
     let starts = Starts::spread(validation, model.history(), 1, count)?;
     let forecasts = roll_out(model, &mut starts.lift(model)?, 1, f64::MAX)?.frames;
     let mut squares = vec![0.0; layout.channels()];
@@ -95,13 +96,26 @@ fn coverage(
     })
 }
 
-/// The steps for which `model` beats the mean frame of `train`.
-fn horizon(model: &dyn Dynamics, train: &Trajectories, starts: &Starts, scales: &Scales) -> Result<usize> {
-    let own = ForecastErrors::measure(model, starts, Start::Warm, scales)?.by_lead();
+/// A [`Calibration`] with only its `horizon` and `lead`: the steps for which `model` beats the mean frame of `train`.
+pub fn measure_horizon(
+    model: &dyn Dynamics,
+    train: &Trajectories,
+    validation: &Trajectories,
+) -> Result<Calibration> {
+    let effort = Effort::for_frames_of(validation.frame_len());
+    let scales = Scales::of(train).reaching(&validation.extremes());
+    let room = validation.lengths().max().unwrap_or(0).saturating_sub(model.history()) * 3 / 4;
+    let starts =
+        Starts::spread(validation, model.history(), room.clamp(1, effort.forecast_steps), effort.forecasts)?;
+    let own = ForecastErrors::measure(model, &starts, Start::Warm, &scales)?.by_lead();
     let climate =
-        ForecastErrors::measure(&Reference::climatology(train), starts, Start::Warm, scales)?.by_lead();
+        ForecastErrors::measure(&Reference::climatology(train), &starts, Start::Warm, &scales)?.by_lead();
+    let mut calibration = Calibration::default();
+    calibration.lead = starts.steps();
     // Without a margin, a forecast that decays to the mean would beat climatology for as long as chance allows.
-    Ok(own.iter().zip(climate).take_while(|(own, climate)| own.mean <= SKILL_MARGIN * climate.mean).count())
+    calibration.horizon =
+        own.iter().zip(climate).take_while(|(own, climate)| own.mean <= SKILL_MARGIN * climate.mean).count();
+    Ok(calibration)
 }
 
 /// Measures on `validation` how far the forecasts of a `model` that was fitted to `train` can be trusted.
@@ -116,13 +130,8 @@ pub fn calibrate(
 ) -> Result<Calibration> {
     let effort = Effort::for_frames_of(validation.frame_len());
     let scales = Scales::of(train).reaching(&validation.extremes());
-    let room = validation.lengths().max().unwrap_or(0).saturating_sub(model.history()) * 3 / 4;
-    let starts =
-        Starts::spread(validation, model.history(), room.clamp(1, effort.forecast_steps), effort.forecasts)?;
-    let mut calibration = Calibration::default();
-    calibration.lead = starts.steps();
-    calibration.horizon = horizon(model, train, &starts, &scales)?;
-    calibration.one_step_errors = one_step_errors(model, validation, 4 * effort.forecasts)?;
+    let mut calibration = measure_horizon(model, train, validation)?;
+    calibration.one_step_errors = one_step_errors(model, validation)?;
 
     let steps = (calibration.horizon / 2).clamp(1, effort.ensemble_steps);
     let starts = Starts::spread(validation, model.history(), steps, effort.ensembles)?;

@@ -103,17 +103,43 @@ fn resampled(
 
 pub(crate) fn finish(raw: Raw, options: &ReadOptions) -> Result<Loaded> {
     let data = arranged(raw.data, options)?;
-    split_at_gaps(Raw { data: Census::of(&data).mask(data)?, ..raw }, options, None)
+    let raw = Raw { data: Census::of(&data).mask(data)?, ..raw };
+    let with_gaps = keeping_gaps(&raw, options, Loaded::LONGEST_GAP)?;
+    let is_whole =
+        with_gaps.as_ref().is_some_and(|loaded| loaded.data.total_frames() == raw.data.total_frames());
+    let with_all_gaps = if is_whole { None } else { keeping_gaps(&raw, options, usize::MAX)? };
+    Ok(Loaded { with_gaps, with_all_gaps, ..split_at_gaps(raw, options, None)? })
+}
+
+/// The data with its gaps of up to `longest` frames left in it, if it has any.
+fn keeping_gaps(raw: &Raw, options: &ReadOptions, longest: usize) -> Result<Option<Box<Loaded>>> {
+    let count_missing =
+        |data: &Trajectories| data.series().iter().flatten().filter(|value| value.is_nan()).count();
+    if options.resample.is_some() || count_missing(&raw.data) == 0 {
+        return Ok(None);
+    }
+    let pieces = repair::pieces_with_gaps(&raw.data, &raw.times, longest);
+    let mut loaded = cut(raw.clone(), pieces, options, None)?;
+    let missing = count_missing(&loaded.data);
+    let all = loaded.data.total_frames() * loaded.data.frame_len();
+    loaded.warnings.push(format!("{missing} of {all} values are missing, and the model fills them in"));
+    loaded.keeps_gaps = true;
+    Ok((missing > 0).then(|| loaded.into()))
 }
 
 /// The last stage, for data that is arranged and masked. If it is part of a file, that file's `step` holds.
-pub(crate) fn split_at_gaps(
-    Raw { data, mut arrangement, times, dataset }: Raw,
-    options: &ReadOptions,
-    step: Option<&Step>,
-) -> Result<Loaded> {
-    let (mut warnings, mut fault, mut series) = (Vec::from_iter(doubts(data.layout())), None, None);
-    let mut even = Even { pieces: repair::complete_pieces(&data, &times), dt: data.dt, months: None };
+pub(crate) fn split_at_gaps(raw: Raw, options: &ReadOptions, step: Option<&Step>) -> Result<Loaded> {
+    let pieces = repair::complete_pieces(&raw.data, &raw.times);
+    cut(raw, pieces, options, step)
+}
+
+/// These `pieces` of the data, cut again where rows are skipped.
+fn cut(raw: Raw, pieces: Vec<Piece>, options: &ReadOptions, step: Option<&Step>) -> Result<Loaded> {
+    let Raw { data, mut arrangement, times, dataset } = raw;
+    let mut warnings = Vec::from_iter(doubts(data.layout()));
+    let mut fault = None;
+    let mut series = None;
+    let mut even = Even { pieces, dt: data.dt, months: None };
     if even.pieces.is_empty() {
         let whole = |(trajectory, len)| Piece { trajectory, frames: 0..len };
         even.pieces = data.lengths().enumerate().map(whole).collect();
@@ -183,5 +209,16 @@ pub(crate) fn split_at_gaps(
     };
     let mut data = Trajectories::new(layout, series, dt)?;
     data.provenance = provenance;
-    Ok(Loaded { data, arrangement, dataset, gaps, warnings, origins, fault })
+    Ok(Loaded {
+        data,
+        arrangement,
+        dataset,
+        gaps,
+        warnings,
+        origins,
+        fault,
+        with_gaps: None,
+        with_all_gaps: None,
+        keeps_gaps: false,
+    })
 }

@@ -22,6 +22,12 @@ pub struct Loaded {
     pub(crate) origins: Vec<Origin>,
     /// Why the data cannot be learned from.
     pub(crate) fault: Option<String>,
+    /// See [`Self::keeping_gaps`].
+    pub(crate) with_gaps: Option<Box<Loaded>>,
+    /// See [`Self::keeping_all_gaps`]; `None` also if that is the same.
+    pub(crate) with_all_gaps: Option<Box<Loaded>>,
+    /// Whether this is such another form, in which NaN is no fault.
+    pub(crate) keeps_gaps: bool,
 }
 
 /// Where in its file an unbroken piece lies.
@@ -57,14 +63,35 @@ impl From<Trajectories> for Loaded {
             gaps: 0,
             warnings: Vec::new(),
             fault: None,
+            with_gaps: None,
+            with_all_gaps: None,
+            keeps_gaps: false,
         }
     }
 }
 
 impl Loaded {
+    /// The most frames in a row without any measurement that [`Self::keeping_gaps`] bridges.
+    pub const LONGEST_GAP: usize = 10;
+
     /// Fails if the data can be described but not learned from: it is not finite or not evenly sampled.
     pub fn usable(&self) -> Result<()> {
-        self.fault.clone().map_or_else(|| self.data.check_finite(), |fault| Err(Error::Data(fault)))
+        match &self.fault {
+            Some(fault) => Err(Error::Data(fault.clone())),
+            None if self.keeps_gaps => Ok(()),
+            None => self.data.check_finite(),
+        }
+    }
+
+    /// The same file with NaN for its missing values, for a filter to fill in. Only long gaps and skipped rows cut
+    /// it. `None` if that makes no difference, and for data that was resampled, streamed or selected.
+    pub fn keeping_gaps(&self) -> Option<&Self> {
+        self.with_gaps.as_deref()
+    }
+
+    /// The same with its long gaps too, so that it has every row of the file.
+    pub fn keeping_all_gaps(&self) -> Option<&Self> {
+        self.with_all_gaps.as_deref().or(self.keeping_gaps())
     }
 
     /// A copy of the frames `keep(index, length)` of each trajectory. Empty ones are left out.
@@ -112,6 +139,9 @@ impl Loaded {
             warnings: self.warnings.clone(),
             origins,
             fault: self.fault.clone(),
+            with_gaps: None,
+            with_all_gaps: None,
+            keeps_gaps: self.keeps_gaps,
         }
     }
 

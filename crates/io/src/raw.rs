@@ -7,6 +7,7 @@ use crate::{
     limits::{Advice, checked_values},
 };
 
+#[derive(Clone)]
 pub(crate) struct Raw {
     /// With NaN where a value is missing.
     pub data: Trajectories,

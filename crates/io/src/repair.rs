@@ -45,6 +45,28 @@ pub(crate) fn complete_pieces(data: &Trajectories, times: &[Vec<f64>]) -> Vec<Pi
     pieces
 }
 
+/// The runs of frames that have a time, apart from gaps of more than `longest` frames in which nothing was measured.
+pub(crate) fn pieces_with_gaps(data: &Trajectories, times: &[Vec<f64>], longest: usize) -> Vec<Piece> {
+    let layout = data.layout();
+    let is_measured = |(place, value): (usize, &f64)| {
+        !value.is_nan() && !layout.is_input(place) && layout.masked.binary_search(&place).is_err()
+    };
+    let mut pieces = Vec::new();
+    for (trajectory, values) in data.series().iter().enumerate() {
+        let frames = values.chunks_exact(data.frame_len());
+        let mut kept: Vec<_> = frames.map(|frame| frame.iter().enumerate().any(is_measured)).collect();
+        let has_values = kept.contains(&true);
+        for run in kept.chunk_by_mut(|a, b| a == b).filter(|run| has_values && run.len() <= longest) {
+            run.fill(true);
+        }
+        for (kept, time) in kept.iter_mut().zip(times.get(trajectory).into_iter().flatten()) {
+            *kept &= time.is_finite();
+        }
+        pieces.extend(runs_of(trajectory, kept));
+    }
+    pieces
+}
+
 fn times_of(pieces: &[Piece], times: &[Vec<f64>]) -> Vec<Vec<f64>> {
     pieces.iter().map(|piece| times[piece.trajectory][piece.frames.clone()].to_vec()).collect()
 }

@@ -1,5 +1,6 @@
 use std::collections::{BTreeMap, HashMap};
 
+use pfnn_assimilate::Filter;
 use pfnn_core::{
     Error, Result,
     settings::{self, Overrides},
@@ -86,6 +87,9 @@ pub struct ModelFile {
     /// What each variable did in the training data; empty in a file that lacks it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ranges: Vec<TrainingRange>,
+    /// The filter that its forecasts start from, if it was learned through noise or gaps.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub filter: Option<Filter>,
     /// Its fitted arrays.
     #[serde(skip)]
     pub arrays: BTreeMap<String, StoredArray>,
@@ -114,6 +118,7 @@ impl ModelFile {
             metadata: Overrides::new(),
             time_unit: None,
             ranges: Vec::new(),
+            filter: None,
             arrays: BTreeMap::new(),
         }
     }
@@ -222,6 +227,7 @@ impl ModelFile {
             }
         }
         file.info.check()?;
+        file.filter.iter().try_for_each(|filter| filter.check(&file.info.layout))?;
         Ok(file)
     }
 }

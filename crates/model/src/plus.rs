@@ -279,6 +279,40 @@ impl PfnnPlus {
         })
     }
 
+    fn train(&self, earlier: Option<&ModelFile>, data: &Split, context: &Context) -> Result<Fitted> {
+        let Prepared { info, transient, network, untrained: Untrained { mut objective, sampling } } =
+            self.prepare(&data.train, context)?;
+        earlier.map_or(Ok(()), |file| network.parameters.load(file))?;
+        let (settings, mut trainer) =
+            (self.resolved(&info.layout), Trainer::new(data, sampling, &context.backend)?);
+        let findings = Findings { transient, constraints: constraints::find(&data.train, &info) };
+        context.note(format!("transient: {transient} frames"));
+        constraints::describe(&findings.constraints, &info.layout).for_each(|finding| context.note(finding));
+
+        let surrogate = |noise| {
+            let header = Self { noise: Some(noise), ..settings.clone() }.header();
+            Surrogate::new(header, info.clone(), network.clone(), findings.clone())
+        };
+        let noise = match self.noise {
+            Some(noise) => {
+                trainer.run(&mut *objective, &settings.training, noise, context).map(|()| noise)?
+            }
+            None => {
+                let validation = data.settled_validation(transient);
+                noise::train_and_choose(
+                    &mut trainer,
+                    &mut *objective,
+                    &settings.training,
+                    if settings.blocks == Some(0) { 0.0 } else { noise::LEAST_WITH_BLOCKS },
+                    &validation,
+                    surrogate,
+                    context,
+                )?
+            }
+        };
+        Ok(Fitted { model: Box::new(surrogate(noise)?), history: trainer.into_history() })
+    }
+
     fn header(&self) -> Header {
         let kept = self.clone();
         Header {
@@ -358,36 +392,15 @@ impl Fit for PfnnPlus {
     }
 
     fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {
-        let Prepared { info, transient, network, untrained: Untrained { mut objective, sampling } } =
-            self.prepare(&data.train, context)?;
-        let (settings, mut trainer) =
-            (self.resolved(&info.layout), Trainer::new(data, sampling, &context.backend)?);
-        let findings = Findings { transient, constraints: constraints::find(&data.train, &info) };
-        context.note(format!("transient: {transient} frames"));
-        constraints::describe(&findings.constraints, &info.layout).for_each(|finding| context.note(finding));
+        self.train(None, data, context)
+    }
 
-        let surrogate = |noise| {
-            let header = Self { noise: Some(noise), ..settings.clone() }.header();
-            Surrogate::new(header, info.clone(), network.clone(), findings.clone())
-        };
-        let noise = match self.noise {
-            Some(noise) => {
-                trainer.run(&mut *objective, &settings.training, noise, context).map(|()| noise)?
-            }
-            None => {
-                let validation = data.settled_validation(transient);
-                noise::train_and_choose(
-                    &mut trainer,
-                    &mut *objective,
-                    &settings.training,
-                    if settings.blocks == Some(0) { 0.0 } else { noise::LEAST_WITH_BLOCKS },
-                    &validation,
-                    surrogate,
-                    context,
-                )?
-            }
-        };
-        Ok(Fitted { model: Box::new(surrogate(noise)?), history: trainer.into_history() })
+    fn can_continue(&self) -> bool {
+        true
+    }
+
+    fn fit_from(&self, earlier: &ModelFile, data: &Split, context: &Context) -> Result<Fitted> {
+        self.train(Some(earlier), data, context)
     }
 
     fn untrained(&self, data: &Trajectories, context: &Context) -> Result<Untrained> {

@@ -235,6 +235,26 @@ impl Pfnn {
         Ok(Prepared { info, transient, network, untrained: Untrained { objective, sampling } })
     }
 
+    fn train(&self, earlier: Option<&ModelFile>, data: &Split, context: &Context) -> Result<Fitted> {
+        let Prepared { info, transient, network, untrained: Untrained { mut objective, sampling } } =
+            self.prepare(&data.train, context)?;
+        earlier.map_or(Ok(()), |file| network.parameters.load(file))?;
+        context.note(format!("transient: {transient} frames"));
+        let mut trainer = Trainer::new(data, sampling, &context.backend)?;
+        let batch = match self.training.batch {
+            0 if self.is_transformer(&info.layout) => 4,
+            0 => 128,
+            batch => batch,
+        };
+        let training = Training { batch, ..self.training.clone() };
+        trainer.run(&mut *objective, &training, self.noise, context)?;
+
+        let (width, latent) = self.sizes(&info.layout)?;
+        let header = Self { width: Some(width), latent: Some(latent), training, ..self.clone() }.header();
+        let model = Surrogate::new(header, info, network, Findings { transient, ..Findings::default() })?;
+        Ok(Fitted { model: Box::new(model), history: trainer.into_history() })
+    }
+
     fn header(&self) -> Header {
         Header {
             name: "pfnn".into(),
@@ -294,22 +314,15 @@ impl Fit for Pfnn {
     }
 
     fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {
-        let Prepared { info, transient, network, untrained: Untrained { mut objective, sampling } } =
-            self.prepare(&data.train, context)?;
-        context.note(format!("transient: {transient} frames"));
-        let mut trainer = Trainer::new(data, sampling, &context.backend)?;
-        let batch = match self.training.batch {
-            0 if self.is_transformer(&info.layout) => 4,
-            0 => 128,
-            batch => batch,
-        };
-        let training = Training { batch, ..self.training.clone() };
-        trainer.run(&mut *objective, &training, self.noise, context)?;
+        self.train(None, data, context)
+    }
 
-        let (width, latent) = self.sizes(&info.layout)?;
-        let header = Self { width: Some(width), latent: Some(latent), training, ..self.clone() }.header();
-        let model = Surrogate::new(header, info, network, Findings { transient, ..Findings::default() })?;
-        Ok(Fitted { model: Box::new(model), history: trainer.into_history() })
+    fn can_continue(&self) -> bool {
+        true
+    }
+
+    fn fit_from(&self, earlier: &ModelFile, data: &Split, context: &Context) -> Result<Fitted> {
+        self.train(Some(earlier), data, context)
     }
 
     fn untrained(&self, data: &Trajectories, context: &Context) -> Result<Untrained> {

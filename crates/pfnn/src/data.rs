@@ -1,5 +1,6 @@
 use std::path::{Path, PathBuf};
 
+use pfnn_assimilate::interpolated;
 use pfnn_core::{Error, Layout, Result, Split, Trajectories};
 use pfnn_io::{Loaded, ReadOptions};
 use pfnn_workflow::Dataset;
@@ -20,11 +21,12 @@ impl Data {
     }
 
     pub(crate) fn surveyed(mut dataset: Dataset) -> Result<Self> {
+        dataset.keep_scattered_gaps();
         dataset.survey()?;
         Ok(Self(dataset))
     }
 
-    /// The values. Of a streamed file, these are an even sample.
+    /// The values. Of a streamed file, these are an even sample. Scattered gaps are NaN; other gaps cut a trajectory.
     pub fn trajectories(&self) -> &Trajectories {
         &self.0.loaded.data
     }
@@ -39,12 +41,8 @@ impl Data {
         if self.0.stream.is_some() {
             return Err(Error::Data("a streamed file cannot be split; keep the test data in another".into()));
         }
-        let mut left = Split::new(self.trajectories(), share)?.train.total_frames();
-        let mut cuts = Vec::new();
-        for len in self.trajectories().lengths() {
-            cuts.push(left.min(len));
-            left = left.saturating_sub(len);
-        }
+        let split = Split::new(&interpolated(self.trajectories())?, share)?;
+        let cuts = self.trajectories().cuts_at(split.train.total_frames());
         let earlier = self.0.loaded.select(|index, _| 0..cuts[index]);
         let later = self.0.loaded.select(|index, len| cuts[index]..len);
         Ok((Self(earlier.into()), Self(later.into())))

@@ -46,6 +46,7 @@ pub use data::Data;
 pub use evaluation::Evaluation;
 pub use forecast::Forecast;
 pub use model::Model;
+pub use pfnn_assimilate as assimilate;
 pub use pfnn_core::{
     self as core, Cancel, Dynamics, Error, Layout, Result, Seed, System, Trajectories, settings::Overrides,
 };
@@ -57,7 +58,7 @@ pub use pfnn_results::{self as results, Verdict};
 pub use pfnn_stats as stats;
 pub use pfnn_systems as systems;
 pub use pfnn_workflow::{
-    self as workflow, Comparing, Comparison, Forecasting, Learning, ModelKind, Registry, SystemKind,
+    self as workflow, Comparing, Comparison, Denoised, Forecasting, Learning, ModelKind, Registry, SystemKind,
 };
 pub use session::Session;
 

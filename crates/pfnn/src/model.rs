@@ -2,7 +2,7 @@ use std::{path::Path, sync::Arc};
 
 use pfnn_core::{Dynamics, Result, Seed, settings::Overrides};
 use pfnn_io::ReadOptions;
-use pfnn_workflow::{Dataset, Forecasting, Past, Registry, Trained};
+use pfnn_workflow::{Dataset, Denoised, Forecasting, Past, Registry, Trained};
 
 use crate::{Data, Evaluation, Forecast, reporter::Reporter};
 
@@ -78,6 +78,11 @@ impl Model {
             Ok((past.forecast(&request)?, past.loaded.continuation()))
         })?;
         Ok(Forecast { frames, arrangement, is_ensemble: request.members.is_some(), warnings })
+    }
+
+    /// The best estimate of the true values behind noisy `data`, with its gaps filled, and their uncertainty.
+    pub fn denoise(&self, data: &Data) -> Result<Denoised> {
+        Denoised::new(&self.trained, &data.0, &*self.reporter.0)
     }
 
     /// Scores it on `data` that it was not trained on, beside persistence and the noise floor.

@@ -109,6 +109,46 @@ impl Figure {
         }
     }
 
+    /// The first frames of the first trajectory of a `measured` record, with its `smoothed` values and their 90% `band`.
+    pub fn of_smoothing(
+        measured: &Trajectories,
+        smoothed: &Trajectories,
+        band: &[Trajectories; 2],
+        subject: &Subject,
+    ) -> Self {
+        /// More would hide the band.
+        const SHOWN: usize = 300;
+        let axes = Axes(subject);
+        let layout = smoothed.layout();
+        let frames = first(smoothed).count().min(SHOWN);
+        let time =
+            Axis::linear(axes.time_label("time since the first frame"), (0.0, frames as f64 * axes.dt()));
+        let panel = |(title, variable, point): (String, usize, usize)| {
+            let points = |data| {
+                timed(first(data).column(point * layout.channels() + variable).take(frames), 0.0, axes.dt())
+            };
+            let edges: Vec<_> = points(&band[0])
+                .iter()
+                .zip(points(&band[1]))
+                .map(|(low, high)| [low[0], low[1], high[1]])
+                .collect();
+            let dots = points(measured);
+            let values =
+                dots.iter().map(|dot| dot[1]).chain(edges.iter().flat_map(|edge| [edge[1], edge[2]]));
+            let y = Axis::linear(axes.variable(variable), extent(values)).padded();
+            let marks = [
+                Mark::Band(edges, FIRST),
+                Mark::Dots(dots, SECOND, 3.0),
+                Mark::Line(points(smoothed), FIRST),
+            ];
+            Panel::new(title, Size::Large, &time, &y, marks)
+        };
+        let shaded = ("90% band", Pen { width: 9.0, ..Pen::new("#F4D7BF") });
+        Self::new("smoothing", "The beginning of the first trajectory", "")
+            .legend([("measured", SECOND), ("smoothed", FIRST), shaded])
+            .panels(series_of(axes, layout.outputs_and_inputs().0.len()).into_iter().map(panel))
+    }
+
     /// The end of the first trajectory of `past`, and its `forecast`, which has the predicted variables. A `band`
     /// has its name and its lower and upper edge.
     pub fn of_forecast(

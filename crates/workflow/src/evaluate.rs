@@ -1,7 +1,7 @@
 //! Scoring one model on a user's data.
 
 use pfnn_core::{
-    Blocks, Cancel, Result, Trajectories,
+    Blocks, Cancel, Dynamics, Result, Trajectories,
     settings::{self, Overrides},
 };
 use pfnn_eval::{Benchmark, Protocol};
@@ -41,7 +41,7 @@ pub fn evaluate(
     (data, stream): (&Trajectories, Option<&Stream>),
     protocol: &Protocol,
 ) -> Result<(Results, usize)> {
-    let scoring = Scoring { registry, name, model, protocol, cancel: &Cancel::default() };
+    let scoring = Scoring { registry, name, model, dynamics: model, protocol, cancel: &Cancel::default() };
     scoring.run(data, stream)
 }
 
@@ -79,7 +79,12 @@ impl Evaluation {
         let matched = Matched::new(trained, dataset.loaded.data.clone(), progress)?;
         let protocol = &settings::apply(Protocol::for_layout(matched.data.layout()), &self.protocol)?;
         let name = &trained.file.model;
-        let scoring = Scoring { registry, name, model: matched.model(), protocol, cancel: &trained.cancel };
+        let model = matched.model();
+        let cancel = &trained.cancel;
+        let watched = cancel.watching(model);
+        let filtered = trained.with_filter(&watched, &matched.data);
+        let dynamics = filtered.as_ref().map_or(model as &dyn Dynamics, |filtered| filtered);
+        let scoring = Scoring { registry, name, model, dynamics, protocol, cancel };
         let (mut results, transient) = scoring.run(&matched.data, dataset.stream.as_ref())?;
         results.subjects.insert(OWN_DATA.into(), Subject::of(&matched.data, &dataset.loaded.arrangement));
 
@@ -111,13 +116,15 @@ struct Scoring<'a> {
     registry: &'a Registry,
     name: &'a str,
     model: &'a dyn Model,
+    /// The model, with its filter if it has one.
+    dynamics: &'a dyn Dynamics,
     protocol: &'a Protocol,
     cancel: &'a Cancel,
 }
 
 impl Scoring<'_> {
     fn run(&self, data: &Trajectories, stream: Option<&Stream>) -> Result<(Results, usize)> {
-        let Self { registry, name, model, protocol, cancel } = *self;
+        let Self { registry, name, model, dynamics, protocol, cancel } = *self;
         // Pieces from the middle of a trajectory have no transient, and no initial states. A stated transient is
         // left out when they are cut.
         let is_cut = stream.is_some_and(Stream::is_cut);
@@ -134,14 +141,14 @@ impl Scoring<'_> {
 
         let solver = registry.solver_of(data)?;
         let benchmark =
-            Benchmark::cancellable(data, solver.as_deref(), model.history(), &own_protocol, cancel)?;
-        let mut scores = benchmark.score(model)?;
+            Benchmark::cancellable(data, solver.as_deref(), dynamics.history(), &own_protocol, cancel)?;
+        let mut scores = benchmark.score(dynamics)?;
         scores.extend(benchmark.examine(model)?);
         let persistence = Reference::persistence(data);
         let mut rows =
             [(name, scores), ("persistence", benchmark.score(&persistence)?), ("truth", benchmark.floor()?)];
         if let Some(blocks) = &blocks {
-            let everywhere = benchmark.forecast_over(blocks, &[model, &persistence])?;
+            let everywhere = benchmark.forecast_over(blocks, &[dynamics, &persistence])?;
             for ((_, scores), found) in rows.iter_mut().zip(everywhere) {
                 scores.extend(found);
             }

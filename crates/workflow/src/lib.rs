@@ -26,6 +26,7 @@
 mod compare;
 mod conform;
 mod data;
+mod denoise;
 mod evaluate;
 mod forecast;
 mod lyapunov;
@@ -38,6 +39,7 @@ mod transport;
 pub use compare::{Comparing, Comparison};
 pub use conform::{Matched, conform};
 pub use data::{Dataset, Stream, read_inputs};
+pub use denoise::Denoised;
 pub use evaluate::{Evaluation, OWN_DATA, evaluate};
 pub use forecast::{Forecast, Forecasting, Past, Written, forecast};
 pub use lyapunov::{ExponentSearch, FoundExponents};

@@ -1,13 +1,19 @@
 use std::path::Path;
 
+use pfnn_assimilate::Filtered;
 use pfnn_core::{
-    Cancel, Error, Result,
+    Cancel, Dynamics, Error, Result, Trajectories,
     settings::{self, Overrides},
 };
 use pfnn_io::{Arrangement, Metadata};
 use pfnn_nn::{Backend, Model, ModelFile};
 
 use crate::Registry;
+
+/// The steps that a filter takes before each forecast that is scored on `data`. Short data keeps room for those.
+pub(crate) fn filter_steps(data: &Trajectories) -> usize {
+    (data.lengths().max().unwrap_or(0) / 8).min(50)
+}
 
 /// A model, with the file that stores it and what is known of its errors.
 #[non_exhaustive]
@@ -34,6 +40,15 @@ impl Trained {
         backend: &Backend,
     ) -> Result<Self> {
         Ok(Self { model: registry.load(&file, rollout, backend)?, file, cancel: backend.cancel().clone() })
+    }
+
+    /// `model`, which is this one on the grid of `data`, with its starts taken through its filter if it has one.
+    pub(crate) fn with_filter<'a>(
+        &'a self,
+        model: &'a dyn Dynamics,
+        data: &Trajectories,
+    ) -> Option<Filtered<'a>> {
+        Some(Filtered::new(model, self.file.filter.as_ref()?, filter_steps(data)))
     }
 
     /// Keeps the units and coordinates of the training data.

@@ -106,7 +106,12 @@ fn prepare<A: Architecture>(architecture: &A, data: &Trajectories, context: &Con
     })
 }
 
-fn fit<A: Architecture>(architecture: &A, data: &Split, context: &Context) -> Result<Fitted> {
+fn fit<A: Architecture>(
+    architecture: &A,
+    earlier: Option<&ModelFile>,
+    data: &Split,
+    context: &Context,
+) -> Result<Fitted> {
     let Prepared {
         architecture,
         info,
@@ -114,6 +119,7 @@ fn fit<A: Architecture>(architecture: &A, data: &Split, context: &Context) -> Re
         constraints,
         untrained: Untrained { mut objective, sampling },
     } = prepare(architecture, &data.train, context)?;
+    earlier.map_or(Ok(()), |file| blueprint.parameters.load(file))?;
     let ((_, training, noise), mut trainer) =
         (architecture.common(), Trainer::new(data, sampling, &context.backend)?);
     trainer.run(&mut *objective, training, noise, context)?;

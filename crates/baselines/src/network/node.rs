@@ -298,7 +298,15 @@ impl Fit for NeuralOde {
     }
 
     fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {
-        super::fit(self, data, context)
+        super::fit(self, None, data, context)
+    }
+
+    fn can_continue(&self) -> bool {
+        true
+    }
+
+    fn fit_from(&self, earlier: &ModelFile, data: &Split, context: &Context) -> Result<Fitted> {
+        super::fit(self, Some(earlier), data, context)
     }
 
     fn untrained(&self, data: &Trajectories, context: &Context) -> Result<Untrained> {

@@ -5,7 +5,11 @@ use pfnn_workflow::{Evaluation, Trained, read_model_file};
 use serde_json::json;
 
 use crate::{
-    environment::Environment, options::Device, outputs::Outputs, reading::Reading, settings::Settings,
+    environment::Environment,
+    options::Device,
+    outputs::Outputs,
+    reading::{Purpose, Reading},
+    settings::Settings,
     writing::write_results,
 };
 
@@ -46,7 +50,7 @@ impl Evaluate {
         let file = read_model_file(&self.model)?;
         let evaluation = Evaluation::new(settings, &file)?;
         let trained = Trained::restore(file, registry, &evaluation.rollout, &backend)?;
-        let dataset = self.reading.open_for(&trained, &self.data, true, console)?;
+        let dataset = self.reading.open_for(&trained, &self.data, Purpose::Scoring, console)?;
 
         let _claim = environment.claim(&outputs)?;
         console.show(&trained.file.model, Event::Stage("scoring"));

@@ -39,12 +39,16 @@ impl Inspect {
         let (trajectories, frames) = dataset.size();
         let _claim = environment.claim(&outputs)?;
         self.plot.draw(|| Figure::of_data(data, &Subject::of(data, &loaded.arrangement)), console)?;
-        let problem = usable
-            .and_then(|()| pfnn_workflow::Learning::check_data(data))
-            .err()
-            .map(|error| error.to_string());
+        let problem = match dataset.has_scattered_gaps() {
+            true => None,
+            false => usable.and_then(|()| pfnn_workflow::Learning::check_data(data)).err(),
+        };
+        let problem = problem.map(|error| error.to_string());
         let mut facts = describe(&dataset);
         facts.extend(loaded.warnings.iter().map(|warning| ("warning", warning.clone())));
+        if dataset.has_scattered_gaps() {
+            facts.push(("gaps", "scattered, so `train` fills them instead of cutting the data".into()));
+        }
         facts.extend(problem.clone().map(|problem| ("cannot train", problem)));
         let text: String = facts.iter().map(|(name, fact)| format!("{name:16} {fact}\n")).collect();
         let (mean, deviation) = data.moments();

@@ -5,7 +5,12 @@ use pfnn_learn::Event;
 use pfnn_workflow::{ExponentSearch, FoundExponents, Trained};
 use serde_json::json;
 
-use crate::{environment::Environment, options::Device, reading::Reading, settings::Settings};
+use crate::{
+    environment::Environment,
+    options::Device,
+    reading::{Purpose, Reading},
+    settings::Settings,
+};
 
 /// Measure the Lyapunov exponents of a system or a model
 #[derive(clap::Args)]
@@ -55,8 +60,9 @@ impl Lyapunov {
             )));
         }
         let trained = Trained::load(path, registry, &search.subject_settings, &backend)?;
-        let dataset =
-            paths.map(|paths| self.reading.open_for(&trained, paths, false, console)).transpose()?;
+        let dataset = paths
+            .map(|paths| self.reading.open_for(&trained, paths, Purpose::Starting, console))
+            .transpose()?;
         search.of_model(&trained, dataset.map(|dataset| dataset.loaded.data), &hear)
     }
 

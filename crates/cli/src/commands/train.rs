@@ -6,12 +6,12 @@ use pfnn_nn::Context;
 use pfnn_workflow::{Learning, ModelOutput};
 use serde_json::json;
 
-use super::horizon;
+use super::{horizon, noise_levels};
 use crate::{
     environment::Environment,
     options::{Checkpointing, Device},
     outputs::Outputs,
-    reading::Reading,
+    reading::{Purpose, Reading},
     settings::Settings,
 };
 
@@ -73,7 +73,7 @@ impl Train {
             progress: &|news| console.show(&self.model, Event::Fit(news)),
             ..Context::quiet(Seed(self.seed))
         };
-        let dataset = self.reading.open_usable(&self.data, console)?;
+        let dataset = self.reading.open_usable(&self.data, Purpose::Training, console)?;
         let jacobians = self.jacobians.as_ref().map(|path| dataset.read_jacobians(path)).transpose()?;
 
         let _claim = environment.claim(&outputs)?;
@@ -85,9 +85,13 @@ impl Train {
         let file = &trained.file;
         let loss = history.validation_loss.iter().copied().reduce(f64::min);
         let validation = loss.map_or(String::new(), |loss| format!(", best validation loss {loss:.3e}"));
+        let filter = file.filter.as_ref();
+        let noise = filter.map_or(String::new(), |filter| {
+            noise_levels(&file.info.layout, &filter.measurement_noise, &filter.system_noise) + "\n"
+        });
         console.result(
             format!(
-                "wrote {out}: {} with {parameters} parameters{validation}\n{}",
+                "wrote {out}: {} with {parameters} parameters{validation}\n{noise}{}",
                 self.model,
                 horizon(file)
             ),
@@ -99,6 +103,8 @@ impl Train {
                 "settings": file.settings,
                 "transient": file.findings.get("transient").or(file.settings.get("transient")),
                 "calibration": file.calibration,
+                "measurement_noise": filter.map(|filter| &filter.measurement_noise),
+                "system_noise": filter.map(|filter| &filter.system_noise),
             }),
         )
     }

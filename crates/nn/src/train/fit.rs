@@ -30,6 +30,17 @@ pub trait Fit: Send + Sync {
     /// Fits to `data.train`, choosing on `data.validation`.
     fn fit(&self, data: &Split, context: &Context) -> Result<Fitted>;
 
+    /// Whether [`Self::fit_from`] really goes on from the weights that it is given.
+    fn can_continue(&self) -> bool {
+        false
+    }
+
+    /// [`Self::fit`] from the weights of an `earlier` fit of the same size, to data of about the same scale.
+    /// By default it starts afresh.
+    fn fit_from(&self, _earlier: &ModelFile, data: &Split, context: &Context) -> Result<Fitted> {
+        self.fit(data, context)
+    }
+
     /// The network that a fit to `data` would begin with, for those who study its training.
     fn untrained(&self, _data: &Trajectories, _: &Context) -> Result<Untrained> {
         Err(Error::Unsuitable("the model is fitted in closed form, so it has no training to study".into()))

@@ -5,11 +5,11 @@ mod ranking;
 use std::collections::BTreeSet;
 
 use pfnn_core::{
-    Error, Result, Split, Start, Trajectories,
+    Dynamics, Error, Result, Split, Start, Trajectories,
     settings::{self, Overrides},
 };
 use pfnn_eval::{Benchmark, Protocol, training_scores};
-use pfnn_learn::{Event, History, Model, News, Reference};
+use pfnn_learn::{Event, History, News, Reference};
 use pfnn_nn::Context;
 use pfnn_results::{Row, Scores, Subject};
 use serde_json::json;
@@ -20,13 +20,22 @@ use crate::{Learning, OWN_DATA, Registry, Trained};
 /// A model's name, and how its fit ended.
 struct Entrant<'a> {
     name: &'a str,
-    fit: Result<(Box<dyn Model>, History)>,
+    fit: Result<(Trained, History)>,
 }
 
-fn score(benchmark: &Benchmark, model: &dyn Model, history: &History) -> Result<Scores> {
-    let mut scores = benchmark.score(model)?;
+/// The frames that a forecast of `trained` on `data` starts from.
+fn history_of(trained: &Trained, data: &Trajectories) -> usize {
+    trained.with_filter(&*trained.model, data).map_or(trained.model.history(), |filtered| filtered.history())
+}
+
+fn score(benchmark: &Benchmark, trained: &Trained, history: &History, data: &Trajectories) -> Result<Scores> {
+    let model = &trained.cancel.watching(&*trained.model);
+    let mut scores = match trained.with_filter(model, data) {
+        Some(filtered) => benchmark.score(&filtered)?,
+        None => benchmark.score(model)?,
+    };
     scores.extend(training_scores(history));
-    scores.extend(benchmark.examine(model)?);
+    scores.extend(benchmark.examine(&*trained.model)?);
     Ok(scores)
 }
 
@@ -117,7 +126,7 @@ impl Comparing {
                 Err(error) => error.to_string(),
             };
             news(name, Event::Finished(outcome));
-            entrants.push(Entrant { name, fit: fit.map(|(trained, history)| (trained.model, history)) });
+            entrants.push(Entrant { name, fit });
         }
 
         news("compare", Event::Stage("scoring"));
@@ -128,7 +137,7 @@ impl Comparing {
             ..Protocol::for_layout(data.layout()).brief(data.layout())
         };
         let fits = entrants.iter().filter_map(|entrant| entrant.fit.as_ref().ok());
-        let history = fits.map(|(model, _)| model.history()).max().unwrap_or(1);
+        let history = fits.map(|(trained, _)| history_of(trained, &split.validation)).max().unwrap_or(1);
         let solver = registry.solver_of(data)?;
         let benchmark = Benchmark::cancellable(
             &split.validation,
@@ -139,7 +148,8 @@ impl Comparing {
         )?;
         let mut rows = Vec::new();
         for Entrant { name, fit } in entrants {
-            let scores = fit.and_then(|(model, history)| score(&benchmark, &*model, &history));
+            let scores =
+                fit.and_then(|(trained, history)| score(&benchmark, &trained, &history, &split.validation));
             if scores == Err(Error::Cancelled) {
                 return Err(Error::Cancelled);
             }

@@ -14,6 +14,9 @@ use crate::Trained;
 
 /// The blocks that fit the memory limit. Training holds about ten blocks' worth at once.
 const BLOCKS: usize = 4;
+/// Gaps are scattered if cutting at them leaves less than this share of the frames in pieces of a useful length.
+const LEAST_SHARE_KEPT: f64 = 0.9;
+const USEFUL_PIECE: usize = 50;
 
 /// Trajectories to learn from, or to score on.
 #[non_exhaustive]
@@ -78,6 +81,37 @@ impl Dataset {
         }
         let dataset = by_name.map_or_else(|| Self::open(paths, &options, memory), Ok)?;
         trained.check(&dataset.loaded.arrangement.metadata).map(|()| dataset)
+    }
+
+    /// From now on, [`Self::loaded`] has NaN in its short gaps instead of being cut there. Only a filter can use that.
+    pub fn keep_gaps(&mut self) {
+        if let Some(with_gaps) = self.loaded.keeping_gaps() {
+            self.loaded = with_gaps.clone();
+        }
+    }
+
+    /// The same for gaps of any length.
+    pub fn keep_all_gaps(&mut self) {
+        if let Some(whole) = self.loaded.keeping_all_gaps() {
+            self.loaded = whole.clone();
+        }
+    }
+
+    /// [`Self::keep_gaps`] if they are [scattered](Self::has_scattered_gaps).
+    pub fn keep_scattered_gaps(&mut self) {
+        if self.has_scattered_gaps() {
+            self.keep_gaps();
+        }
+    }
+
+    /// Whether cutting at each gap would lose much of the data.
+    pub fn has_scattered_gaps(&self) -> bool {
+        let Some(with_gaps) = self.loaded.keeping_gaps() else { return false };
+        let usable_frames = |loaded: &Loaded| match loaded.usable() {
+            Ok(()) => loaded.data.lengths().filter(|&len| len >= USEFUL_PIECE).sum(),
+            Err(_) => 0,
+        };
+        (usable_frames(&self.loaded) as f64) < LEAST_SHARE_KEPT * usable_frames(with_gaps) as f64
     }
 
     /// Fails unless all of the data can be learned from. It reads a streamed file once, and warns of its gaps.

@@ -134,13 +134,13 @@ fn warning(what: &str, mut findings: Vec<String>) -> Option<String> {
         findings.push(format!("and so for {more} more"));
     }
     Some(format!(
-        "{what} unlike the training data, so the forecast cannot be trusted: {}; check the units and the order of the columns",
+        "{what} unlike the training data, so the result cannot be trusted: {}; check the units and the order of the columns",
         findings.join("; ")
     ))
 }
 
 /// A warning that names the variables, if the data ends in a way that the model has not seen.
-pub(super) fn of_start(matched: &Matched) -> Result<Option<String>> {
+pub(crate) fn of_start(matched: &Matched) -> Result<Option<String>> {
     let channels = 0..matched.data.layout().channels();
     let mut findings: Vec<_> = channels.filter_map(|channel| strange_values(matched, channel)).collect();
     if findings.is_empty() {

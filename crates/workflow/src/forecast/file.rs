@@ -80,12 +80,16 @@ impl Forecasting {
     }
 }
 
-/// The layout of the predicted variables. A table keeps its own columns, even where the model sees a grid.
-pub(super) fn written_layout(past: &Loaded, data: &Trajectories) -> Result<Layout> {
-    let own = past.data.layout();
+/// The layout in which `data` is written. A table keeps its own columns, even where the model sees a grid.
+pub(crate) fn own_layout<'a>(source: &'a Loaded, data: &'a Trajectories) -> &'a Layout {
+    let own = source.data.layout();
     let is_table_as_grid = own.is_named() && own.grid.len() < data.layout().grid.len();
-    let layout = if is_table_as_grid { own } else { data.layout() };
-    Ok(Trajectories::new(layout.clone(), Vec::new(), None)?.without_inputs().layout().clone())
+    if is_table_as_grid { own } else { data.layout() }
+}
+
+/// The same for only the predicted variables.
+pub(super) fn written_layout(past: &Loaded, data: &Trajectories) -> Result<Layout> {
+    Ok(Trajectories::new(own_layout(past, data).clone(), Vec::new(), None)?.without_inputs().layout().clone())
 }
 
 /// Adds the next frames of each layer: a member, or a quantile.

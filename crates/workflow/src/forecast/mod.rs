@@ -6,6 +6,7 @@ mod members;
 mod past;
 mod request;
 
+pub(crate) use self::{doubts::of_start as doubt_of_start, file::own_layout};
 pub use self::{
     file::Written,
     members::Forecast,

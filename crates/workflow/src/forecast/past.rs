@@ -2,11 +2,12 @@
 
 use std::{cell::Cell, path::Path};
 
+use pfnn_assimilate::{has_gaps, interpolated};
 use pfnn_core::{Error, Inputs, Result, Trajectories};
 use pfnn_io::{Loaded, ReadOptions};
 use pfnn_learn::{Listener, Progress};
 
-use super::{Forecast, Forecasting, Written, doubts, file::written_layout};
+use super::{Forecast, Forecasting, Written, doubts, file::written_layout, request::FILTER_STEPS};
 use crate::{Dataset, Matched, Trained, read_inputs};
 
 /// The frames of a streamed file that are read at least, for a plot of what leads up to the forecast.
@@ -17,8 +18,10 @@ const PLOTTED: usize = 20;
 pub struct Past<'a> {
     /// The last unbroken piece of each, with its names and times.
     pub loaded: Loaded,
-    /// The same pieces, and the model, as they suit each other.
+    /// The same pieces, with any gaps interpolated, and the model, as they suit each other.
     pub matched: Matched<'a>,
+    /// Those pieces as they were measured, for the filter.
+    with_gaps: Option<Trajectories>,
     progress: &'a Listener<'a>,
     is_familiar: Cell<bool>,
 }
@@ -27,10 +30,26 @@ impl<'a> Past<'a> {
     /// Fails if `dataset` does not suit the model. `progress` receives the notes and warnings of all that follows.
     pub fn new(trained: &'a Trained, dataset: &Dataset, progress: &'a Listener<'a>) -> Result<Self> {
         trained.check(&dataset.loaded.arrangement.metadata)?;
-        let mut loaded = dataset.endings(trained.model.history().max(PLOTTED))?;
-        let matched = Matched::new(trained, loaded.data.clone(), progress)?;
+        let has_filter = trained.file.filter.is_some();
+        let history = trained.model.history();
+        let wanted = if has_filter { history + FILTER_STEPS } else { history.max(PLOTTED) };
+        let mut loaded = match dataset.loaded.keeping_gaps().filter(|_| has_filter) {
+            Some(with_gaps) => with_gaps.last_pieces(),
+            None => dataset.endings(wanted)?,
+        };
+        let mut matched = Matched::new(trained, loaded.data.clone(), progress)?;
         loaded.data.dt = matched.data.dt;
-        let past = Self { loaded, matched, progress, is_familiar: Cell::new(true) };
+        let mut with_gaps = None;
+        if has_gaps(&matched.data) {
+            let filled = interpolated(&matched.data)?;
+            let measured = std::mem::replace(&mut matched.data, filled);
+            if has_filter {
+                with_gaps = Some(measured);
+            } else {
+                progress(Progress::Warning("the model has no filter, so gaps are only interpolated".into()));
+            }
+        }
+        let past = Self { loaded, matched, with_gaps, progress, is_familiar: Cell::new(true) };
         past.doubt(trained.doubt_time_unit(&past.loaded.arrangement));
         past.doubt(doubts::of_start(&past.matched)?);
         Ok(past)
@@ -71,7 +90,8 @@ impl<'a> Past<'a> {
 
     /// The forecast in memory, with the variables that a file of it would have.
     pub fn forecast(&self, request: &Forecasting) -> Result<Forecast> {
-        let Matched { trained, data, .. } = &self.matched;
+        let trained = self.matched.trained;
+        let data = self.with_gaps.as_ref().unwrap_or(&self.matched.data);
         let Forecast { members, guard_rate } = request.begin(trained, self.matched.model(), data)?.whole()?;
         self.warn_of_guard(guard_rate);
         let layout = written_layout(&self.loaded, data)?;
@@ -86,7 +106,8 @@ impl<'a> Past<'a> {
         out: &Path,
         quantiles: Option<(&Path, &[f64])>,
     ) -> Result<Written> {
-        let Matched { trained, data, .. } = &self.matched;
+        let trained = self.matched.trained;
+        let data = self.with_gaps.as_ref().unwrap_or(&self.matched.data);
         let parts = request.begin(trained, self.matched.model(), data)?;
         let written = request.write_parts(parts, &self.loaded, data, out, quantiles)?;
         self.warn_of_guard(written.guard_rate);

@@ -1,6 +1,7 @@
+use pfnn_assimilate::Filter;
 use pfnn_core::{
-    Bounds, Cancel, Error, Inputs, Result, Seed, Start, States, Trajectories, check_memory, checked_values,
-    roll_out_within, settings,
+    Bounds, Cancel, Dynamics, Error, Inputs, Result, Seed, Start, States, Trajectories, check_memory,
+    checked_values, roll_out_within, settings,
 };
 use pfnn_learn::Model;
 use pfnn_stats::Scales;
@@ -11,6 +12,11 @@ use crate::{Trained, conform::check_conformed};
 /// The copies of a frame that each member has during a step: in the roll-out's buffer, before and after its noise,
 /// standardised, and on its way to the caller.
 const FRAME_COPIES: usize = 6;
+
+/// The filter runs over so many of the last frames. Earlier ones tell little more of a chaotic state.
+pub(super) const FILTER_STEPS: usize = 200;
+/// In a larger ensemble, members share their starts and part only by their noise.
+const MOST_FILTER_MEMBERS: usize = 256;
 
 /// What to forecast.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -34,6 +40,8 @@ pub(super) struct Parts<'a> {
     states: States,
     steps: usize,
     bounds: Bounds,
+    /// What is added to each new frame, but not to the state, so that an ensemble is one of measurements.
+    measurement_noise: Vec<f64>,
     cancel: Cancel,
 }
 
@@ -56,7 +64,9 @@ impl Parts<'_> {
                 done + step
             )));
         }
-        let mut series = rollout.frames.into_series().into_iter();
+        let mut series = rollout.frames.into_series();
+        self.add_measurement_noise(&mut series, done);
+        let mut series = series.into_iter();
         let mut members = Vec::new();
         for _ in 0..states / data.count() {
             let own = series.by_ref().take(data.count()).collect();
@@ -69,6 +79,22 @@ impl Parts<'_> {
         }
         let guard_rate = self.states.guarded as f64 / ((done + steps) * states) as f64;
         Ok(Some(Forecast { members, guard_rate }))
+    }
+
+    /// To the frames of each state that follow its `first` steps.
+    fn add_measurement_noise(&self, series: &mut [Vec<f64>], first: usize) {
+        if self.measurement_noise.is_empty() {
+            return;
+        }
+        let seed = self.states.steering.seed.derive("measurement");
+        for (state, values) in series.iter_mut().enumerate() {
+            for (step, frame) in values.chunks_exact_mut(self.data.frame_len()).enumerate() {
+                let mut random = seed.index(state as u64).index((first + step) as u64).random();
+                for (value, deviation) in frame.iter_mut().zip(self.measurement_noise.iter().cycle()) {
+                    *value += deviation * random.normal();
+                }
+            }
+        }
     }
 
     pub fn whole(mut self) -> Result<Forecast> {
@@ -95,21 +121,31 @@ impl Forecasting {
         model: &'a dyn Model,
         data: &'a Trajectories,
     ) -> Result<Parts<'a>> {
-        let mut parts = self.begin_without_noise(model, data)?;
+        self.check(model, data)?;
+        let filter = trained.file.filter.as_ref();
+        let states = match filter {
+            Some(filter) => self.filtered_states(&trained.cancel.watching(model), filter, data)?,
+            None => self.plain_states(model, data)?,
+        };
+        let mut parts = self.parts(model, data, states);
         parts.cancel = trained.cancel.clone();
         if self.members.is_some() {
-            let Some(calibration) = &trained.file.calibration else {
+            let noise = filter.map(|filter| &filter.system_noise);
+            let Some(noise) =
+                noise.or(trained.file.calibration.as_ref().map(|calibration| &calibration.noise))
+            else {
                 return Err(Error::Data(
                     "the model file holds no validation errors to set a spread from; make it with `pfnn train`".into(),
                 ));
             };
-            parts.states.steering.noise = calibration.noise.clone();
+            parts.states.steering.noise = noise.clone();
             parts.states.steering.seed = self.seed;
+            parts.measurement_noise = filter.map_or(Vec::new(), |filter| filter.measurement_noise.clone());
         }
         Ok(parts)
     }
 
-    fn begin_without_noise<'a>(&self, model: &'a dyn Model, data: &'a Trajectories) -> Result<Parts<'a>> {
+    fn check(&self, model: &dyn Model, data: &Trajectories) -> Result<()> {
         check_conformed(model, data)?;
         let members = self.members.unwrap_or(1);
         settings::within("steps", self.steps, 1..=pfnn_core::MAX_VALUES)?;
@@ -121,13 +157,46 @@ impl Forecasting {
         check_memory(&what, &[members, data.count(), each])?;
         let longest = model.history().max(model.state_len() / data.frame_len());
         checked_values("the states of the forecast", &[members, data.count(), longest, data.frame_len()])?;
-        self.check_inputs(data)?;
-        let mut states = model.lift(&data.endings(model.history())?.repeat(members))?.starting(self.start);
-        states.steering.inputs =
-            self.inputs.iter().cycle().take(members * self.inputs.len()).cloned().collect();
+        self.check_inputs(data)
+    }
 
+    /// The states of shape (member, trajectory) that take the last frames as exact.
+    fn plain_states(&self, model: &dyn Model, data: &Trajectories) -> Result<States> {
+        model.lift(&data.endings(model.history())?.repeat(self.members.unwrap_or(1)))
+    }
+
+    /// The same from a `filter` that has run over the last frames: its members, or their mean for a single forecast.
+    fn filtered_states(&self, model: &dyn Dynamics, filter: &Filter, data: &Trajectories) -> Result<States> {
+        let recent = data.select(|_, len| len.saturating_sub(model.history() + FILTER_STEPS)..len);
+        let Some(members) = self.members else { return filter.final_states(model, &recent) };
+        let mut filter = filter.clone();
+        filter.members = filter.members.max(members.min(MOST_FILTER_MEMBERS));
+        filter.seed = self.seed.0;
+        let ensembles = filter.final_members(model, &recent)?;
+        let len = model.state_len();
+        let mut values = Vec::new();
+        for member in 0..members {
+            for ensemble in &ensembles {
+                values.extend_from_slice(&ensemble.values[member % filter.members * len..][..len]);
+            }
+        }
+        States::new(values, len)
+    }
+
+    fn parts<'a>(&self, model: &'a dyn Model, data: &'a Trajectories, states: States) -> Parts<'a> {
+        let mut states = states.starting(self.start);
+        let count = self.members.unwrap_or(1) * self.inputs.len();
+        states.steering.inputs = self.inputs.iter().cycle().take(count).cloned().collect();
         let bounds = Scales::of(data).reaching(&model.info().usual_extremes()).divergence_bounds();
-        Ok(Parts { model, data, states, steps: self.steps, bounds, cancel: Cancel::default() })
+        Parts {
+            model,
+            data,
+            states,
+            steps: self.steps,
+            bounds,
+            measurement_noise: Vec::new(),
+            cancel: Cancel::default(),
+        }
     }
 
     fn check_inputs(&self, data: &Trajectories) -> Result<()> {
@@ -156,6 +225,7 @@ pub fn forecast(
     start: Start,
 ) -> Result<(Trajectories, f64)> {
     let request = Forecasting { start, ..Forecasting::of(steps) };
-    let mut forecast = request.begin_without_noise(model, data)?.whole()?;
+    request.check(model, data)?;
+    let mut forecast = request.parts(model, data, request.plain_states(model, data)?).whole()?;
     Ok((forecast.members.swap_remove(0), forecast.guard_rate))
 }

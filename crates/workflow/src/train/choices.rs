@@ -8,17 +8,18 @@ use pfnn_stats::{delay_count, settling_time};
 use crate::{Configured, ModelKind};
 
 pub(super) struct Choices<'a> {
+    pub kind: &'a ModelKind,
     /// What the user has set, which is never changed.
     given: &'a Overrides,
     /// The model with those and its defaults.
-    model: Configured,
+    pub model: Configured,
     /// What the user has set, and what has been chosen since.
     pub settings: Overrides,
 }
 
 impl<'a> Choices<'a> {
-    pub fn new(kind: &ModelKind, given: &'a Overrides) -> Result<Self> {
-        Ok(Self { given, model: kind.configured(given)?, settings: given.clone() })
+    pub fn new(kind: &'a ModelKind, given: &'a Overrides) -> Result<Self> {
+        Ok(Self { kind, given, model: kind.configured(given)?, settings: given.clone() })
     }
 
     /// The setting that controls `ability`, if the model has that and the user has left it open.
@@ -31,7 +32,7 @@ impl<'a> Choices<'a> {
         self.model.abilities.number(ability, &self.model.settings)
     }
 
-    fn count(&self, ability: Ability) -> Option<usize> {
+    pub fn count(&self, ability: Ability) -> Option<usize> {
         self.model.abilities.count(ability, &self.model.settings)
     }
 

@@ -116,6 +116,6 @@ impl Learning {
         };
         context.note(format!("the data is streamed in {} blocks, and {turns}", blocks.count()));
         let context = Context { blocks: Some(&blocks), ..context.clone() };
-        learning.run_on(registry, &split.train, |_| Ok(Cow::Borrowed(&split)), &context)
+        learning.run_on(registry, &split.train, None, |_| Ok(Cow::Borrowed(&split)), &context)
     }
 }

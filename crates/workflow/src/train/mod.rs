@@ -1,19 +1,22 @@
 //! From data to a model, with the settings that were not given chosen from the data.
 
+mod calibration;
 mod checkpoints;
 mod choices;
 mod files;
+mod measured;
 mod tuning;
 
 use std::borrow::Cow;
 
+use pfnn_assimilate::{has_gaps, interpolated};
 use pfnn_core::{Error, Result, Split, Trajectories, settings::Overrides};
-use pfnn_eval::calibrate;
-use pfnn_learn::{Ability, Fitted, History, TrainingRange};
+use pfnn_learn::{Fitted, History, TrainingRange};
 use pfnn_nn::Context;
 
+pub(crate) use self::measured::first_guess;
+use self::{calibration::calibrate, choices::Choices, measured::Alternation};
 pub use self::{checkpoints::CheckpointFolder, files::ModelOutput};
-use self::{choices::Choices, tuning::Tuning};
 use crate::{Registry, Trained};
 
 /// Data with fewer steps is refused.
@@ -103,21 +106,32 @@ impl Learning {
     }
 
     /// Fits, and measures on the validation data how far the forecasts can be trusted.
+    ///
+    /// If `data` is noisy, or has NaN for missing values, it is smoothed and fitted in turn.
     pub fn run(
         &self,
         registry: &Registry,
         data: &Trajectories,
         context: &Context,
     ) -> Result<(Trained, History)> {
-        let split = |delays| Split::new(&long_pieces(data, delays, context), self.validation).map(Cow::Owned);
-        self.run_on(registry, data, split, context)
+        if !has_gaps(data) {
+            let split =
+                |delays| Split::new(&long_pieces(data, delays, context), self.validation).map(Cow::Owned);
+            return self.run_on(registry, data, None, split, context);
+        }
+        let filled = interpolated(data)?;
+        let split =
+            |delays| Split::new(&long_pieces(&filled, delays, context), self.validation).map(Cow::Owned);
+        self.run_on(registry, &filled, Some(data), split, context)
     }
 
-    /// Settings are chosen from `data`; `split` divides it for states of so many delays.
+    /// Settings are chosen from `data`; `split` divides it for states of so many delays. If it was interpolated,
+    /// `with_gaps` is what was measured.
     fn run_on<'a>(
         &self,
         registry: &Registry,
         data: &Trajectories,
+        with_gaps: Option<&Trajectories>,
         split: impl FnOnce(usize) -> Result<Cow<'a, Split>>,
         context: &Context,
     ) -> Result<(Trained, History)> {
@@ -133,28 +147,29 @@ impl Learning {
         let split = split(delays)?;
         choices.choose_delays(delays, &split, context);
         let transient = choices.choose_transient(&split.train, context);
+        let first = tuning::fit(&choices, None, &split, transient, context, true)?;
 
-        let validation = split.settled_validation(transient);
-        let settings = choices.settings.clone();
-        let mut tuning = Tuning { kind, settings, split: &split, validation: &validation, context };
-        let mut fitted = tuning.fit()?;
-        if let Some(setting) = choices.open_setting(Ability::Ridge)
-            && let Some(usual) = choices.number(Ability::Ridge)
-        {
-            fitted = tuning.choose_ridge(fitted, setting, usual)?;
-        }
-        if let Some(setting) = choices.open_setting(Ability::Noise) {
-            fitted = tuning.choose_noise(fitted, setting, choices.number(Ability::Noise).unwrap_or(0.0))?;
-        }
-
-        let Fitted { model, history } = fitted;
+        let record = match with_gaps {
+            Some(record) => Cow::Owned(measured::split_like(
+                &long_pieces(record, delays, &Context::quiet(context.seed)),
+                &split,
+            )),
+            None => Cow::Borrowed(&*split),
+        };
+        let alternation = Alternation { choices, record: &record, filled: &split, transient, context };
+        let (outcome, filter) = alternation.run(first)?;
+        outcome.warnings.into_iter().for_each(|warning| context.warn(warning));
+        let Fitted { model, history } = outcome.fitted;
         warn_if_nothing_was_learned(&history, context);
-        let cancel = context.cancel();
+
         let mut file = model.to_file()?;
-        file.data_fingerprint = Some(data.fingerprint());
+        file.data_fingerprint = Some(with_gaps.unwrap_or(data).fingerprint());
         file.ranges = TrainingRange::of(data);
+        file.filter = filter;
+        let mut trained = Trained { model, file, cancel: context.cancel().clone() };
+        let validation = record.settled_validation(transient);
         let seed = context.seed.derive("calibration");
-        file.calibration = Some(calibrate(&cancel.watching(&*model), &split.train, &validation, seed)?);
-        Ok((Trained { model, file, cancel: cancel.clone() }, history))
+        trained.file.calibration = Some(calibrate(&trained, &split.train, &validation, seed)?);
+        Ok((trained, history))
     }
 }

@@ -1,10 +1,13 @@
 //! Choosing a setting by fitting again and looking at the validation data.
 
+use std::sync::{Mutex, PoisonError};
+
 use pfnn_core::{Result, Split, Start, Trajectories, settings::Overrides};
-use pfnn_learn::{Candidate, Fitted, Model, NoiseSearch, Retraining};
+use pfnn_learn::{Ability, Candidate, Fitted, Model, ModelFile, NoiseSearch, Progress, Retraining};
 use pfnn_nn::Context;
 use pfnn_stats::{ForecastErrors, Scales, Starts};
 
+use super::choices::Choices;
 use crate::ModelKind;
 
 /// The ridges that a regression tries after its own.
@@ -20,22 +23,72 @@ fn short_term_error(model: &dyn Model, validation: &Trajectories) -> Result<f64>
     Ok(errors.rmse_std(starts.steps()).mean)
 }
 
-pub(crate) struct Tuning<'a> {
-    pub kind: &'a ModelKind,
-    pub settings: Overrides,
-    pub split: &'a Split,
+/// A fit, with the warnings that are due if it is the one that is kept.
+pub(super) struct Outcome {
+    pub fitted: Fitted,
+    pub warnings: Vec<String>,
+}
+
+/// Fits to `split` with the `choices` so far, from `earlier` weights if there are any, and chooses the ridge and the
+/// noise. Its notes are passed on if it `is_told`.
+pub(super) fn fit(
+    choices: &Choices,
+    earlier: Option<&ModelFile>,
+    split: &Split,
+    transient: usize,
+    context: &Context,
+    is_told: bool,
+) -> Result<Outcome> {
+    let warnings = Mutex::new(Vec::new());
+    let progress = &|progress| match progress {
+        Progress::Warning(warning) => warnings.lock().unwrap_or_else(PoisonError::into_inner).push(warning),
+        Progress::Note(_) if !is_told => {}
+        other => (context.progress)(other),
+    };
+    let context = &Context { progress, ..context.clone() };
+    let validation = &split.settled_validation(transient);
+    let mut tuning = Tuning {
+        kind: choices.kind,
+        settings: choices.settings.clone(),
+        earlier,
+        split,
+        validation,
+        context,
+    };
+    let mut fitted = tuning.fit()?;
+    if let Some(setting) = choices.open_setting(Ability::Ridge)
+        && let Some(usual) = choices.number(Ability::Ridge)
+    {
+        fitted = tuning.choose_ridge(fitted, setting, usual)?;
+    }
+    if let Some(setting) = choices.open_setting(Ability::Noise) {
+        fitted = tuning.choose_noise(fitted, setting, choices.number(Ability::Noise).unwrap_or(0.0))?;
+    }
+    let warnings = std::mem::take(&mut *warnings.lock().unwrap_or_else(PoisonError::into_inner));
+    Ok(Outcome { fitted, warnings })
+}
+
+struct Tuning<'a> {
+    kind: &'a ModelKind,
+    settings: Overrides,
+    earlier: Option<&'a ModelFile>,
+    split: &'a Split,
     /// The settled part of that of `split`.
-    pub validation: &'a Trajectories,
-    pub context: &'a Context<'a>,
+    validation: &'a Trajectories,
+    context: &'a Context<'a>,
 }
 
 impl Tuning<'_> {
-    pub fn fit(&self) -> Result<Fitted> {
-        self.kind.configure(&self.settings)?.0.fit(self.split, self.context)
+    fn fit(&self) -> Result<Fitted> {
+        let (fit, _) = self.kind.configure(&self.settings)?;
+        match self.earlier {
+            Some(earlier) => fit.fit_from(earlier, self.split, self.context),
+            None => fit.fit(self.split, self.context),
+        }
     }
 
     /// The most accurate of `fitted`, which has the `usual` ridge, and of fits with stiffer ones.
-    pub fn choose_ridge(&mut self, mut fitted: Fitted, setting: &str, usual: f64) -> Result<Fitted> {
+    fn choose_ridge(&mut self, mut fitted: Fitted, setting: &str, usual: f64) -> Result<Fitted> {
         let mut ridge = usual;
         let mut least_error = short_term_error(&*fitted.model, self.validation)?;
         for stiffer in RIDGES.into_iter().filter(|&stiffer| stiffer > usual) {
@@ -56,7 +109,7 @@ impl Tuning<'_> {
     }
 
     /// `fitted`, which has the `usual` noise, or if its long roll-outs are faulty, the best fit with more.
-    pub fn choose_noise(&mut self, fitted: Fitted, setting: &str, usual: f64) -> Result<Fitted> {
+    fn choose_noise(&mut self, fitted: Fitted, setting: &str, usual: f64) -> Result<Fitted> {
         let context = self.context;
         let search = NoiseSearch::new(Retraining::Refit, self.validation, context.progress, context.cancel());
         let candidate = |noise, Fitted { model, history }| Candidate::new(noise, model, history);

@@ -1,0 +1,258 @@
+//! Learning through noise and gaps, by smoothing the record and fitting to it in turn.
+//!
+//! This is expectation-maximisation (Brajard et al., 2020). A model that is fitted to noisy frames is biased, but
+//! good enough to take out some of the noise, and the model of that smoother record is better.
+
+use pfnn_assimilate::{Filter, Filtered, Tuning, has_gaps, roughness};
+use pfnn_core::{Dynamics, Result, Split, Start, Trajectories};
+use pfnn_eval::{measure_horizon, one_step_errors};
+use pfnn_learn::{Ability, Model};
+use pfnn_nn::Context;
+use pfnn_results::significant;
+use pfnn_stats::{ForecastErrors, Scales, Starts};
+
+use super::{
+    choices::Choices,
+    tuning::{self, Outcome},
+};
+use crate::trained::filter_steps;
+
+/// Noise below this share of a variable's deviation is not worth the time.
+const LEAST_NOISE: f64 = 0.02;
+/// The most values in a frame that can be filtered: with a grid to localise on, and without.
+const MOST_GRID_VALUES: usize = 1024;
+const MOST_PLAIN_VALUES: usize = 64;
+const MOST_ROUNDS: usize = 6;
+/// A round takes this share of the model's training steps.
+const ROUND_SHARE: f64 = 0.25;
+/// A smoother that trusts a wrong model hands that model's own orbits back, and the rounds stall. So for these first
+/// ones, the system's noise is taken to be at least this share of the measurement's.
+const DISTRUST: [f64; 3] = [0.3, 0.2, 0.1];
+/// A filter must cut the error of validation forecasts to this share.
+const WORTHWHILE_ERROR: f64 = 0.97;
+/// The gain in the mean log-likelihood of a validation value that makes a filter worth a try, and that which makes
+/// another round worth one.
+const WORTH_A_FILTER: f64 = 0.02;
+const WORTH_A_ROUND: f64 = 0.002;
+/// Fewer validation frames than this beyond the model's history cannot tell two models apart.
+const FEWEST_FRAMES: usize = 40;
+
+/// `record` divided as `filled` is, which is the same data without gaps.
+pub(super) fn split_like(record: &Trajectories, filled: &Split) -> Split {
+    let (train, validation) = record.split_at(filled.train.total_frames());
+    Split { train, validation, validation_start: filled.validation_start }
+}
+
+pub(super) struct Alternation<'a> {
+    pub choices: Choices<'a>,
+    /// What was measured.
+    pub record: &'a Split,
+    /// The same with its gaps interpolated.
+    pub filled: &'a Split,
+    pub transient: usize,
+    pub context: &'a Context<'a>,
+}
+
+/// A model with its filter.
+struct Round {
+    outcome: Outcome,
+    filter: Filter,
+    /// Of the validation record.
+    log_likelihood: f64,
+}
+
+impl Alternation<'_> {
+    /// The best model, which may be the `first`, and its filter if it needs one.
+    pub fn run(mut self, first: Outcome) -> Result<(Outcome, Option<Filter>)> {
+        let has_gaps = has_gaps(&self.record.train) || has_gaps(&self.record.validation);
+        let model = &*first.fitted.model;
+        if let Some(obstacle) = self.obstacle(model) {
+            if has_gaps {
+                self.context.warn(format!("the gaps are only interpolated, since {obstacle}"));
+            }
+            return Ok((first, None));
+        }
+        let validation = self.filled.settled_validation(self.transient);
+        let errors = one_step_errors(&self.context.cancel().watching(model), &validation)?;
+        let guess = first_guess(model, &self.record.train, &errors);
+        if !has_gaps && !self.seems_noisy(model, &guess, &errors) {
+            return Ok((first, None));
+        }
+
+        // Taking each measurement as exact is what a forecast without a filter does.
+        let mut exact = guess.clone();
+        exact.measurement_noise.fill(0.0);
+        exact.system_noise = errors;
+        let unfiltered = self.log_likelihood(model, &exact)?;
+        // A model with delays has learned to average the noise itself, so its likelihood cannot show how much there is.
+        let tuning = if model.history() > 1 { Tuning::SystemNoise } else { Tuning::All };
+        let first_round = self.judge(first, &guess, tuning, 0)?;
+        let shows_noise = first_round.log_likelihood > unfiltered + WORTH_A_FILTER;
+        if !has_gaps && tuning == Tuning::All && !shows_noise {
+            return Ok((first_round.outcome, None));
+        }
+
+        let later = self.improve(&first_round)?;
+        let plain_model = &*first_round.outcome.fitted.model;
+        if !has_gaps && !self.forecasts_better(later.as_ref().unwrap_or(&first_round), plain_model)? {
+            self.context.note("smoothing gains nothing, so the model is that of the data as it is".into());
+            return Ok((first_round.outcome, None));
+        }
+        let best = later.unwrap_or(first_round);
+        Ok((best.outcome, Some(best.filter)))
+    }
+
+    /// Whether the model and the filter of `round` forecast the validation data better than a `plain` model does, over
+    /// the steps for which that is of any use.
+    fn forecasts_better(&self, round: &Round, plain: &dyn Model) -> Result<bool> {
+        let validation = self.filled.settled_validation(self.transient);
+        let plain = &self.context.cancel().watching(plain);
+        let model = &self.context.cancel().watching(&*round.outcome.fitted.model);
+        let filtered = &Filtered::new(model, &round.filter, filter_steps(&validation));
+        let steps = (measure_horizon(plain, &self.filled.train, &validation)?.horizon / 2).max(1);
+        let count = if validation.frame_len() > 16 { 16 } else { 128 };
+        let starts = Starts::spread(&validation, filtered.history().max(plain.history()), steps, count)?;
+        let scales = Scales::of(&self.filled.train);
+        let error = |dynamics: &dyn Dynamics| {
+            ForecastErrors::measure(dynamics, &starts, Start::Warm, &scales)
+                .map(|errors| errors.rmse_std(starts.steps()).mean)
+        };
+        Ok(error(filtered)? < WORTHWHILE_ERROR * error(plain)?)
+    }
+
+    /// Why this data cannot be smoothed, if so.
+    fn obstacle(&self, model: &dyn Model) -> Option<&'static str> {
+        let layout = model.layout();
+        let most_values = if layout.grid.is_empty() { MOST_PLAIN_VALUES } else { MOST_GRID_VALUES };
+        let lengths = || self.record.train.lengths().chain(self.record.validation.lengths());
+        let room = self.record.validation.lengths().max().unwrap_or(0).saturating_sub(model.history());
+        if layout.frame_len() > most_values {
+            Some("a frame has too many values for the filter")
+        } else if room < FEWEST_FRAMES
+            || lengths().sum::<usize>() < lengths().count() * (model.history() + FEWEST_FRAMES / 2)
+        {
+            Some("the data, or its part for validation, is too short for the filter")
+        } else if self.context.blocks.is_some() {
+            Some("streamed data is not filtered")
+        } else {
+            None
+        }
+    }
+
+    /// Whether some variable is rough, in a way that the model cannot foresee and that explains much of its `errors`.
+    fn seems_noisy(&self, model: &dyn Model, guess: &Filter, errors: &[f64]) -> bool {
+        let roughness = roughness(&self.record.train);
+        (0..model.layout().outputs_and_inputs().0.len()).any(|channel| {
+            let matters = guess.measurement_noise[channel] > LEAST_NOISE * model.info().scale[channel];
+            matters && (0.3 * errors[channel]..1.2 * errors[channel]).contains(&roughness[channel])
+        })
+    }
+
+    /// The best of the rounds after the `first`, if any is better than that.
+    fn improve(&mut self, first: &Round) -> Result<Option<Round>> {
+        let mut rounds: Vec<Round> = Vec::new();
+        let mut highest = first.log_likelihood;
+        for number in 1..=MOST_ROUNDS {
+            let before = rounds.last().unwrap_or(first);
+            let outcome = self.refit(before, number)?;
+            let round = self.judge(outcome, &before.filter, Tuning::All, number)?;
+            let has_gained = round.log_likelihood > highest + WORTH_A_ROUND;
+            highest = highest.max(round.log_likelihood);
+            rounds.push(round);
+            // Where even the first gains nothing, the data is not of the kind that smoothing helps.
+            if !has_gained && (number == 1 || number > DISTRUST.len()) {
+                break;
+            }
+        }
+        Ok(rounds.into_iter().find(|round| round.log_likelihood == highest))
+    }
+
+    /// Fits to the record as the model of the round `before` smooths it.
+    fn refit(&mut self, before: &Round, number: usize) -> Result<Outcome> {
+        let model = &*before.outcome.fitted.model;
+        let mut filter = before.filter.clone();
+        let distrust = DISTRUST.get(number - 1).unwrap_or(&0.0);
+        for (system, measurement) in filter.system_noise.iter_mut().zip(&filter.measurement_noise) {
+            *system = system.max(distrust * measurement);
+        }
+        let smooth = |record| smoothed(&self.context.cancel().watching(model), &filter, record);
+        let split = Split {
+            train: smooth(&self.record.train)?,
+            validation: smooth(&self.record.validation)?,
+            validation_start: self.record.validation_start,
+        };
+        // Delays that only served to average the noise are no longer needed.
+        let delays = self
+            .choices
+            .open_setting(Ability::Delays)
+            .map(|setting| (setting, self.choices.settings[setting].clone()));
+        let quiet = Context::quiet(self.context.seed);
+        if number == 1 {
+            let wanted = self.choices.wanted_delays(&split.train);
+            let so_far = self.choices.model.abilities.count(Ability::Delays, &self.choices.settings);
+            self.choices.choose_delays(wanted.min(so_far.unwrap_or(1)), &split, &quiet);
+        }
+        let has_same_delays = delays.is_none_or(|(setting, before)| self.choices.settings[setting] == before);
+        let earlier = (has_same_delays && self.choices.model.fit.can_continue())
+            .then(|| model.to_file())
+            .transpose()?;
+
+        let abilities = &self.choices.model.abilities;
+        if let Some(setting) = abilities.setting(Ability::Transient) {
+            // Found afresh, it could add an operator that the earlier weights lack.
+            self.choices.settings.entry(setting).or_insert(self.transient.into());
+        }
+        if self.choices.model.fit.can_continue()
+            && let (Some(setting), Some(steps)) =
+                (abilities.setting(Ability::Steps), self.choices.count(Ability::Steps))
+        {
+            let share = if earlier.is_some() { ROUND_SHARE } else { 2.0 * ROUND_SHARE };
+            self.choices.settings.insert(setting.into(), ((share * steps as f64).ceil() as u64).into());
+        }
+        let context =
+            Context { seed: self.context.seed.derive("round").index(number as u64), ..self.context.clone() };
+        tuning::fit(&self.choices, earlier.as_ref(), &split, self.transient, &context, false)
+    }
+
+    /// Estimates the noise under the model of `outcome`, starting from `filter`, and scores the two.
+    fn judge(&self, outcome: Outcome, filter: &Filter, tuning: Tuning, number: usize) -> Result<Round> {
+        let model = &*outcome.fitted.model;
+        let settled = self.record.train.select(|_, len| self.transient.min(len / 2)..len);
+        let filter = filter.tuned(&self.context.cancel().watching(model), &settled, tuning)?;
+        let log_likelihood = self.log_likelihood(model, &filter)?;
+        let in_percent = |noise: &[f64]| {
+            let shares =
+                noise.iter().zip(&model.info().scale).take(model.layout().outputs_and_inputs().0.len());
+            let squares: Vec<_> = shares.map(|(noise, scale)| (noise / scale).powi(2)).collect();
+            significant(100.0 * (squares.iter().sum::<f64>() / squares.len() as f64).sqrt(), 2)
+        };
+        self.context.note(format!(
+            "round {number}: measurement noise {}% of the deviation, system noise {}%, log-likelihood {log_likelihood:.4}",
+            in_percent(&filter.measurement_noise),
+            in_percent(&filter.system_noise),
+        ));
+        Ok(Round { outcome, filter, log_likelihood })
+    }
+
+    fn log_likelihood(&self, model: &dyn Model, filter: &Filter) -> Result<f64> {
+        let validation = long_enough(&self.record.settled_validation(self.transient), model.history());
+        filter.log_likelihood(&self.context.cancel().watching(model), &validation)
+    }
+}
+
+/// A filter to start the search from, for a model with these one-step `errors`.
+pub(crate) fn first_guess(model: &dyn Model, record: &Trajectories, errors: &[f64]) -> Filter {
+    // Each of the two is an upper limit. Inputs have no error, and so get no noise.
+    let measurement = roughness(record).iter().zip(errors).map(|(rough, error)| rough.min(*error)).collect();
+    Filter::new(model.layout(), measurement, errors.iter().map(|error| error / 2.0).collect())
+}
+
+fn long_enough(record: &Trajectories, history: usize) -> Trajectories {
+    record.select(|_, len| if len > history { 0..len } else { 0..0 })
+}
+
+fn smoothed(dynamics: &dyn Dynamics, filter: &Filter, record: &Trajectories) -> Result<Trajectories> {
+    let mut means = filter.smooth(dynamics, &long_enough(record, dynamics.history()))?.means;
+    means.provenance = record.provenance.clone();
+    Ok(means)
+}
