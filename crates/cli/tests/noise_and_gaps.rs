@@ -109,7 +109,10 @@ fn scattered_gaps_are_learned_through_and_filled_in_the_records_shape() {
     let tests = orbits(40, 120, 1);
     let pasts = Vec::from_iter(tests.iter().map(|orbit| orbit[..300].to_vec()));
     measure(&session, "past.csv", &pasts, NOISE, |time| time == 99 || random.uniform(0.0, 1.0) < 0.3);
-    assert!(forecast_error(&session, "model", &tests) < 3.0);
+    session.json("forecast model past.csv --steps 1 --out next.npy");
+    let next = Vec::from_iter(tests.iter().flat_map(|orbit| &orbit[300..303]).copied());
+    let error = rms_error(&session, "next.npy", &next);
+    assert!(error < NOISE, "two steps on, it is closer than a measurement: {error}");
     session.json("forecast model past.csv --steps 1 --out next.csv");
     assert!(session.text("next.csv").starts_with("id,time,x,y,z\n0,100,"));
 }

@@ -18,6 +18,11 @@ const BLOCKS: usize = 4;
 const LEAST_SHARE_KEPT: f64 = 0.9;
 const USEFUL_PIECE: usize = 50;
 
+/// Whether `train` smooths frames of `layout`. Larger ones cost too much, above all without a grid to localise on.
+pub(crate) fn can_be_filtered(layout: &Layout) -> bool {
+    layout.frame_len() <= if layout.grid.is_empty() { 64 } else { 1024 }
+}
+
 /// Trajectories to learn from, or to score on.
 #[non_exhaustive]
 pub struct Dataset {
@@ -104,9 +109,12 @@ impl Dataset {
         }
     }
 
-    /// Whether cutting at each gap would lose much of the data.
+    /// Whether cutting at each gap would lose much of the data, and a filter can be used instead.
     pub fn has_scattered_gaps(&self) -> bool {
         let Some(with_gaps) = self.loaded.keeping_gaps() else { return false };
+        if !can_be_filtered(with_gaps.data.layout()) {
+            return false;
+        }
         let usable_frames = |loaded: &Loaded| match loaded.usable() {
             Ok(()) => loaded.data.lengths().filter(|&len| len >= USEFUL_PIECE).sum(),
             Err(_) => 0,

@@ -4,7 +4,7 @@
 //! good enough to take out some of the noise, and the model of that smoother record is better.
 
 use pfnn_assimilate::{Filter, Filtered, Tuning, has_gaps, roughness};
-use pfnn_core::{Dynamics, Result, Split, Start, Trajectories};
+use pfnn_core::{Dynamics, Error, Result, Split, Start, Trajectories};
 use pfnn_eval::{measure_horizon, one_step_errors};
 use pfnn_learn::{Ability, Model};
 use pfnn_nn::Context;
@@ -15,13 +15,10 @@ use super::{
     choices::Choices,
     tuning::{self, Outcome},
 };
-use crate::trained::filter_steps;
+use crate::{data::can_be_filtered, trained::filter_steps};
 
 /// Noise below this share of a variable's deviation is not worth the time.
 const LEAST_NOISE: f64 = 0.02;
-/// The most values in a frame that can be filtered: with a grid to localise on, and without.
-const MOST_GRID_VALUES: usize = 1024;
-const MOST_PLAIN_VALUES: usize = 64;
 const MOST_ROUNDS: usize = 6;
 /// A round takes this share of the model's training steps.
 const ROUND_SHARE: f64 = 0.25;
@@ -53,12 +50,16 @@ pub(super) struct Alternation<'a> {
     pub context: &'a Context<'a>,
 }
 
-/// A model with its filter.
-struct Round {
-    outcome: Outcome,
+/// The filter that suits a model.
+struct Judged {
     filter: Filter,
     /// Of the validation record.
     log_likelihood: f64,
+}
+
+struct Round {
+    outcome: Outcome,
+    judged: Judged,
 }
 
 impl Alternation<'_> {
@@ -72,34 +73,55 @@ impl Alternation<'_> {
             }
             return Ok((first, None));
         }
+        let Some(judged) = self.unless_failed(self.first_filter(model, has_gaps))?.flatten() else {
+            return Ok((first, None));
+        };
+        let first = Round { outcome: first, judged };
+        let later = self.improve(&first)?;
+        if !has_gaps {
+            let is_better =
+                self.forecasts_better(later.as_ref().unwrap_or(&first), &*first.outcome.fitted.model);
+            if self.unless_failed(is_better)? != Some(true) {
+                self.context
+                    .note("smoothing gains nothing, so the model is that of the data as it is".into());
+                return Ok((first.outcome, None));
+            }
+        }
+        let best = later.unwrap_or(first);
+        Ok((best.outcome, Some(best.judged.filter)))
+    }
+
+    /// There is a model already, so a step that fails only ends the search for a better one.
+    fn unless_failed<T>(&self, result: Result<T>) -> Result<Option<T>> {
+        match result {
+            Ok(value) => Ok(Some(value)),
+            Err(Error::Cancelled) => Err(Error::Cancelled),
+            Err(error) => {
+                self.context.warn(format!("the smoothing of the record ended early: {error}"));
+                Ok(None)
+            }
+        }
+    }
+
+    /// The filter of the first `model`, unless the record is as good as clean.
+    fn first_filter(&self, model: &dyn Model, has_gaps: bool) -> Result<Option<Judged>> {
         let validation = self.filled.settled_validation(self.transient);
         let errors = one_step_errors(&self.context.cancel().watching(model), &validation)?;
         let guess = first_guess(model, &self.record.train, &errors);
         if !has_gaps && !self.seems_noisy(model, &guess, &errors) {
-            return Ok((first, None));
+            return Ok(None);
         }
-
+        // A model with delays has learned to average the noise itself, so its likelihood cannot show how much there is.
+        if model.history() > 1 {
+            return self.judge(model, &guess, Tuning::SystemNoise, 0).map(Some);
+        }
+        let judged = self.judge(model, &guess, Tuning::All, 0)?;
         // Taking each measurement as exact is what a forecast without a filter does.
-        let mut exact = guess.clone();
+        let mut exact = guess;
         exact.measurement_noise.fill(0.0);
         exact.system_noise = errors;
-        let unfiltered = self.log_likelihood(model, &exact)?;
-        // A model with delays has learned to average the noise itself, so its likelihood cannot show how much there is.
-        let tuning = if model.history() > 1 { Tuning::SystemNoise } else { Tuning::All };
-        let first_round = self.judge(first, &guess, tuning, 0)?;
-        let shows_noise = first_round.log_likelihood > unfiltered + WORTH_A_FILTER;
-        if !has_gaps && tuning == Tuning::All && !shows_noise {
-            return Ok((first_round.outcome, None));
-        }
-
-        let later = self.improve(&first_round)?;
-        let plain_model = &*first_round.outcome.fitted.model;
-        if !has_gaps && !self.forecasts_better(later.as_ref().unwrap_or(&first_round), plain_model)? {
-            self.context.note("smoothing gains nothing, so the model is that of the data as it is".into());
-            return Ok((first_round.outcome, None));
-        }
-        let best = later.unwrap_or(first_round);
-        Ok((best.outcome, Some(best.filter)))
+        let shows_noise = judged.log_likelihood > self.log_likelihood(model, &exact)? + WORTH_A_FILTER;
+        Ok((has_gaps || shows_noise).then_some(judged))
     }
 
     /// Whether the model and the filter of `round` forecast the validation data better than a `plain` model does, over
@@ -108,7 +130,7 @@ impl Alternation<'_> {
         let validation = self.filled.settled_validation(self.transient);
         let plain = &self.context.cancel().watching(plain);
         let model = &self.context.cancel().watching(&*round.outcome.fitted.model);
-        let filtered = &Filtered::new(model, &round.filter, filter_steps(&validation));
+        let filtered = &Filtered::new(model, &round.judged.filter, filter_steps(&validation));
         let steps = (measure_horizon(plain, &self.filled.train, &validation)?.horizon / 2).max(1);
         let count = if validation.frame_len() > 16 { 16 } else { 128 };
         let starts = Starts::spread(&validation, filtered.history().max(plain.history()), steps, count)?;
@@ -122,11 +144,9 @@ impl Alternation<'_> {
 
     /// Why this data cannot be smoothed, if so.
     fn obstacle(&self, model: &dyn Model) -> Option<&'static str> {
-        let layout = model.layout();
-        let most_values = if layout.grid.is_empty() { MOST_PLAIN_VALUES } else { MOST_GRID_VALUES };
         let lengths = || self.record.train.lengths().chain(self.record.validation.lengths());
         let room = self.record.validation.lengths().max().unwrap_or(0).saturating_sub(model.history());
-        if layout.frame_len() > most_values {
+        if !can_be_filtered(model.layout()) {
             Some("a frame has too many values for the filter")
         } else if room < FEWEST_FRAMES
             || lengths().sum::<usize>() < lengths().count() * (model.history() + FEWEST_FRAMES / 2)
@@ -151,31 +171,37 @@ impl Alternation<'_> {
     /// The best of the rounds after the `first`, if any is better than that.
     fn improve(&mut self, first: &Round) -> Result<Option<Round>> {
         let mut rounds: Vec<Round> = Vec::new();
-        let mut highest = first.log_likelihood;
+        let mut highest = first.judged.log_likelihood;
         for number in 1..=MOST_ROUNDS {
             let before = rounds.last().unwrap_or(first);
-            let outcome = self.refit(before, number)?;
-            let round = self.judge(outcome, &before.filter, Tuning::All, number)?;
-            let has_gained = round.log_likelihood > highest + WORTH_A_ROUND;
-            highest = highest.max(round.log_likelihood);
+            let round = self.refit(before, number).and_then(|outcome| {
+                let judged =
+                    self.judge(&*outcome.fitted.model, &before.judged.filter, Tuning::All, number)?;
+                Ok(Round { outcome, judged })
+            });
+            let Some(round) = self.unless_failed(round)? else { break };
+            let has_gained = round.judged.log_likelihood > highest + WORTH_A_ROUND;
+            highest = highest.max(round.judged.log_likelihood);
             rounds.push(round);
             // Where even the first gains nothing, the data is not of the kind that smoothing helps.
             if !has_gained && (number == 1 || number > DISTRUST.len()) {
                 break;
             }
         }
-        Ok(rounds.into_iter().find(|round| round.log_likelihood == highest))
+        Ok(rounds.into_iter().find(|round| round.judged.log_likelihood == highest))
     }
 
     /// Fits to the record as the model of the round `before` smooths it.
     fn refit(&mut self, before: &Round, number: usize) -> Result<Outcome> {
         let model = &*before.outcome.fitted.model;
-        let mut filter = before.filter.clone();
+        let mut filter = before.judged.filter.clone();
         let distrust = DISTRUST.get(number - 1).unwrap_or(&0.0);
         for (system, measurement) in filter.system_noise.iter_mut().zip(&filter.measurement_noise) {
             *system = system.max(distrust * measurement);
         }
-        let smooth = |record| smoothed(&self.context.cancel().watching(model), &filter, record);
+        // A model of interpolated values has their bias, and would press it on the measured ones too.
+        let fills_only = number == 1 && has_gaps(&self.record.train);
+        let smooth = |record| smoothed(&self.context.cancel().watching(model), &filter, record, fills_only);
         let split = Split {
             train: smooth(&self.record.train)?,
             validation: smooth(&self.record.validation)?,
@@ -198,7 +224,9 @@ impl Alternation<'_> {
             .transpose()?;
 
         let abilities = &self.choices.model.abilities;
-        if let Some(setting) = abilities.setting(Ability::Transient) {
+        if earlier.is_some()
+            && let Some(setting) = abilities.setting(Ability::Transient)
+        {
             // Found afresh, it could add an operator that the earlier weights lack.
             self.choices.settings.entry(setting).or_insert(self.transient.into());
         }
@@ -214,9 +242,8 @@ impl Alternation<'_> {
         tuning::fit(&self.choices, earlier.as_ref(), &split, self.transient, &context, false)
     }
 
-    /// Estimates the noise under the model of `outcome`, starting from `filter`, and scores the two.
-    fn judge(&self, outcome: Outcome, filter: &Filter, tuning: Tuning, number: usize) -> Result<Round> {
-        let model = &*outcome.fitted.model;
+    /// Estimates the noise under the `model` of round `number`, starting from `filter`, and scores the two.
+    fn judge(&self, model: &dyn Model, filter: &Filter, tuning: Tuning, number: usize) -> Result<Judged> {
         let settled = self.record.train.select(|_, len| self.transient.min(len / 2)..len);
         let filter = filter.tuned(&self.context.cancel().watching(model), &settled, tuning)?;
         let log_likelihood = self.log_likelihood(model, &filter)?;
@@ -231,7 +258,7 @@ impl Alternation<'_> {
             in_percent(&filter.measurement_noise),
             in_percent(&filter.system_noise),
         ));
-        Ok(Round { outcome, filter, log_likelihood })
+        Ok(Judged { filter, log_likelihood })
     }
 
     fn log_likelihood(&self, model: &dyn Model, filter: &Filter) -> Result<f64> {
@@ -251,8 +278,21 @@ fn long_enough(record: &Trajectories, history: usize) -> Trajectories {
     record.select(|_, len| if len > history { 0..len } else { 0..0 })
 }
 
-fn smoothed(dynamics: &dyn Dynamics, filter: &Filter, record: &Trajectories) -> Result<Trajectories> {
-    let mut means = filter.smooth(dynamics, &long_enough(record, dynamics.history()))?.means;
-    means.provenance = record.provenance.clone();
-    Ok(means)
+/// `record` as `filter` smooths it. If that `fills_only` its gaps, the measured values stay as they are.
+fn smoothed(
+    dynamics: &dyn Dynamics,
+    filter: &Filter,
+    record: &Trajectories,
+    fills_only: bool,
+) -> Result<Trajectories> {
+    let record = long_enough(record, dynamics.history());
+    let mut series = filter.smooth(dynamics, &record)?.means.into_series();
+    for (value, &measured) in series.iter_mut().flatten().zip(record.series().iter().flatten()) {
+        if fills_only && !measured.is_nan() {
+            *value = measured;
+        }
+    }
+    let mut smoothed = Trajectories::new(record.layout().clone(), series, record.dt)?;
+    smoothed.provenance = record.provenance;
+    Ok(smoothed)
 }
