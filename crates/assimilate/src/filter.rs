@@ -104,7 +104,11 @@ impl Filter {
         let filled = interpolated(record)?;
         filled.check_finite()?;
 
-        let mut is_given: Vec<_> = (0..layout.frame_len()).map(|place| layout.is_input(place)).collect();
+        let is_exact =
+            |channel: usize| self.measurement_noise[channel] == 0.0 && self.system_noise[channel] == 0.0;
+        let places = 0..layout.frame_len();
+        let mut is_given: Vec<_> =
+            places.map(|place| layout.is_input(place) || is_exact(place % layout.channels())).collect();
         layout.masked.iter().for_each(|&place| is_given[place] = true);
         let guess_errors = step_sizes(&filled)
             .iter()

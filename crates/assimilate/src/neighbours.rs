@@ -66,8 +66,11 @@ mod tests {
         let layout = Layout::unnamed(vec![Axis::new(4, false), Axis::new(5, true)], 1);
         let mut near_corner = neighbours(&layout, Some(1.2)).swap_remove(0);
         near_corner.sort_by_key(|&(place, _)| place);
-        let edge = taper(1.0 / 1.2);
-        assert_eq!(near_corner, [(0, 1.0), (1, edge), (4, edge), (5, edge)]);
+        let (places, weights): (Vec<_>, Vec<_>) = near_corner.into_iter().unzip();
+        assert_eq!(places, [0, 1, 4, 5]);
+        assert!(
+            weights[0] == 1.0 && weights[1..].iter().all(|weight| (weight - taper(1.0 / 1.2)).abs() < 1e-12)
+        );
         assert_eq!(neighbours(&layout, None)[7].len(), 20);
         assert!((taper(0.5) - 5.0 / 24.0).abs() < 1e-12 && (taper(0.5001) - taper(0.5)).abs() < 1e-3);
     }

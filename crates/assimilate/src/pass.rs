@@ -19,7 +19,8 @@ pub(crate) struct Setup<'a> {
     pub filter: &'a Filter,
     pub dynamics: &'a dyn Dynamics,
     pub neighbours: Vec<Vec<(usize, f64)>>,
-    /// For each place in a frame, whether it is given rather than predicted: an input, or masked.
+    /// For each place in a frame, whether it is given rather than predicted: an input, masked, or of a variable
+    /// that has no noise of either kind.
     pub is_given: Vec<bool>,
     /// For each variable, the uncertainty of a value that the first members must guess.
     pub guess_errors: Vec<f64>,

@@ -14,7 +14,7 @@ pub fn has_gaps(record: &Trajectories) -> bool {
 }
 
 /// `record` with cubic curves across its short gaps, straight lines across the others, and level ones at its ends. A place that a trajectory never has
-/// takes its variable's mean.
+/// takes its variable's mean, or 0 if the record never has that.
 pub fn interpolated(record: &Trajectories) -> Result<Trajectories> {
     let channels = record.layout().channels();
     let mean = |channel: usize| {

@@ -11,7 +11,8 @@ const SMALL_GRID: usize = 12;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Filter {
-    /// For each variable, the deviation of the error of a measurement.
+    /// For each variable, the deviation of the error of a measurement. One with no noise of either kind, such as a
+    /// constant, is taken from the record as it is.
     pub measurement_noise: Vec<f64>,
     /// For each variable, the deviation of what a step cannot foresee: the system's own noise, and the model's error.
     pub system_noise: Vec<f64>,

@@ -30,9 +30,12 @@ impl Running {
     }
 
     /// Waits for a note that holds `text`. Nobody reads the notes after that.
-    fn wait_for(mut self, text: &str) -> Self {
-        let mut notes = BufReader::new(self.0.stderr.take().unwrap()).lines();
-        assert!(notes.any(|note| note.unwrap().contains(text)), "it never said `{text}`");
+    fn wait_for(mut self, text: &'static str) -> Self {
+        let mut notes = BufReader::new(self.0.stderr.take().unwrap()).lines().map_while(Result::ok);
+        let (found, finding) = std::sync::mpsc::channel();
+        // In a thread, so that a note which never comes fails the test instead of hanging it.
+        std::thread::spawn(move || found.send(notes.any(|note| note.contains(text))));
+        assert_eq!(finding.recv_timeout(Duration::from_secs(120)), Ok(true), "it never said `{text}`");
         self
     }
 

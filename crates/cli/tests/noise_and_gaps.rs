@@ -141,3 +141,34 @@ fn noise_that_drives_a_system_is_not_taken_for_that_of_its_measurement() {
         assert!(trained["measurement_noise"].is_null(), "{trained}");
     }
 }
+
+#[test]
+fn a_few_gaps_a_constant_and_a_sensor_that_has_failed_do_no_harm() {
+    let session = Session::new();
+    let record = orbits(1, 1500, 0).remove(0);
+    let write = |name: &str, is_missing: &dyn Fn(usize) -> bool| {
+        let mut random = Seed(2).random();
+        let cell = |(index, value): (usize, &f64)| {
+            let measured =
+                if is_missing(index) { f64::NAN } else { 1000.0 + value + NOISE * random.normal() };
+            format!("{measured},{}", if index % 3 == 2 { "5.1\n" } else { "" })
+        };
+        let rows = String::from_iter(record.iter().enumerate().map(cell));
+        std::fs::write(session.path(name), format!("x,y,z,depth\n{rows}")).unwrap();
+    };
+    write("record.csv", &|index| index % 47 == 0);
+    let trained = session.json("train record.csv --model nvar --delays 1 --set degree=3 --out model");
+    assert!(
+        trained["calibration"]["horizon"].as_u64() > Some(50) && trained["system_noise"][3] == 0.0,
+        "{trained}"
+    );
+
+    write("failed.csv", &|index| index > 3 * 1200 && index % 3 == 2);
+    let (status, _, notes) = session.run("forecast model failed.csv --steps 1 --out next.npy");
+    assert!(status == 0 && notes.contains("`z` has no recent value"), "{notes}");
+    let next = read_array(&session.path("next.npy")).unwrap().values;
+    assert!(
+        (next[2] - 1000.0 - orbits(1, 1501, 0)[0][3 * 1500 + 2]).abs() < 3.0,
+        "the others tell z: {next:?}"
+    );
+}

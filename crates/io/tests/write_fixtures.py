@@ -1,7 +1,8 @@
 """Writes the files in crates/io/tests/fixtures with NumPy, SciPy, h5py, netCDF4 and hdf5storage.
 
 Most hold the same six frames of three variables, at times 2, 2.5, ..., in a different way.
-Those called long have 400 frames. without-scales.h5 is ocean-4.nc as an ensemble of two, in our format but without dimension scales.
+Those called long have 400 frames. without-scales.h5 is ocean-4.nc as an ensemble of two,
+in our format but without dimension scales.
 """
 
 import pathlib

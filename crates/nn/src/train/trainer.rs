@@ -103,7 +103,7 @@ impl Trainer {
         let saved = store.and_then(|(store, key)| store.load(key));
         let restored = saved.as_ref().and_then(|bytes| Ledger::restoring(bytes, context.backend.device()));
         if saved.is_some() && restored.is_none() {
-            context.warn("a checkpoint is damaged, so its steps are taken again".into());
+            context.note("a checkpoint is damaged, so its steps are taken again".into());
         }
         if let Some(mut ledger) = restored {
             self.exchange(&mut ledger, &mut tally, &mut descent, objective).or_device()?;

@@ -13,6 +13,30 @@ use crate::{Dataset, Matched, Trained, read_inputs};
 /// The frames of a streamed file that are read at least, for a plot of what leads up to the forecast.
 const PLOTTED: usize = 20;
 
+/// The last `frames` of each trajectory of `data`. A variable that has no value there begins at its entry of `means`,
+/// and its name joins the `unmeasured`.
+fn with_guesses(
+    data: &Trajectories,
+    frames: usize,
+    means: &[f64],
+    unmeasured: &mut Vec<String>,
+) -> Result<Trajectories> {
+    let layout = data.layout();
+    let mut series = data.select(|_, len| len.saturating_sub(frames)..len).into_series();
+    for values in &mut series {
+        for (channel, &mean) in means.iter().enumerate() {
+            if values[channel..].iter().step_by(layout.channels()).all(|value| value.is_nan()) {
+                values[channel..layout.frame_len()]
+                    .iter_mut()
+                    .step_by(layout.channels())
+                    .for_each(|value| *value = mean);
+                unmeasured.push(layout.variables[channel].clone());
+            }
+        }
+    }
+    Trajectories::new(layout.clone(), series, data.dt)
+}
+
 /// The ends of some trajectories, ready for a trained model to continue.
 #[non_exhaustive]
 pub struct Past<'a> {
@@ -40,7 +64,9 @@ impl<'a> Past<'a> {
         let mut matched = Matched::new(trained, loaded.data.clone(), progress)?;
         loaded.data.dt = matched.data.dt;
         let mut with_gaps = None;
+        let mut unmeasured = Vec::new();
         if has_gaps(&matched.data) {
+            matched.data = with_guesses(&matched.data, wanted, &trained.file.info.mean, &mut unmeasured)?;
             let filled = interpolated(&matched.data)?;
             let measured = std::mem::replace(&mut matched.data, filled);
             if has_filter {
@@ -51,7 +77,12 @@ impl<'a> Past<'a> {
         }
         let past = Self { loaded, matched, with_gaps, progress, is_familiar: Cell::new(true) };
         past.doubt(trained.doubt_time_unit(&past.loaded.arrangement));
-        past.doubt(doubts::of_start(&past.matched)?);
+        past.doubt(match unmeasured.first() {
+            Some(name) => {
+                Some(format!("`{name}` has no recent value, so the forecast starts from a guess of it"))
+            }
+            None => doubts::of_start(&past.matched)?,
+        });
         Ok(past)
     }
 

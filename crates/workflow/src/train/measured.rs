@@ -119,7 +119,7 @@ impl Alternation<'_> {
         // Taking each measurement as exact is what a forecast without a filter does.
         let mut exact = guess;
         exact.measurement_noise.fill(0.0);
-        exact.system_noise = errors;
+        exact.system_noise = usable_errors(model, &self.record.train, &errors);
         let shows_noise = judged.log_likelihood > self.log_likelihood(model, &exact)? + WORTH_A_FILTER;
         Ok((has_gaps || shows_noise).then_some(judged))
     }
@@ -170,6 +170,7 @@ impl Alternation<'_> {
 
     /// The best of the rounds after the `first`, if any is better than that.
     fn improve(&mut self, first: &Round) -> Result<Option<Round>> {
+        let first_smoothing = if has_gaps(&self.record.train) { 2 } else { 1 };
         let mut rounds: Vec<Round> = Vec::new();
         let mut highest = first.judged.log_likelihood;
         for number in 1..=MOST_ROUNDS {
@@ -183,8 +184,8 @@ impl Alternation<'_> {
             let has_gained = round.judged.log_likelihood > highest + WORTH_A_ROUND;
             highest = highest.max(round.judged.log_likelihood);
             rounds.push(round);
-            // Where even the first gains nothing, the data is not of the kind that smoothing helps.
-            if !has_gained && (number == 1 || number > DISTRUST.len()) {
+            // Where even the first smoothing gains nothing, the data is not of the kind that smoothing helps.
+            if !has_gained && (number == first_smoothing || number > DISTRUST.len()) {
                 break;
             }
         }
@@ -267,8 +268,18 @@ impl Alternation<'_> {
     }
 }
 
+/// One-step `errors` as noise. That of a constant is only rounding, and one that diverged tells no more than the
+/// variable's deviation.
+fn usable_errors(model: &dyn Model, record: &Trajectories, errors: &[f64]) -> Vec<f64> {
+    let limits = record.extremes().into_iter().zip(&model.info().scale);
+    let usable =
+        |(error, ((low, high), scale)): (&f64, (_, &f64))| if low == high { 0.0 } else { error.min(*scale) };
+    errors.iter().zip(limits).map(usable).collect()
+}
+
 /// A filter to start the search from, for a model with these one-step `errors`.
 pub(crate) fn first_guess(model: &dyn Model, record: &Trajectories, errors: &[f64]) -> Filter {
+    let errors = &usable_errors(model, record, errors);
     // Each of the two is an upper limit. Inputs have no error, and so get no noise.
     let measurement = roughness(record).iter().zip(errors).map(|(rough, error)| rough.min(*error)).collect();
     Filter::new(model.layout(), measurement, errors.iter().map(|error| error / 2.0).collect())

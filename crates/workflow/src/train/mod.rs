@@ -58,6 +58,16 @@ fn warn_of_weaknesses(data: &Trajectories, context: &Context) {
     }
 }
 
+fn warn_of_unmeasured(validation: &Trajectories, context: &Context) {
+    for (name, (low, high)) in validation.layout().variables.iter().zip(validation.extremes()) {
+        if low > high {
+            context.warn(format!(
+                "`{name}` has no value in the validation data, so the horizon is far too short"
+            ));
+        }
+    }
+}
+
 fn warn_if_nothing_was_learned(history: &History, context: &Context) {
     if let [first, later @ ..] = &history.validation_loss[..]
         && later.len() > 1
@@ -168,6 +178,7 @@ impl Learning {
         file.filter = filter;
         let mut trained = Trained { model, file, cancel: context.cancel().clone() };
         let validation = record.settled_validation(transient);
+        warn_of_unmeasured(&validation, context);
         let seed = context.seed.derive("calibration");
         trained.file.calibration = Some(calibrate(&trained, &split.train, &validation, seed)?);
         Ok((trained, history))
