@@ -1,6 +1,9 @@
 //! An ensemble as means and anomalies, and its update by one measurement.
 
-use pfnn_core::simd::{add_scaled, dot};
+use pfnn_core::{
+    Random,
+    simd::{add_scaled, dot},
+};
 
 /// Some values of every member. Each value's anomalies lie together, so that an update is a few vector operations.
 #[derive(Clone, Debug)]
@@ -46,6 +49,14 @@ impl Ensemble {
                 *value = mean + inflation * self.anomalies[index * self.members + member];
             }
         }
+    }
+
+    /// A draw from the normal distribution with the members' means and covariances.
+    pub fn draw(&self, random: &mut Random) -> Vec<f64> {
+        let weights = random.normals(self.members);
+        let scale = ((self.members - 1) as f64).sqrt();
+        let value = |(index, mean): (usize, &f64)| mean + dot(self.anomalies_of(index), &weights) / scale;
+        self.means.iter().enumerate().map(value).collect()
     }
 
     #[inline(always)]

@@ -4,6 +4,7 @@ use pfnn_core::{Dynamics, Error, Result, Seed, States, Trajectories, check_memor
 use rayon::prelude::*;
 
 use crate::{
+    ensemble::Ensemble,
     neighbours::neighbours,
     pass::{Innovations, Pass, Setup},
     record::interpolated,
@@ -46,6 +47,25 @@ impl Filter {
     pub fn final_members(&self, dynamics: &dyn Dynamics, record: &Trajectories) -> Result<Vec<States>> {
         let passes = self.passes(dynamics, record, false, |pass| pass.states.values)?;
         passes.into_iter().map(|values| States::new(values, dynamics.state_len())).collect()
+    }
+
+    /// For each trajectory, `count` draws from the normal distribution that has the moments of those members.
+    ///
+    /// The members themselves make a poor ensemble: a square-root filter keeps their variance right, but lets most
+    /// of them bunch together while a few stray.
+    pub fn final_draws(
+        &self,
+        dynamics: &dyn Dynamics,
+        record: &Trajectories,
+        count: usize,
+    ) -> Result<Vec<States>> {
+        let len = dynamics.state_len();
+        let mut random = Seed(self.seed).derive("draws").random();
+        let draw = |members: States| {
+            let ensemble = Ensemble::new(&members.values, self.members);
+            States::new((0..count).flat_map(|_| ensemble.draw(&mut random)).collect(), len)
+        };
+        self.final_members(dynamics, record)?.into_iter().map(draw).collect()
     }
 
     /// The mean of those members: one state for each trajectory.

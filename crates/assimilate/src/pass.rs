@@ -140,6 +140,13 @@ impl<'a> Pass<'a> {
             (self.states, _) = self.setup.start(self.measured, self.filled, frame + 1, &mut self.random)?;
             members.copy_from_slice(&dynamics.observe(&self.states)?);
         }
+        let layout = dynamics.layout();
+        if !layout.angles.is_empty() {
+            // The members must lie on one turn, which is that of the measurement.
+            for (index, value) in members.iter_mut().enumerate() {
+                *value = layout.near(index, *value, self.filled[frame * frame_len + index % frame_len]);
+            }
+        }
         let foreseen = Ensemble::new(members, filter.members);
         let mut draws = vec![0.0; filter.members];
         for place in 0..frame_len {
@@ -246,7 +253,8 @@ impl<'a> Pass<'a> {
         for frame in self.recent.drain(..self.recent.len().saturating_sub(open)) {
             for (place, &is_given) in self.setup.is_given.iter().enumerate() {
                 // The mean of equal values is not exactly that value.
-                self.means.push(if is_given { self.filled[self.means.len()] } else { frame.means[place] });
+                let mean = if is_given { self.filled[self.means.len()] } else { frame.means[place] };
+                self.means.push(self.setup.dynamics.layout().wrapped(place, mean));
                 self.deviations.push(frame.variance(place).sqrt());
             }
         }

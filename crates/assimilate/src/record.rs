@@ -1,6 +1,6 @@
 //! What a record tells without any model.
 
-use pfnn_core::{Result, Trajectories};
+use pfnn_core::{Layout, Result, Trajectories};
 
 /// The order of the differences behind [`roughness`], and their binomial coefficients.
 const DIFFERENCE: [f64; 7] = [1.0, -6.0, 15.0, -20.0, 15.0, -6.0, 1.0];
@@ -13,8 +13,8 @@ pub fn has_gaps(record: &Trajectories) -> bool {
     record.series().iter().flatten().any(|value| value.is_nan())
 }
 
-/// `record` with cubic curves across its short gaps, straight lines across the others, and level ones at its ends. A place that a trajectory never has
-/// takes its variable's mean, or 0 if the record never has that.
+/// `record` with cubic curves across its short gaps, straight lines across the others, and level ones at its ends.
+/// A place that a trajectory never has takes its variable's mean, or 0 if the record never has that.
 pub fn interpolated(record: &Trajectories) -> Result<Trajectories> {
     let channels = record.layout().channels();
     let mean = |channel: usize| {
@@ -25,13 +25,14 @@ pub fn interpolated(record: &Trajectories) -> Result<Trajectories> {
         sum / f64::max(count, 1.0)
     };
     let means: Vec<_> = (0..channels).map(mean).collect();
-    let series = record.series().iter().map(|values| interpolate(values, record.frame_len(), &means));
+    let series = record.series().iter().map(|values| interpolate(values, record.layout(), &means));
     let mut filled = Trajectories::new(record.layout().clone(), series.collect(), record.dt)?;
     filled.provenance = record.provenance.clone();
     Ok(filled)
 }
 
-fn interpolate(values: &[f64], frame_len: usize, means: &[f64]) -> Vec<f64> {
+fn interpolate(values: &[f64], layout: &Layout, means: &[f64]) -> Vec<f64> {
+    let frame_len = layout.frame_len();
     let frames = values.len() / frame_len;
     let mut filled = values.to_vec();
     for place in 0..frame_len {
@@ -44,11 +45,14 @@ fn interpolate(values: &[f64], frame_len: usize, means: &[f64]) -> Vec<f64> {
                 nodes @ [first, _, _, last] if last - first <= CUBIC_SPAN => nodes,
                 _ => around(1),
             };
-            let points: Vec<_> = nodes.iter().map(|&node| (node as f64, at(node))).collect();
+            let mut points: Vec<_> = nodes.iter().map(|&node| (node as f64, at(node))).collect();
+            for index in 1..points.len() {
+                points[index].1 = layout.near(place, points[index].1, points[index - 1].1);
+            }
             filled[frame * frame_len + place] = if points.is_empty() {
                 means[place % means.len()]
             } else {
-                polynomial(&points, frame as f64)
+                layout.wrapped(place, polynomial(&points, frame as f64))
             };
         }
     }

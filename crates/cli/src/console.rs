@@ -2,15 +2,21 @@
 
 use std::{
     collections::HashMap,
-    io::Write,
+    io::{IsTerminal, Write},
     sync::{Mutex, PoisonError},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
-use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use pfnn_experiments::with_flags;
 use pfnn_learn::{Event, Progress};
 use serde_json::Value;
+
+/// Without a terminal there is no bar, so work that has at least so long to go says how long that is.
+const WORTH_AN_ESTIMATE: Duration = Duration::from_secs(10);
+/// It does so once it has run long enough to tell, and then again at these intervals.
+const FIRST_ESTIMATE: Duration = Duration::from_secs(2);
+const ESTIMATE_INTERVAL: Duration = Duration::from_secs(60);
 
 pub struct Console {
     json: bool,
@@ -19,6 +25,7 @@ pub struct Console {
     bars: Mutex<HashMap<String, ProgressBar>>,
     /// A note and its warnings.
     deferred: Mutex<Option<(String, Vec<String>)>>,
+    last_estimate: Mutex<Option<Instant>>,
 }
 
 fn style(template: &str) -> ProgressStyle {
@@ -48,6 +55,7 @@ impl Console {
             screen: MultiProgress::with_draw_target(target),
             bars: Mutex::default(),
             deferred: Mutex::default(),
+            last_estimate: Mutex::default(),
         }
     }
 
@@ -135,6 +143,7 @@ impl Console {
                     "loss {loss:.2e}{}",
                     validation.map_or(String::new(), |loss| format!(", validation {loss:.2e}"))
                 ));
+                self.estimate(label, bar);
             }
             Event::Fit(Progress::Note(note)) => self.note(format!("{label}: {note}")),
             Event::Fit(Progress::Warning(warning)) => self.warn(format!("{label}: {warning}")),
@@ -153,6 +162,19 @@ impl Console {
             bar.set_style(style("{prefix}: {msg} {wide_bar} {eta} left"));
             bar.set_length(1000);
             bar.set_position((1000.0 * share) as u64);
+            self.estimate(label, bar);
+        }
+    }
+
+    /// Now and then says as a line what a `bar` that nobody sees would show.
+    fn estimate(&self, label: &str, bar: &ProgressBar) {
+        let mut last = self.last_estimate.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_due =
+            bar.elapsed() > FIRST_ESTIMATE && last.is_none_or(|last| last.elapsed() > ESTIMATE_INTERVAL);
+        if is_due && bar.eta() > WORTH_AN_ESTIMATE && !std::io::stderr().is_terminal() {
+            *last = Some(Instant::now());
+            let percent = 100 * bar.position() / bar.length().unwrap_or(1).max(1);
+            self.note(format!("{label}: {percent}% done, about {} left", HumanDuration(bar.eta())));
         }
     }
 

@@ -50,25 +50,26 @@ pub enum Purpose {
     Training,
     /// A part of it gives states, so a streamed file is not read through.
     Starting,
-    /// The same for a filter, which takes any short gap.
-    Filtering,
-    /// Every row is needed, however long the gaps.
-    Smoothing,
 }
 
-impl Purpose {
-    fn prepare(self, dataset: &mut Dataset) -> Result<()> {
-        match self {
-            Self::Training => dataset.keep_scattered_gaps(),
-            Self::Filtering => dataset.keep_gaps(),
-            Self::Smoothing => dataset.keep_all_gaps(),
-            Self::Scoring | Self::Starting => {}
+#[derive(Args)]
+pub struct Angles {
+    /// Variables that wrap around, in radians or degrees, or with their period as in hour=24
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Reading the data")]
+    angles: Vec<String>,
+}
+
+impl Angles {
+    pub fn mark(&self, dataset: &mut Dataset) -> Result<()> {
+        for entry in &self.angles {
+            let Some((name, period)) = entry.rsplit_once('=') else {
+                dataset.add_angle(entry.trim(), None)?;
+                continue;
+            };
+            let wrong = |_| Error::Setting(format!("--angles needs NAME or NAME=PERIOD, not `{entry}`"));
+            dataset.add_angle(name.trim(), Some(period.trim().parse().map_err(wrong)?))?;
         }
-        if matches!(self, Self::Scoring | Self::Training) {
-            dataset.survey()
-        } else {
-            dataset.loaded.usable()
-        }
+        Ok(())
     }
 }
 
@@ -107,26 +108,59 @@ impl Reading {
         usable(Dataset::open_for(trained, paths, &self.options()?, self.memory)?, purpose, paths, console)
     }
 
+    /// The same for work on the `form` of the data that has gaps.
+    pub fn open_with_gaps(
+        &self,
+        trained: &Trained,
+        paths: &[PathBuf],
+        form: impl Fn(&Dataset) -> &Loaded,
+        console: &Console,
+    ) -> Result<Dataset> {
+        let dataset = Dataset::open_for(trained, paths, &self.options()?, self.memory)?;
+        announce(&dataset, form(&dataset), form(&dataset).usable(), paths, console)?;
+        Ok(dataset)
+    }
+
     /// [`Self::open_usable`] for work that needs all its data in memory.
-    pub fn open_sample(&self, paths: &[PathBuf], console: &Console) -> Result<Loaded> {
+    pub fn open_sample(&self, paths: &[PathBuf], console: &Console) -> Result<Dataset> {
         let dataset = self.open_usable(paths, Purpose::Scoring, console)?;
         dataset.warn_if_sampled(&|progress| console.hear(progress));
-        Ok(dataset.loaded)
+        Ok(dataset)
     }
 }
 
 fn usable(mut dataset: Dataset, purpose: Purpose, paths: &[PathBuf], console: &Console) -> Result<Dataset> {
-    let names = Vec::from_iter(paths.iter().map(|path| path.display().to_string())).join(", ");
-    purpose.prepare(&mut dataset).map_err(|error| Error::file(Path::new(&names), error))?;
-    let facts: Vec<_> = describe(&dataset).into_iter().map(|(name, fact)| format!("{name} {fact}")).collect();
-    console.defer(format!("{names}: {}", facts.join("; ")), &dataset.loaded.warnings);
+    if purpose == Purpose::Training {
+        dataset.keep_scattered_gaps();
+    }
+    let check = if purpose == Purpose::Starting { dataset.loaded.usable() } else { dataset.survey() };
+    announce(&dataset, &dataset.loaded, check, paths, console)?;
     Ok(dataset)
 }
 
-/// How a file was read, fact by fact.
-pub fn describe(dataset: &Dataset) -> Vec<(&'static str, String)> {
+/// Says how the `loaded` form of `dataset` was read, unless its `check` has failed.
+fn announce(
+    dataset: &Dataset,
+    loaded: &Loaded,
+    check: Result<()>,
+    paths: &[PathBuf],
+    console: &Console,
+) -> Result<()> {
+    let names = Vec::from_iter(paths.iter().map(|path| path.display().to_string())).join(", ");
+    check.map_err(|error| Error::file(Path::new(&names), error))?;
+    let facts: Vec<_> =
+        describe(dataset, loaded).into_iter().map(|(name, fact)| format!("{name} {fact}")).collect();
+    console.defer(format!("{names}: {}", facts.join("; ")), &loaded.warnings);
+    Ok(())
+}
+
+/// How the `loaded` form of `dataset` was read, fact by fact.
+pub fn describe(dataset: &Dataset, loaded: &Loaded) -> Vec<(&'static str, String)> {
     const MOST_NAMES: usize = 12;
-    let (loaded, (trajectories, frames)) = (&dataset.loaded, dataset.size());
+    let (trajectories, frames) = match dataset.stream {
+        Some(_) => dataset.size(),
+        None => (loaded.data.count(), loaded.data.total_frames()),
+    };
     let (data, layout) = (&loaded.data, loaded.data.layout());
     let listed = |names: &[String]| {
         let with_unit = |name: &String| {

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::{Angle, Error, Result};
 
 /// One axis of an evenly spaced grid.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,6 +48,9 @@ pub struct Layout {
     /// The places in a frame that are never measured, such as land in an ocean field. They hold a constant.
     #[serde(default)]
     pub masked: Vec<usize>,
+    /// The variables that wrap around.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub angles: Vec<Angle>,
 }
 
 impl Layout {
@@ -77,6 +80,10 @@ impl Layout {
         if self.inputs >= self.channels() {
             return Err(Error::Setting("every variable is an input, which leaves none to predict".into()));
         }
+        for angle in &self.angles {
+            crate::settings::within("the variable of an angle", angle.channel, 0..=self.channels() - 1)?;
+            crate::settings::positive("the period of an angle", angle.period)?;
+        }
         match self.masked.iter().find(|&&place| place >= self.frame_len()) {
             Some(place) => {
                 Err(Error::shape("masked place", format!("less than {}", self.frame_len()), place))
@@ -93,6 +100,24 @@ impl Layout {
     /// Whether this `place` in a frame holds a known input.
     pub fn is_input(&self, place: usize) -> bool {
         self.inputs > 0 && place % self.channels() + self.inputs >= self.channels()
+    }
+
+    /// The angle at this `place` in a frame, or in several, if it holds one.
+    #[inline]
+    pub fn angle(&self, place: usize) -> Option<&Angle> {
+        self.angles.iter().find(|angle| angle.channel == place % self.channels())
+    }
+
+    /// `value`, or if that `place` holds an angle, the same direction within half a turn of `centre`.
+    #[inline]
+    pub fn near(&self, place: usize, value: f64, centre: f64) -> f64 {
+        self.angle(place).map_or(value, |angle| angle.near(value, centre))
+    }
+
+    /// `value`, or if that `place` holds an angle, the same direction as it is written.
+    #[inline]
+    pub fn wrapped(&self, place: usize, value: f64) -> f64 {
+        self.angle(place).map_or(value, |angle| angle.wrapped(value))
     }
 
     /// The number of variables at each site.

@@ -13,6 +13,7 @@
 //! # Ok::<(), pfnn_core::Error>(())
 //! ```
 
+mod angle;
 mod bounds;
 mod cancel;
 mod dynamics;
@@ -29,6 +30,7 @@ mod split;
 mod steering;
 mod trajectories;
 
+pub use angle::Angle;
 pub use bounds::Bounds;
 pub use cancel::Cancel;
 pub use dynamics::{Dynamics, Group, Precision, Start, States, System};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Dynamics, Error, Layout, Result, Seed, States, Trajectories};
+use crate::{Dynamics, Error, Layout, Random, Result, Seed, States, Trajectories};
 
 /// The values of the known inputs at a member's coming steps.
 ///
@@ -69,6 +69,46 @@ pub struct Steering {
     pub noise: Vec<f64>,
     /// The seed of that noise.
     pub seed: Seed,
+    /// The same for noise that only the frames get, and that does not act on the next step.
+    pub measurement_noise: Vec<f64>,
+    /// For each variable, the least and the greatest value that a noisy frame may have; empty for no limits.
+    pub limits: Vec<(f64, f64)>,
+}
+
+impl Steering {
+    /// The same, with these `inputs`.
+    pub fn with_inputs(&self, inputs: Vec<Inputs>) -> Self {
+        Self { inputs, ..self.clone() }
+    }
+
+    /// Sets the [limits](Self::limits) so that a variable keeps its sign if its `extremes` have only one.
+    pub fn keep_signs(&mut self, extremes: &[(f64, f64)]) {
+        let limits = |&(low, high): &(f64, f64)| match (low >= 0.0, high <= 0.0) {
+            (true, false) => (0.0, f64::INFINITY),
+            (false, true) => (f64::NEG_INFINITY, 0.0),
+            _ => (f64::NEG_INFINITY, f64::INFINITY),
+        };
+        self.limits = extremes.iter().map(limits).collect();
+    }
+
+    /// Brings some whole `frames` within the [limits](Self::limits). What is not finite stays so, and is noticed.
+    pub fn limit(&self, frames: &mut [f64]) {
+        for (value, &(low, high)) in frames.iter_mut().zip(self.limits.iter().cycle()) {
+            if value.is_finite() {
+                *value = value.max(low).min(high);
+            }
+        }
+    }
+
+    fn add_noise(&self, frame: &mut [f64], deviations: &[f64], layout: &Layout, random: &mut Random) {
+        if deviations.is_empty() {
+            return;
+        }
+        for (place, (value, deviation)) in frame.iter_mut().zip(deviations.iter().cycle()).enumerate() {
+            *value = layout.wrapped(place, *value + deviation * random.normal());
+        }
+        self.limit(frame);
+    }
 }
 
 /// [`Dynamics::advance`], one step at a time if the frames need changing.
@@ -79,7 +119,8 @@ pub(crate) fn advance(
     frames: &mut [f64],
 ) -> Result<()> {
     let (layout, steering) = (dynamics.layout(), states.steering.clone());
-    if layout.inputs == 0 && layout.masked.is_empty() && steering.noise.is_empty() {
+    let has_noise = !steering.noise.is_empty() || !steering.measurement_noise.is_empty();
+    if layout.inputs == 0 && layout.masked.is_empty() && !has_noise {
         return dynamics.advance(states, steps, Some(frames));
     }
     if layout.inputs > 0 && steering.inputs.len() != states.members() {
@@ -93,13 +134,16 @@ pub(crate) fn advance(
         dynamics.advance(states, 1, Some(&mut current))?;
         for (member, frame) in current.chunks_exact_mut(frame_len).enumerate() {
             let mut random = steering.seed.index(member as u64).index(taken as u64).random();
-            for (value, deviation) in frame.iter_mut().zip(steering.noise.iter().cycle()) {
-                *value += deviation * random.normal();
-            }
             let given = steering.inputs.get(member).map_or(&[][..], |inputs| inputs.at(taken));
-            input_places.iter().zip(given).for_each(|(&place, &value)| frame[place] = value);
-            layout.masked.iter().for_each(|&place| frame[place] = first[member * frame_len + place]);
-            frames[(member * steps + step) * frame_len..][..frame_len].copy_from_slice(frame);
+            let mut disturb = |frame: &mut [f64], deviations: &[f64]| {
+                steering.add_noise(frame, deviations, layout, &mut random);
+                input_places.iter().zip(given).for_each(|(&place, &value)| frame[place] = value);
+                layout.masked.iter().for_each(|&place| frame[place] = first[member * frame_len + place]);
+            };
+            disturb(frame, &steering.noise);
+            let measured = &mut frames[(member * steps + step) * frame_len..][..frame_len];
+            measured.copy_from_slice(frame);
+            disturb(measured, &steering.measurement_noise);
         }
         dynamics.amend(states, &current)?;
     }
@@ -164,5 +208,16 @@ mod tests {
         states.steering.noise = vec![0.5, 0.0, 0.0];
         let ends = roll_out(&system, &mut states, 16, f64::MAX).unwrap().frames.select(|_, _| 15..16);
         assert!((ends.moments().1[0] - 2.0).abs() < 0.1);
+    }
+
+    #[test]
+    fn measurement_noise_does_not_feed_back_and_a_sign_is_kept() {
+        let system = Integrator(Layout::unnamed(vec![], 3));
+        let mut states = system.lift(&[0.0; 3 * 2000]).unwrap();
+        states.steering.measurement_noise = vec![0.5, 0.0, 0.5];
+        states.steering.keep_signs(&[(-1.0, 1.0), (0.0, 1.0), (-3.0, 0.0)]);
+        let ends = roll_out(&system, &mut states, 16, f64::MAX).unwrap().frames.select(|_, _| 15..16);
+        assert!((ends.moments().1[0] - 0.5).abs() < 0.03);
+        assert!(matches!(ends.extremes()[2], (..-1.0, 0.0)));
     }
 }

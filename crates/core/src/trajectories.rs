@@ -6,7 +6,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Layout, Result, Seed, settings::Overrides};
+use crate::{Angle, Error, Layout, Result, Seed, settings::Overrides};
 
 /// The most values that one array may hold in memory: 8 GiB of `f64`.
 pub const MAX_VALUES: usize = 1 << 30;
@@ -192,6 +192,8 @@ impl Trajectories {
         layout.variables = channels.iter().map(|&channel| old.variables[channel].clone()).collect();
         layout.masked = (0..sources.len()).filter(|&place| masked.contains(&sources[place])).collect();
         layout.inputs = inputs;
+        let moved = |(channel, &source): (usize, &usize)| Some(Angle { channel, ..*old.angle(source)? });
+        layout.angles = channels.iter().enumerate().filter_map(moved).collect();
         let gather = |values: &Vec<f64>| {
             let frames = values.chunks_exact(old.frame_len());
             frames.flat_map(|frame| sources.iter().map(|&place| frame[place])).collect()

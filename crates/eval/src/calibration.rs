@@ -1,13 +1,16 @@
 //! The horizon of a model's forecasts and the noise of its ensembles, from validation errors.
 
-use pfnn_core::{Dynamics, Outcome, Result, Seed, Start, Trajectories, roll_out, roll_out_streamed_within};
+use pfnn_core::{
+    Dynamics, Error, Outcome, Result, Seed, Start, Steering, Trajectories, roll_out_streamed_within,
+};
 use pfnn_learn::{Calibration, Reference};
 use pfnn_results::SKILL_MARGIN;
-use pfnn_stats::{ForecastErrors, Scales, Starts};
+use pfnn_stats::{EnsembleScores, ForecastErrors, Scales, Starts, StepErrors};
 
-/// A further draw falls between the extremes of 19 with a probability of 90%.
-const MEMBERS: usize = 19;
+const MEMBERS: usize = EnsembleScores::MEMBERS;
 const COVERAGE: f64 = 0.9;
+/// The coverage of a few ensembles is no more certain than this.
+const COVERAGE_ERROR: f64 = 0.04;
 /// The noise lies between these powers of 2 times the one-step error.
 const LEAST_POWER: f64 = -4.0;
 const GREATEST_POWER: f64 = 6.0;
@@ -31,39 +34,16 @@ impl Effort {
     }
 }
 
-/// Each variable's RMS error after one step, from starts all over `validation`.
-pub fn one_step_errors(model: &dyn Dynamics, validation: &Trajectories) -> Result<Vec<f64>> {
-    let layout = validation.layout();
-    let count = 4 * Effort::for_frames_of(layout.frame_len()).forecasts;
-    let starts = Starts::spread(validation, model.history(), 1, count)?;
-    let forecasts = roll_out(model, &mut starts.lift(model)?, 1, f64::MAX)?.frames;
-    let mut squares = vec![0.0; layout.channels()];
-    for (member, frame) in forecasts.series().iter().enumerate() {
-        for (place, (found, truth)) in frame.iter().zip(starts.future(member)).enumerate() {
-            squares[place % layout.channels()] += (found - truth).powi(2);
-        }
-    }
-    let count = (forecasts.count() * layout.sites()) as f64;
-    Ok(squares.into_iter().map(|sum| (sum / count).sqrt().min(f64::MAX)).collect())
-}
-
 struct Coverage {
     /// The share of the true values that lie within their ensemble.
     share: f64,
     has_diverged: bool,
 }
 
-fn coverage(
-    model: &dyn Dynamics,
-    starts: &Starts,
-    scales: &Scales,
-    noise: &[f64],
-    seed: Seed,
-) -> Result<Coverage> {
+fn coverage(model: &dyn Dynamics, starts: &Starts, scales: &Scales, steering: &Steering) -> Result<Coverage> {
     let layout = model.layout();
     let mut states = starts.repeated(MEMBERS).lift(model)?;
-    states.steering.noise = noise.to_vec();
-    states.steering.seed = seed;
+    states.steering = steering.with_inputs(states.steering.inputs);
     let empty_band = vec![(f64::MAX, f64::MIN); starts.steps() * layout.frame_len()];
     let mut bands = vec![empty_band; states.members() / MEMBERS];
     let mut seen = vec![0; states.members()];
@@ -121,7 +101,8 @@ pub fn measure_horizon(
 /// Measures on `validation` how far the forecasts of a `model` that was fitted to `train` can be trusted.
 ///
 /// The noise is the one-step error times the one factor at which the 90% band covers 90% of the validation
-/// values over the first half of the horizon. It exceeds 1 where errors persist from step to step.
+/// values over the first half of the horizon. It exceeds 1 where errors persist from step to step. Errors that are
+/// [random](StepErrors::are_random) are the system's own noise, and keep their size if the band then is about right.
 pub fn calibrate(
     model: &dyn Dynamics,
     train: &Trajectories,
@@ -131,17 +112,32 @@ pub fn calibrate(
     let effort = Effort::for_frames_of(validation.frame_len());
     let scales = Scales::of(train).reaching(&validation.extremes());
     let mut calibration = measure_horizon(model, train, validation)?;
-    calibration.one_step_errors = one_step_errors(model, validation)?;
+    let errors = StepErrors::measure(model, validation)?;
+    calibration.one_step_errors.clone_from(&errors.sizes);
 
     let steps = (calibration.horizon / 2).clamp(1, effort.ensemble_steps);
     let starts = Starts::spread(validation, model.history(), steps, effort.ensembles)?;
+    let mut steering = Steering::default();
+    steering.seed = seed;
+    steering.keep_signs(&train.extremes());
+    let mut attempt = |power: f64| {
+        steering.noise = errors.sizes.iter().map(|error| error * power.exp2()).collect();
+        let found = coverage(model, &starts, &scales, &steering)?;
+        calibration.noise.clone_from(&steering.noise);
+        calibration.coverage = found.share;
+        Ok::<_, Error>(found)
+    };
+    if errors.are_random() {
+        let found = attempt(0.0)?;
+        if !found.has_diverged && (found.share - COVERAGE).abs() < COVERAGE_ERROR {
+            return Ok(calibration);
+        }
+    }
     let mut low = LEAST_POWER;
     let mut high = GREATEST_POWER;
     for _ in 0..BISECTIONS {
         let middle = (low + high) / 2.0;
-        calibration.noise = calibration.one_step_errors.iter().map(|error| error * middle.exp2()).collect();
-        let found = coverage(model, &starts, &scales, &calibration.noise, seed)?;
-        calibration.coverage = found.share;
+        let found = attempt(middle)?;
         if found.has_diverged || found.share > COVERAGE {
             high = middle;
         } else {

@@ -24,7 +24,7 @@ mod observables;
 mod protocol;
 
 pub use benchmark::{Benchmark, training_scores};
-pub use calibration::{calibrate, measure_horizon, one_step_errors};
+pub use calibration::{calibrate, measure_horizon};
 pub use exponents::Exponents;
 pub use observables::Observables;
 pub use protocol::Protocol;

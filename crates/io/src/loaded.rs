@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use pfnn_core::{Error, Result, Trajectories};
+use pfnn_core::{Angle, Error, Result, Trajectories};
 
 use crate::{Arrangement, Clock};
 
@@ -92,6 +92,29 @@ impl Loaded {
     /// The same with its long gaps too, so that it has every row of the file.
     pub fn keeping_all_gaps(&self) -> Option<&Self> {
         self.with_all_gaps.as_deref().or(self.keeping_gaps())
+    }
+
+    /// Becomes [`Self::keeping_gaps`], if that differs. The form with all gaps stays at hand.
+    pub fn keep_gaps(&mut self) {
+        if let Some(with_gaps) = self.with_gaps.take() {
+            *self = Self { with_all_gaps: self.with_all_gaps.take(), ..*with_gaps };
+        }
+    }
+
+    /// Says which variables wrap around, here and in the forms with gaps.
+    pub fn set_angles(&mut self, angles: &[Angle]) -> Result<()> {
+        let mut layout = self.data.layout().clone();
+        layout.angles = angles.to_vec();
+        self.data = self.data.clone().with_layout(layout)?;
+        self.with_gaps
+            .iter_mut()
+            .chain(&mut self.with_all_gaps)
+            .try_for_each(|other| other.set_angles(angles))
+    }
+
+    /// The file's trajectory that a `piece` of [`Self::data`] is from, and the frame of that at which it begins.
+    pub fn origin(&self, piece: usize) -> Option<(usize, usize)> {
+        self.origins.get(piece).map(|origin| (origin.trajectory, origin.first_frame))
     }
 
     /// A copy of the frames `keep(index, length)` of each trajectory. Empty ones are left out.

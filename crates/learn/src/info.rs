@@ -35,6 +35,13 @@ impl ModelInfo {
         info.check().map(|()| info)
     }
 
+    /// With the normalisation of an `earlier` model if there is one, so that its weights keep their meaning.
+    pub fn scaled_like(self, earlier: Option<&Self>) -> Result<Self> {
+        let Some(Self { mean, scale, .. }) = earlier.cloned() else { return Ok(self) };
+        let info = Self { mean, scale, ..self };
+        info.check().map(|()| info)
+    }
+
     /// Keeps the last `history` frames of the longest trajectory of `data`.
     pub fn remembering(self, data: &Trajectories, history: usize) -> Self {
         let (longest, len) = data.lengths().enumerate().max_by_key(|&(_, len)| len).unwrap_or_default();

@@ -14,6 +14,7 @@
 //! ```
 
 mod abilities;
+mod adapter;
 mod checkpoints;
 mod embedding;
 mod estimator;
@@ -27,6 +28,7 @@ mod reference;
 mod sites;
 
 pub use abilities::{Abilities, Ability};
+pub use adapter::Adapter;
 pub use checkpoints::Checkpoints;
 pub use embedding::Embedding;
 pub use estimator::{Estimator, EstimatorContext, Fitted, History};

@@ -8,11 +8,13 @@ use pfnn_core::{
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{ModelInfo, TrainingRange};
+use crate::{Adapter, ModelInfo, TrainingRange};
 
 const FORMAT_VERSION: u32 = 1;
 /// One metadata entry holds everything, because safetensors writes several in a random order.
 const METADATA_KEY: &str = "pfnn";
+/// What the names of the arrays of [`ModelFile::linear`] begin with.
+const LINEAR_PREFIX: &str = "linear/";
 
 /// The entries of a [`StoredArray`], row-major.
 #[derive(Clone, Debug, PartialEq)]
@@ -90,6 +92,13 @@ pub struct ModelFile {
     /// The filter that its forecasts start from, if it was learned through noise or gaps.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub filter: Option<Filter>,
+    /// What stands between the model and the data, if it does not see that as it is. [`Self::info`] then describes
+    /// what it sees; the calibration, the ranges and the filter are those of the data.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub adapter: Option<Adapter>,
+    /// A linear model of the same data, to be judged against.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub linear: Option<Box<ModelFile>>,
     /// Its fitted arrays.
     #[serde(skip)]
     pub arrays: BTreeMap<String, StoredArray>,
@@ -119,8 +128,27 @@ impl ModelFile {
             time_unit: None,
             ranges: Vec::new(),
             filter: None,
+            adapter: None,
+            linear: None,
             arrays: BTreeMap::new(),
         }
+    }
+
+    /// The training data as its user has it.
+    pub fn data_info(&self) -> &ModelInfo {
+        self.adapter.as_ref().map_or(&self.info, |adapter| &adapter.info)
+    }
+
+    /// The frames of the data that one step of the model spans.
+    pub fn spacing(&self) -> usize {
+        self.adapter.as_ref().map_or(1, |adapter| adapter.spacing)
+    }
+
+    /// Its arrays and those of its linear model, by the names that they are stored under.
+    fn stored_arrays(&self) -> BTreeMap<String, &StoredArray> {
+        let own = self.arrays.iter().map(|(name, array)| (name.clone(), array));
+        let linear = self.linear.iter().flat_map(|linear| &linear.arrays);
+        own.chain(linear.map(|(name, array)| (format!("{LINEAR_PREFIX}{name}"), array))).collect()
     }
 
     /// [`Self::settings`] as the type that wrote them, changed by `overrides`, which may name only the
@@ -171,7 +199,7 @@ impl ModelFile {
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let unwritable =
             |cause: &dyn std::fmt::Display| Error::Data(format!("cannot encode the model: {cause}"));
-        let views = self.arrays.iter().map(|(name, array)| {
+        let views = self.stored_arrays().into_iter().map(|(name, array)| {
             let (dtype, bytes) = array.values.as_bytes();
             TensorView::new(dtype, array.shape.clone(), bytes).map(|view| (name, view))
         });
@@ -187,7 +215,7 @@ impl ModelFile {
     fn checksum(&self, fields: &str) -> u32 {
         let mut hasher = crc32fast::Hasher::new();
         hasher.update(fields.as_bytes());
-        for (name, array) in &self.arrays {
+        for (name, array) in self.stored_arrays() {
             hasher.update(name.as_bytes());
             array.shape.iter().for_each(|&size| hasher.update(&(size as u64).to_le_bytes()));
             hasher.update(array.values.as_bytes().1);
@@ -218,7 +246,11 @@ impl ModelFile {
                 Dtype::F64 => Values::Double(bytemuck::pod_collect_to_vec(view.data())),
                 other => return Err(damaged(format!("`{name}` has type {other:?}"))),
             };
-            file.arrays.insert(name, StoredArray { shape: view.shape().to_vec(), values });
+            let array = StoredArray { shape: view.shape().to_vec(), values };
+            match (&mut file.linear, name.strip_prefix(LINEAR_PREFIX)) {
+                (Some(linear), Some(name)) => linear.arrays.insert(name.into(), array),
+                _ => file.arrays.insert(name, array),
+            };
         }
         if let Some(stated) = crc32 {
             let fields = metadata.strip_suffix(&checksum_field(stated));
@@ -226,8 +258,11 @@ impl ModelFile {
                 return Err(Error::Data("the model is damaged: it does not match its checksum".into()));
             }
         }
-        file.info.check()?;
-        file.filter.iter().try_for_each(|filter| filter.check(&file.info.layout))?;
+        for part in std::iter::once(&file).chain(file.linear.as_deref()) {
+            part.info.check()?;
+            part.data_info().check()?;
+            part.filter.iter().try_for_each(|filter| filter.check(&part.data_info().layout))?;
+        }
         Ok(file)
     }
 }

@@ -9,7 +9,7 @@ use pfnn_nn::{Context, Objective, Trainer, Training};
 pub(crate) const LEAST_WITH_BLOCKS: f64 = 0.003;
 
 /// Trains, leaves the best weights in `objective`, and returns the noise that they were tuned with.
-/// Each level that is tried adds a tenth of `training.steps`.
+/// Each level that is tried adds a tenth of the first run's steps.
 pub(crate) fn train_and_choose<M: Model + 'static>(
     trainer: &mut Trainer,
     objective: &mut dyn Objective,
@@ -19,18 +19,18 @@ pub(crate) fn train_and_choose<M: Model + 'static>(
     surrogate: impl Fn(f64) -> Result<M>,
     context: &Context,
 ) -> Result<f64> {
-    let tuning = Training {
-        steps: training.steps.div_ceil(10),
-        learning_rate: training.learning_rate / 8.0,
-        ..training.clone()
-    };
-    let mut train = |training: &Training, noise: f64| {
+    let mut train = |trainer: &mut Trainer, training: &Training, noise: f64| {
         trainer.run(objective, training, noise, context)?;
         Ok(Candidate::new(noise, Box::new(surrogate(noise)?), objective.parameters().snapshot()?))
     };
+    let first = train(trainer, training, least)?;
+    let tuning = Training {
+        steps: trainer.steps_taken().div_ceil(10),
+        learning_rate: training.learning_rate / 8.0,
+        ..training.clone()
+    };
     let search = NoiseSearch::new(Retraining::FineTuning, validation, context.progress, context.cancel());
-    let (noise, _, weights) =
-        search.run(train(training, least)?, |noise| train(&tuning, noise))?.into_parts();
+    let (noise, _, weights) = search.run(first, |noise| train(trainer, &tuning, noise))?.into_parts();
     objective.parameters().restore(&weights)?;
     Ok(noise)
 }

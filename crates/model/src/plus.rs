@@ -245,9 +245,14 @@ impl PfnnPlus {
         TwoPhase::new(network, &loss, None)
     }
 
-    fn prepare(&self, data: &Trajectories, context: &Context) -> Result<Prepared> {
+    fn prepare(
+        &self,
+        earlier: Option<&ModelFile>,
+        data: &Trajectories,
+        context: &Context,
+    ) -> Result<Prepared> {
         self.check()?;
-        let info = ModelInfo::checked(data, self.delays)?;
+        let info = ModelInfo::checked(data, self.delays)?.scaled_like(earlier.map(|file| &file.info))?;
         let (settings, transient) = (self.resolved(&info.layout), self.transient.frames(data, RELAXATION));
         let random = &mut context.seed.derive("weights").random();
         let network = settings.network(&info, transient, &context.backend, random)?;
@@ -281,10 +286,10 @@ impl PfnnPlus {
 
     fn train(&self, earlier: Option<&ModelFile>, data: &Split, context: &Context) -> Result<Fitted> {
         let Prepared { info, transient, network, untrained: Untrained { mut objective, sampling } } =
-            self.prepare(&data.train, context)?;
+            self.prepare(earlier, &data.train, context)?;
         earlier.map_or(Ok(()), |file| network.parameters.load(file))?;
-        let (settings, mut trainer) =
-            (self.resolved(&info.layout), Trainer::new(data, sampling, &context.backend)?);
+        let settings = self.resolved(&info.layout);
+        let mut trainer = Trainer::new(data, sampling, &context.backend)?.continuing(earlier.is_some());
         let findings = Findings { transient, constraints: constraints::find(&data.train, &info) };
         context.note(format!("transient: {transient} frames"));
         constraints::describe(&findings.constraints, &info.layout).for_each(|finding| context.note(finding));
@@ -403,7 +408,27 @@ impl Fit for PfnnPlus {
         self.train(Some(earlier), data, context)
     }
 
+    /// Noise hides the fine detail that a large network would spend its weights on, so that one only learns the noise.
+    /// A roll-out of several steps shows an error of the law that a single step loses among the noise.
+    fn settings_for_noise(&self, layout: &Layout) -> Overrides {
+        let usual = self.resolved(layout);
+        let halved = |size: Option<usize>| size.map(|size| size.div_ceil(2));
+        let suited = match self.seen(layout).grid.len() {
+            0 => Self { unroll: 8, width: halved(usual.width), ..usual },
+            1 => Self {
+                unroll: 3,
+                width: usual.width.map(|width| 2 * width / 3),
+                radius: halved(usual.radius),
+                ..usual
+            },
+            _ => Self { unroll: 2, ..usual },
+        };
+        let mut settings = settings::to_overrides(&suited);
+        settings.retain(|name, _| ["unroll", "width", "radius"].contains(&name.as_str()));
+        settings
+    }
+
     fn untrained(&self, data: &Trajectories, context: &Context) -> Result<Untrained> {
-        self.prepare(data, context).map(|prepared| prepared.untrained)
+        self.prepare(None, data, context).map(|prepared| prepared.untrained)
     }
 }

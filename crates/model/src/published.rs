@@ -217,9 +217,14 @@ impl Pfnn {
         TwoPhase::new(network, &loss, Some(Penalties::new(penalties, network, backward)?))
     }
 
-    fn prepare(&self, data: &Trajectories, context: &Context) -> Result<Prepared> {
+    fn prepare(
+        &self,
+        earlier: Option<&ModelFile>,
+        data: &Trajectories,
+        context: &Context,
+    ) -> Result<Prepared> {
         self.check()?;
-        let info = ModelInfo::checked(data, self.delays)?;
+        let info = ModelInfo::checked(data, self.delays)?.scaled_like(earlier.map(|file| &file.info))?;
         let transient = self.transient.frames(data, (self.relaxation_c, self.relaxation_epsilon));
         let (network, backward) =
             self.network(&info, transient, &context.backend, &mut context.seed.derive("weights").random())?;
@@ -237,10 +242,10 @@ impl Pfnn {
 
     fn train(&self, earlier: Option<&ModelFile>, data: &Split, context: &Context) -> Result<Fitted> {
         let Prepared { info, transient, network, untrained: Untrained { mut objective, sampling } } =
-            self.prepare(&data.train, context)?;
+            self.prepare(earlier, &data.train, context)?;
         earlier.map_or(Ok(()), |file| network.parameters.load(file))?;
         context.note(format!("transient: {transient} frames"));
-        let mut trainer = Trainer::new(data, sampling, &context.backend)?;
+        let mut trainer = Trainer::new(data, sampling, &context.backend)?.continuing(earlier.is_some());
         let batch = match self.training.batch {
             0 if self.is_transformer(&info.layout) => 4,
             0 => 128,
@@ -326,6 +331,6 @@ impl Fit for Pfnn {
     }
 
     fn untrained(&self, data: &Trajectories, context: &Context) -> Result<Untrained> {
-        self.prepare(data, context).map(|prepared| prepared.untrained)
+        self.prepare(None, data, context).map(|prepared| prepared.untrained)
     }
 }

@@ -26,6 +26,11 @@ impl Data {
         Ok(Self(dataset))
     }
 
+    /// The same, where the variable `name` is an angle. Without a `period`, it is in radians or in degrees.
+    pub fn with_angle(mut self, name: &str, period: Option<f64>) -> Result<Self> {
+        self.0.add_angle(name, period).map(|()| self)
+    }
+
     /// The values. Of a streamed file, these are an even sample. Scattered gaps are NaN; other gaps cut a trajectory.
     pub fn trajectories(&self) -> &Trajectories {
         &self.0.loaded.data

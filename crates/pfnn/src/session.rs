@@ -6,7 +6,7 @@ use pfnn_core::{
 };
 use pfnn_learn::{Event, Listener, Progress};
 use pfnn_nn::{Backend, Context, Fit};
-use pfnn_workflow::{Comparing, Comparison, Learning, Registry, Trained};
+use pfnn_workflow::{Comparing, Comparison, Learning, Registry, Trained, TrainingRun};
 use serde::Serialize;
 
 use crate::{Data, Model, reporter::Reporter};
@@ -82,7 +82,20 @@ impl Session {
 
     /// [`Self::train`] with settings by name, as the command's `--set` gives them, and a share for validation.
     pub fn learn(&self, data: &Data, learning: &Learning) -> Result<Model> {
-        let fit = |progress: &Listener| learning.run_files(&self.registry, &data.0, &self.context(progress));
+        self.run(data, &learning.clone().into())
+    }
+
+    /// Trains an `earlier` network further on `data`.
+    pub fn train_from(&self, earlier: &Model, data: &Data) -> Result<Model> {
+        self.run(
+            data,
+            &TrainingRun::from_model(earlier.trained.file.clone(), Overrides::new(), &self.registry)?,
+        )
+    }
+
+    /// Any training that the command can do.
+    pub fn run(&self, data: &Data, training: &TrainingRun) -> Result<Model> {
+        let fit = |progress: &Listener| training.run_files(&self.registry, &data.0, &self.context(progress));
         let ((trained, _), warnings) = self.reporter.follow(fit)?;
         Ok(self.model(trained, warnings))
     }

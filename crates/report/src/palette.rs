@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use pfnn_results::Results;
+use pfnn_results::{Results, Row};
 
 use crate::chart::Pen;
 
@@ -49,6 +49,7 @@ impl Palette {
         pens.insert("truth".into(), TRUTH);
         pens.insert("persistence".into(), Pen { dashes: SHORT, ..Pen::new("#000") });
         pens.insert("climatology".into(), Pen { dashes: LONG, ..Pen::new("#777") });
+        pens.insert(Row::LINEAR.into(), Pen { dashes: MIXED, ..Pen::new("#444") });
         for row in &results.rows {
             pens.entry(row.model.clone()).or_insert_with(|| free.next().unwrap_or(FIRST));
         }

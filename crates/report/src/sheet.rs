@@ -13,12 +13,20 @@ enum Goal {
 }
 
 /// The metrics that tables show, with their headings.
-const METRICS: [(&str, &str, Goal); 32] = [
+const METRICS: [(&str, &str, Goal); 40] = [
     ("nrmse_10", "error, 10 steps (% of range)", Goal::Lowest),
     ("nrmse_100", "error, 100 steps (% of range)", Goal::Lowest),
     ("rmse_std", "error over horizon (deviations)", Goal::Lowest),
     ("valid_time", "valid time (Lyapunov times)", Goal::Highest),
     ("valid_steps", "valid time (steps)", Goal::Highest),
+    ("share_of_limit", "valid time over its limit", Goal::None),
+    ("noise_left", "share of the noise left", Goal::None),
+    ("noise_ratio", "estimated over true noise", Goal::None),
+    ("coverage_short", "90% band's coverage, short leads", Goal::None),
+    ("coverage_long", "90% band's coverage, long leads", Goal::None),
+    ("crps", "CRPS (deviations)", Goal::Lowest),
+    ("coverage", "90% band's coverage", Goal::None),
+    ("spread_ratio", "spread over error", Goal::None),
     ("kld", "KL divergence (nats)", Goal::Lowest),
     ("tke_error", "TKE error", Goal::Lowest),
     ("power_spectrum_error", "power spectrum error", Goal::Lowest),

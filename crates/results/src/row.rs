@@ -55,6 +55,9 @@ pub struct Row {
 }
 
 impl Row {
+    /// The name of the [linear](Self::linear) row.
+    pub const LINEAR: &str = "linear";
+
     /// A finished row with one seed.
     pub fn done(system: &str, model: &str, scores: Scores) -> Self {
         let (system, model) = (system.into(), model.into());
@@ -92,9 +95,20 @@ impl Row {
         self
     }
 
-    /// Whether it is one of the [`REFERENCES`].
+    /// The reference row of a linear model. A mark among its `scores` tells it from a user's model of the same name.
+    pub fn linear(system: &str, mut scores: Scores) -> Self {
+        scores.set("is_reference", 1.0);
+        Self::done(system, Self::LINEAR, scores)
+    }
+
+    /// Whether it is one of the [`REFERENCES`], or the [linear](Self::linear) one.
     pub fn is_reference(&self) -> bool {
-        REFERENCES.contains(&&*self.model)
+        REFERENCES.contains(&&*self.model) || self.has("is_reference")
+    }
+
+    /// Whether its long roll-outs had the noise of its ensembles.
+    pub fn has_noise(&self) -> bool {
+        self.has("with_noise")
     }
 
     /// Whether it was trained with the true Jacobian, which the other models do not get.

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::{Published, Results, Row, Table};
 
 /// The metrics of a system's tables. Each leaves out those that no row has a number for.
-const TABLES: [&[&str]; 4] = [
+const TABLES: [&[&str]; 6] = [
     &[
         "nrmse_10",
         "nrmse_100",
@@ -17,6 +17,7 @@ const TABLES: [&[&str]; 4] = [
         "train_cpu_seconds",
         "step_microseconds",
     ],
+    &["crps", "coverage", "spread_ratio"],
     &[
         "kld",
         "mmd",
@@ -29,6 +30,7 @@ const TABLES: [&[&str]; 4] = [
         "lyapunov_2",
         "lyapunov_3",
     ],
+    &["share_of_limit", "noise_left", "noise_ratio", "coverage_short", "coverage_long"],
     &["converged", "iterations", "solve_seconds", "ks", "map_error", "covariance_error", "ks_at_equal_time"],
     &["beta", "beta_floor", "beta_max", "beta_mean", "gap", "loss_variance", "mixing_time", "mixing_rate"],
 ];

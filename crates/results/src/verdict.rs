@@ -107,7 +107,8 @@ fn statistic(
         Some((value, limit)) => Check {
             passed: Some(value <= limit),
             finding: format!(
-                "Its {what} is {} (off by {}, limit {}).",
+                "{} {what} is {} (off by {}, limit {}).",
+                if row.has_noise() { "With its noise, its" } else { "Its" },
                 if value <= limit { "right" } else { "wrong" },
                 significant(value, 2),
                 significant(limit, 2)

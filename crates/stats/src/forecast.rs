@@ -51,6 +51,12 @@ impl<'a> Starts<'a> {
         Self { places, ..*self }
     }
 
+    /// The same places one frame later, if the truth is known for more than one step.
+    pub(crate) fn one_later(&self) -> Option<Self> {
+        let places = self.places.iter().map(|&(index, frame)| (index, frame + 1)).collect();
+        (self.steps > 1).then_some(Self { truth: self.truth, places, steps: self.steps - 1 })
+    }
+
     /// The states of `dynamics` at these places, steered by the true inputs if there are any.
     pub fn lift(&self, dynamics: &dyn Dynamics) -> Result<States> {
         let (expected, found) = (dynamics.layout().frame_len(), self.truth.frame_len());
@@ -95,8 +101,8 @@ impl ForecastErrors {
             let mut in_ranges = 0.0;
             let mut in_deviations = 0.0;
             let weights = range_weights.iter().zip(&deviation_weights);
-            for ((found, expected), (by_range, by_deviation)) in frame.iter().zip(truth).zip(weights) {
-                let square = (found - expected).powi(2);
+            for (place, (by_range, by_deviation)) in weights.enumerate() {
+                let square = (layout.near(place, frame[place], truth[place]) - truth[place]).powi(2);
                 in_ranges += square * by_range;
                 in_deviations += square * by_deviation;
             }

@@ -15,9 +15,11 @@
 //! # Ok::<(), pfnn_core::Error>(())
 //! ```
 
+mod breaks;
 mod correlation;
 mod delays;
 mod density;
+mod ensemble;
 mod field;
 mod forecast;
 mod kernel;
@@ -26,12 +28,16 @@ mod pca;
 mod power;
 mod scales;
 mod settling;
+mod spacing;
 mod spread;
 mod stability;
+mod step_errors;
 
+pub use breaks::{Break, breaks};
 pub use correlation::{autocorrelation, spatial_correlation};
-pub use delays::delay_count;
+pub use delays::{delay_count, linear_delay_count};
 pub use density::{Densities, Kde};
+pub use ensemble::EnsembleScores;
 pub use field::{energy_spectrum, mean_square_by_mode, turbulent_kinetic_energy};
 pub use forecast::{ForecastErrors, Starts, VALID_ERROR};
 pub use kernel::Mmd;
@@ -40,5 +46,7 @@ pub use pca::PrincipalComponents;
 pub use power::{power_spectrum, spectrum_error};
 pub use scales::Scales;
 pub use settling::settling_time;
+pub use spacing::widest_spacing;
 pub use spread::Spread;
 pub use stability::{LossSeries, Mixing, Sensitivity};
+pub use step_errors::StepErrors;

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use pfnn_assimilate::{Filter, Tuning, interpolated};
 use pfnn_core::{Error, Result, Trajectories};
-use pfnn_eval::one_step_errors;
 use pfnn_io::Arrangement;
 use pfnn_learn::{Listener, Progress};
+use pfnn_stats::StepErrors;
 
 use crate::{
     Dataset, Matched, Trained,
@@ -30,7 +30,7 @@ pub struct Denoised {
 }
 
 impl Denoised {
-    /// Smooths `dataset`, with all its gaps if it has not been cut at them yet. The noise is estimated afresh, since the
+    /// Smooths `dataset`, with all its gaps. The noise is estimated afresh, since the
     /// record need not be measured as well as that of training.
     pub fn new(trained: &Trained, dataset: &Dataset, progress: &Listener) -> Result<Self> {
         if dataset.stream.is_some() {
@@ -38,7 +38,7 @@ impl Denoised {
                 "a record must fit in memory to be smoothed; raise option `memory`".into(),
             ));
         }
-        let loaded = dataset.loaded.keeping_all_gaps().unwrap_or(&dataset.loaded);
+        let loaded = dataset.to_smooth();
         trained.check(&loaded.arrangement.metadata)?;
         let mut matched = Matched::new(trained, loaded.data.clone(), progress)?;
         let filled = interpolated(&matched.data)?;
@@ -49,13 +49,18 @@ impl Denoised {
         let model = &trained.cancel.watching(matched.model());
         let guess = match &trained.file.filter {
             Some(filter) => filter.clone(),
-            None => first_guess(matched.model(), &measured, &one_step_errors(model, &matched.data)?),
+            None => {
+                first_guess(matched.model(), &measured, &StepErrors::measure(model, &matched.data)?.sizes)
+            }
         };
         let filter = guess.tuned(model, &measured, Tuning::All)?;
         let smoothed = filter.smooth(model, &measured)?;
+        let signs = trained.signs(&measured);
+        let mut means = smoothed.means.into_series();
+        means.iter_mut().for_each(|values| signs.limit(values));
         let layout = own_layout(loaded, &measured).clone();
         Ok(Self {
-            means: smoothed.means.with_layout(layout.clone())?,
+            means: Trajectories::new(layout.clone(), means, measured.dt)?,
             deviations: smoothed.deviations.with_layout(layout.clone())?,
             measured: measured.with_layout(layout)?,
             filter,

@@ -9,10 +9,18 @@ use pfnn_learn::{Listener, Model, ModelFile, Progress, Reference};
 use pfnn_results::{Results, Row, Subject};
 use serde_json::json;
 
-use crate::{Dataset, Matched, Registry, Stream, Trained, conform::laid_out, data::Dealt};
+use crate::{
+    Dataset, Matched, Registry, Stream, Trained,
+    conform::laid_out,
+    data::Dealt,
+    scoring::{Entrant, hindcasts},
+};
 
 /// What results call a user's own data, in the place of a system.
 pub const OWN_DATA: &str = "data";
+
+/// The linear model is left out unless the data is so many times as long as its history, which may exceed the model's.
+const ROOM_FOR_LINEAR: usize = 8;
 
 /// Blocks as they suit `model`, like the `first`.
 struct Conformed<'a> {
@@ -41,8 +49,8 @@ pub fn evaluate(
     (data, stream): (&Trajectories, Option<&Stream>),
     protocol: &Protocol,
 ) -> Result<(Results, usize)> {
-    let scoring = Scoring { registry, name, model, dynamics: model, protocol, cancel: &Cancel::default() };
-    scoring.run(data, stream)
+    let entrant = Entrant { trained: None, model, data };
+    Scoring { registry, name, entrant, linear: None, protocol, cancel: &Cancel::default() }.run(stream)
 }
 
 /// How a trained model is scored on a [`Dataset`].
@@ -59,7 +67,7 @@ impl Evaluation {
     /// Sorts a user's `settings`: a name that only the model in `file` has is a roll-out setting, and any other
     /// belongs to the protocol.
     pub fn new(settings: Overrides, file: &ModelFile) -> Result<Self> {
-        let usual = Protocol::for_layout(&file.info.layout);
+        let usual = Protocol::for_layout(&file.data_info().layout);
         let known = settings::to_overrides(&usual);
         let is_rollout = |name: &String| file.settings.contains_key(name) && !known.contains_key(name);
         let (rollout, protocol) = settings.into_iter().partition(|(name, _)| is_rollout(name));
@@ -67,7 +75,8 @@ impl Evaluation {
         Ok(Self { protocol, rollout })
     }
 
-    /// The rows of the model, of persistence and of the noise floor; see [`evaluate`].
+    /// The rows of the model, of persistence and of the noise floor; see [`evaluate`]. If the model's file has a
+    /// linear model, the row of that is the last.
     pub fn run(
         &self,
         registry: &Registry,
@@ -79,13 +88,16 @@ impl Evaluation {
         let matched = Matched::new(trained, dataset.loaded.data.clone(), progress)?;
         let protocol = &settings::apply(Protocol::for_layout(matched.data.layout()), &self.protocol)?;
         let name = &trained.file.model;
-        let model = matched.model();
-        let cancel = &trained.cancel;
-        let watched = cancel.watching(model);
-        let filtered = trained.with_filter(&watched, &matched.data);
-        let dynamics = filtered.as_ref().map_or(model as &dyn Dynamics, |filtered| filtered);
-        let scoring = Scoring { registry, name, model, dynamics, protocol, cancel };
-        let (mut results, transient) = scoring.run(&matched.data, dataset.stream.as_ref())?;
+        let data = &matched.data;
+        let entrant = Entrant { trained: Some(trained), model: matched.model(), data };
+        let suits_data = |linear: &Trained| {
+            linear.model.layout().shape() == data.layout().shape()
+                && data.lengths().any(|len| len > ROOM_FOR_LINEAR * linear.model.history())
+        };
+        let linear = trained.linear()?.filter(suits_data);
+        let linear = linear.as_ref().map(|linear| Entrant::new(linear, data));
+        let scoring = Scoring { registry, name, entrant, linear, protocol, cancel: &trained.cancel };
+        let (mut results, transient) = scoring.run(dataset.stream.as_ref())?;
         results.subjects.insert(OWN_DATA.into(), Subject::of(&matched.data, &dataset.loaded.arrangement));
 
         // The model may have been trained on the data as it was read, or on a file with its columns reordered.
@@ -103,6 +115,11 @@ impl Evaluation {
                 protocol.horizon
             )));
         }
+        if results.rows[0].has_noise() {
+            progress(Progress::Note(
+                "the data is noisy, so the long roll-outs have the noise of the ensembles".into(),
+            ));
+        }
         if transient > 0 {
             progress(Progress::Note(format!(
                 "the first {transient} frames of each trajectory count as transient; the setting `transient` changes that"
@@ -115,16 +132,16 @@ impl Evaluation {
 struct Scoring<'a> {
     registry: &'a Registry,
     name: &'a str,
-    model: &'a dyn Model,
-    /// The model, with its filter if it has one.
-    dynamics: &'a dyn Dynamics,
+    entrant: Entrant<'a>,
+    linear: Option<Entrant<'a>>,
     protocol: &'a Protocol,
     cancel: &'a Cancel,
 }
 
 impl Scoring<'_> {
-    fn run(&self, data: &Trajectories, stream: Option<&Stream>) -> Result<(Results, usize)> {
-        let Self { registry, name, model, dynamics, protocol, cancel } = *self;
+    fn run(&self, stream: Option<&Stream>) -> Result<(Results, usize)> {
+        let Self { registry, name, entrant, linear, protocol, cancel } = *self;
+        let Entrant { model, data, .. } = entrant;
         // Pieces from the middle of a trajectory have no transient, and no initial states. A stated transient is
         // left out when they are cut.
         let is_cut = stream.is_some_and(Stream::is_cut);
@@ -140,26 +157,37 @@ impl Scoring<'_> {
         let data = first_block.as_ref().unwrap_or(data);
 
         let solver = registry.solver_of(data)?;
-        let benchmark =
-            Benchmark::cancellable(data, solver.as_deref(), dynamics.history(), &own_protocol, cancel)?;
-        let mut scores = benchmark.score(dynamics)?;
-        scores.extend(benchmark.examine(model)?);
+        let history = entrant.history().max(linear.map_or(0, |linear| linear.history()));
+        let benchmark = Benchmark::cancellable(data, solver.as_deref(), history, &own_protocol, cancel)?;
+        let hindcasts = hindcasts(data, &benchmark, history, protocol.horizon)?;
+        let has_noise = entrant.finds_noise()?;
+        let score = |entrant: Entrant| entrant.score(&benchmark, hindcasts.as_ref(), has_noise);
         let persistence = Reference::persistence(data);
-        let mut rows =
-            [(name, scores), ("persistence", benchmark.score(&persistence)?), ("truth", benchmark.floor()?)];
+        let mut own = score(entrant)?;
+        let mut of_persistence = benchmark.score(&persistence)?;
+        let mut of_linear = linear.map(score).transpose()?;
         if let Some(blocks) = &blocks {
-            let everywhere = benchmark.forecast_over(blocks, &[dynamics, &persistence])?;
-            for ((_, scores), found) in rows.iter_mut().zip(everywhere) {
+            let everywhere = entrant.with_dynamics(|dynamics| {
+                let mut all = vec![dynamics, &persistence];
+                all.extend(linear.map(|linear| linear.model as &dyn Dynamics));
+                benchmark.forecast_over(blocks, &all)
+            })?;
+            for (scores, found) in
+                [&mut own, &mut of_persistence].into_iter().chain(&mut of_linear).zip(everywhere)
+            {
                 scores.extend(found);
             }
         }
+        let rows = [(name, own), ("persistence", of_persistence), ("truth", benchmark.floor()?)];
+        let mut rows = Vec::from(rows.map(|(name, scores)| Row::done(OWN_DATA, name, scores)));
+        rows.extend(of_linear.filter(|_| name != Row::LINEAR).map(|scores| Row::linear(OWN_DATA, scores)));
         if is_cut {
-            for (_, scores) in &mut rows {
+            for scores in rows.iter_mut().flat_map(|row| &mut row.seeds) {
                 scores.metrics.retain(|name, _| !name.starts_with("cold_"));
                 scores.curves.retain(|name, _| !name.starts_with("cold_"));
             }
         }
-        let mut results = Results::new(rows.map(|(name, scores)| Row::done(OWN_DATA, name, scores)).into());
+        let mut results = Results::new(rows);
         results.subjects.insert(OWN_DATA.into(), Subject::new(data.layout(), data.dt));
         results.run.settings = json!({ "evaluation": protocol, "model": model.to_file()?.settings });
         Ok((results, benchmark.transient()))

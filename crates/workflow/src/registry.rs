@@ -223,6 +223,10 @@ impl Registry {
 
     /// The model in `file`, with some roll-out settings changed.
     pub fn load(&self, file: &ModelFile, overrides: &Overrides, backend: &Backend) -> Result<Box<dyn Model>> {
-        (self.model(&file.model)?.load)(file, overrides, backend)
+        let model = (self.model(&file.model)?.load)(file, overrides, backend)?;
+        match &file.adapter {
+            Some(adapter) => adapter.clone().around(model),
+            None => Ok(model),
+        }
     }
 }

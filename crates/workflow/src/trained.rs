@@ -2,7 +2,7 @@ use std::path::Path;
 
 use pfnn_assimilate::Filtered;
 use pfnn_core::{
-    Cancel, Dynamics, Error, Result, Trajectories,
+    Cancel, Dynamics, Error, Result, Seed, Steering, Trajectories,
     settings::{self, Overrides},
 };
 use pfnn_io::{Arrangement, Metadata};
@@ -49,6 +49,42 @@ impl Trained {
         data: &Trajectories,
     ) -> Option<Filtered<'a>> {
         Some(Filtered::new(model, self.file.filter.as_ref()?, filter_steps(data)))
+    }
+
+    /// What keeps each variable's sign, if it had only one in training and has that in `data` too.
+    pub(crate) fn signs(&self, data: &Trajectories) -> Steering {
+        let both = self.file.ranges.iter().zip(data.extremes());
+        let extremes = both.map(|(range, (low, high))| (range.low.min(low), range.high.max(high)));
+        let mut steering = Steering::default();
+        steering.keep_signs(&Vec::from_iter(extremes));
+        steering
+    }
+
+    /// The same, with the noise of its ensembles.
+    pub(crate) fn ensemble_noise(&self, data: &Trajectories, seed: Seed) -> Result<Steering> {
+        let mut steering = self.signs(data);
+        steering.seed = seed;
+        match (&self.file.filter, &self.file.calibration) {
+            (Some(filter), _) => {
+                steering.noise.clone_from(&filter.system_noise);
+                steering.measurement_noise.clone_from(&filter.measurement_noise);
+            }
+            (None, Some(calibration)) => steering.noise.clone_from(&calibration.noise),
+            (None, None) => {
+                return Err(Error::Data(
+                    "the model file holds no validation errors to set a spread from; make it with `pfnn train`".into(),
+                ));
+            }
+        }
+        Ok(steering)
+    }
+
+    /// The linear model that was fitted to the same data, if its file has one.
+    pub fn linear(&self) -> Result<Option<Self>> {
+        let backend = Backend::cpu().cancelled_by(self.cancel.clone());
+        let restore =
+            |file: &ModelFile| Self::restore(file.clone(), &Registry::default(), &Overrides::new(), &backend);
+        self.file.linear.as_deref().map(restore).transpose()
     }
 
     /// Keeps the units and coordinates of the training data.

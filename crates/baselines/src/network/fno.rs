@@ -242,6 +242,6 @@ impl Fit for Fno {
     }
 
     fn untrained(&self, data: &Trajectories, context: &Context) -> Result<Untrained> {
-        super::prepare(self, data, context).map(|prepared| prepared.untrained)
+        super::prepare(self, None, data, context).map(|prepared| prepared.untrained)
     }
 }

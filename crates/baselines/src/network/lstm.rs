@@ -206,6 +206,6 @@ impl Fit for Lstm {
     }
 
     fn untrained(&self, data: &Trajectories, context: &Context) -> Result<Untrained> {
-        super::prepare(self, data, context).map(|prepared| prepared.untrained)
+        super::prepare(self, None, data, context).map(|prepared| prepared.untrained)
     }
 }

@@ -198,6 +198,6 @@ impl Fit for Mno {
     }
 
     fn untrained(&self, data: &Trajectories, context: &Context) -> Result<Untrained> {
-        super::prepare(self, data, context).map(|prepared| prepared.untrained)
+        super::prepare(self, None, data, context).map(|prepared| prepared.untrained)
     }
 }

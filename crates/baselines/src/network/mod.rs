@@ -87,10 +87,16 @@ struct Prepared<A> {
     untrained: Untrained,
 }
 
-fn prepare<A: Architecture>(architecture: &A, data: &Trajectories, context: &Context) -> Result<Prepared<A>> {
+fn prepare<A: Architecture>(
+    architecture: &A,
+    earlier: Option<&ModelFile>,
+    data: &Trajectories,
+    context: &Context,
+) -> Result<Prepared<A>> {
     architecture.check()?;
     let architecture = architecture.resolved(data);
-    let info = ModelInfo::checked(data, architecture.common().0)?;
+    let info =
+        ModelInfo::checked(data, architecture.common().0)?.scaled_like(earlier.map(|file| &file.info))?;
     let built = architecture.build(&info, &context.backend, &mut context.seed.derive("weights").random())?;
     let Task { objective, embedding, constraints, first_frame } =
         architecture.task(&built, &info, data, context)?;
@@ -118,10 +124,10 @@ fn fit<A: Architecture>(
         blueprint,
         constraints,
         untrained: Untrained { mut objective, sampling },
-    } = prepare(architecture, &data.train, context)?;
+    } = prepare(architecture, earlier, &data.train, context)?;
     earlier.map_or(Ok(()), |file| blueprint.parameters.load(file))?;
-    let ((_, training, noise), mut trainer) =
-        (architecture.common(), Trainer::new(data, sampling, &context.backend)?);
+    let (_, training, noise) = architecture.common();
+    let mut trainer = Trainer::new(data, sampling, &context.backend)?.continuing(earlier.is_some());
     trainer.run(&mut *objective, training, noise, context)?;
     let model = Network::new(&architecture, info, blueprint, constraints)?;
     Ok(Fitted { model: Box::new(model), history: trainer.into_history() })

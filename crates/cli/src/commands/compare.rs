@@ -8,7 +8,11 @@ use pfnn_workflow::{Comparing, OWN_DATA, Trained};
 use serde_json::json;
 
 use crate::{
-    environment::Environment, options::Device, outputs::Outputs, reading::Reading, settings::Settings,
+    environment::Environment,
+    options::Device,
+    outputs::Outputs,
+    reading::{Angles, Reading},
+    settings::Settings,
     writing::write_results,
 };
 
@@ -48,6 +52,8 @@ pub struct Compare {
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
+    angles: Angles,
+    #[command(flatten)]
     settings: Settings,
 }
 
@@ -65,7 +71,9 @@ impl Compare {
         let outputs = Outputs::new(self.force, inputs).in_folder(&self.out, files).results(Some(&self.out));
         outputs.check()?;
         let context = Context { backend: self.device.open(environment)?, ..Context::quiet(Seed(self.seed)) };
-        let Loaded { data, arrangement, .. } = self.reading.open_sample(&self.data, console)?;
+        let mut dataset = self.reading.open_sample(&self.data, console)?;
+        self.angles.mark(&mut dataset)?;
+        let Loaded { data, arrangement, .. } = dataset.loaded;
 
         let _claim = environment.claim(&outputs)?;
         let mut keep = |model: &str, trained: &mut Trained| {

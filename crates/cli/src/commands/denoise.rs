@@ -4,17 +4,11 @@ use pfnn_io::Format;
 use pfnn_learn::Event;
 use pfnn_report::Figure;
 use pfnn_results::Subject;
-use pfnn_workflow::{Denoised, Trained};
+use pfnn_workflow::{Dataset, Denoised, Trained};
 use serde_json::json;
 
 use super::noise_levels;
-use crate::{
-    environment::Environment,
-    options::Device,
-    outputs::Outputs,
-    reading::{Purpose, Reading},
-    writing::Plot,
-};
+use crate::{environment::Environment, options::Device, outputs::Outputs, reading::Reading, writing::Plot};
 
 /// Take the noise out of a record and fill its gaps, with a model of its dynamics
 #[derive(clap::Args)]
@@ -50,7 +44,7 @@ impl Denoise {
         let trained =
             Trained::load(&self.model, registry, &Default::default(), &self.device.open(environment)?)?;
         Format::for_writing(&self.out, trained.model.layout())?;
-        let dataset = self.reading.open_for(&trained, &self.data, Purpose::Smoothing, console)?;
+        let dataset = self.reading.open_with_gaps(&trained, &self.data, Dataset::to_smooth, console)?;
 
         let _claim = environment.claim(&outputs)?;
         console.show("denoise", Event::Stage("smoothing"));
@@ -58,7 +52,7 @@ impl Denoise {
         denoised.write(&self.out)?;
         let Denoised { measured, means, filter, .. } = &denoised;
         let band = denoised.band()?;
-        let subject = Subject::of(means, &dataset.loaded.arrangement);
+        let subject = Subject::of(means, &dataset.to_smooth().arrangement);
         self.plot.draw(|| Figure::of_smoothing(measured, means, &band, &subject), console)?;
 
         let out = self.out.display().to_string();

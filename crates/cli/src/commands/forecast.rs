@@ -10,11 +10,7 @@ use serde_json::json;
 
 use super::horizon;
 use crate::{
-    environment::Environment,
-    options::Device,
-    outputs::Outputs,
-    reading::{Purpose, Reading},
-    settings::Settings,
+    environment::Environment, options::Device, outputs::Outputs, reading::Reading, settings::Settings,
     writing::Plot,
 };
 
@@ -89,10 +85,11 @@ impl Forecast {
         let backend = self.device.open(environment)?;
         let trained = Trained::load(&self.model, registry, &self.settings.with_flags([])?, &backend)?;
         Format::for_writing(&self.out, trained.model.layout())?;
-        let purpose = if trained.file.filter.is_some() { Purpose::Filtering } else { Purpose::Starting };
         let hear = |progress| console.hear(progress);
-        let past =
-            Past::new(&trained, &self.reading.open_for(&trained, &self.data, purpose, console)?, &hear)?;
+        let dataset =
+            self.reading.open_with_gaps(&trained, &self.data, |data| data.to_continue(&trained), console)?;
+        let past = Past::new(&trained, &dataset, &hear)?;
+        drop(dataset);
         let inputs = match &self.future_inputs {
             Some(path) => past.read_inputs(path, &self.reading.options()?)?,
             None => Vec::new(),

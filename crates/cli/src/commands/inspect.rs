@@ -44,7 +44,7 @@ impl Inspect {
             false => usable.and_then(|()| pfnn_workflow::Learning::check_data(data)).err(),
         };
         let problem = problem.map(|error| error.to_string());
-        let mut facts = describe(&dataset);
+        let mut facts = describe(&dataset, loaded);
         facts.extend(loaded.warnings.iter().map(|warning| ("warning", warning.clone())));
         if dataset.has_scattered_gaps() {
             facts.push(("gaps", "scattered, so `train` fills them instead of cutting the data".into()));

@@ -48,8 +48,8 @@ impl Lyapunov {
             let mut settings = search.subject_settings.clone();
             settings.extend(self.reading.dt.map(|dt| ("dt".into(), dt.into())));
             let system = registry.system(&self.subject, &settings)?;
-            let loaded = paths.map(|paths| self.reading.open_sample(paths, console)).transpose()?;
-            return search.of_system(&system, loaded.as_ref().map(|loaded| &loaded.data), &hear);
+            let dataset = paths.map(|paths| self.reading.open_sample(paths, console)).transpose()?;
+            return search.of_system(&system, dataset.as_ref().map(|dataset| &dataset.loaded.data), &hear);
         }
         let path = Path::new(&self.subject);
         if !path.exists() {

@@ -24,7 +24,7 @@ fn horizon(file: &pfnn_nn::ModelFile) -> String {
     let Some(calibration) = &file.calibration else { return String::new() };
     let steps = calibration.horizon;
     let bound = if steps == calibration.lead { "at least " } else { "" };
-    let time = file.info.dt.map_or(String::new(), |dt| {
+    let time = file.data_info().dt.map_or(String::new(), |dt| {
         format!(", a time of {}", pfnn_results::significant(dt * steps as f64, 3))
     });
     format!("horizon: on validation data, forecasts beat climatology for {bound}{steps} steps{time}")

@@ -74,7 +74,7 @@ impl Stability {
         design.check()?;
         registry.model(&self.model)?.configure(&own)?;
         let context = Context { backend: self.device.open(environment)?, ..Context::quiet(Seed(self.seed)) };
-        let data = self.reading.open_sample(&self.data, console)?.data;
+        let data = self.reading.open_sample(&self.data, console)?.loaded.data;
         let seeds = Vec::from_iter((0..self.seeds).map(|index| self.seed.wrapping_add(index)));
 
         let claim = environment.claim(outputs)?;

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use pfnn_core::Seed;
 use pfnn_learn::Event;
 use pfnn_nn::Context;
-use pfnn_workflow::{Learning, ModelOutput};
+use pfnn_workflow::{Learning, ModelOutput, Trained, TrainingRun, read_model_file};
 use serde_json::json;
 
 use super::{horizon, noise_levels};
@@ -11,7 +11,7 @@ use crate::{
     environment::Environment,
     options::{Checkpointing, Device},
     outputs::Outputs,
-    reading::{Purpose, Reading},
+    reading::{Angles, Purpose, Reading},
     settings::Settings,
 };
 
@@ -28,12 +28,21 @@ pub struct Train {
     /// pfnn-plus, pfnn, pfnn-latent, lstm, koopman, dmd, edmd, fno, mno, esn, nvar, node or node-jacobian
     #[arg(long, value_name = "NAME", default_value = "pfnn-plus")]
     model: String,
+    /// Go on from the weights and the settings of this network
+    #[arg(long, value_name = "MODEL", conflicts_with_all = ["model", "delays", "angles"])]
+    from: Option<PathBuf>,
     /// Training steps
     #[arg(long, value_name = "N")]
     steps: Option<usize>,
     /// Frames that make a state, for a partly observed system [default: chosen from the data]
     #[arg(long, value_name = "Q")]
     delays: Option<usize>,
+    /// Frames that one step of the model spans, for finely sampled data [default: chosen from the data]
+    #[arg(long, value_name = "N")]
+    spacing: Option<usize>,
+    /// Learn outliers and seams like any other frames
+    #[arg(long)]
+    keep_outliers: bool,
     /// The share of the data, from its end, that is kept for validation
     #[arg(long, value_name = "SHARE", default_value_t = 0.1)]
     validation: f64,
@@ -53,32 +62,49 @@ pub struct Train {
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
+    angles: Angles,
+    #[command(flatten)]
     settings: Settings,
 }
 
 impl Train {
     pub fn run(self, environment: &Environment) -> anyhow::Result<()> {
         let Environment { console, registry, .. } = environment;
-        let inputs = self.data.iter().chain(&self.jacobians).chain(&self.settings.config);
+        let inputs = self.data.iter().chain(&self.jacobians).chain(&self.from).chain(&self.settings.config);
         let outputs = Outputs::new(self.force, inputs).files([&self.out]);
         outputs.check()?;
         let flags = [("steps", self.steps.map(Into::into)), ("delays", self.delays.map(Into::into))];
         let settings = self.settings.with_flags(flags)?;
-        let learning = Learning { model: self.model.clone(), settings, validation: self.validation };
-        learning.check(registry, self.jacobians.is_some())?;
+        let earlier = self.from.as_deref().map(read_model_file).transpose()?;
+        let mut training = match &earlier {
+            Some(file) => TrainingRun::from_model(file.clone(), settings, registry)?,
+            None => Learning { model: self.model.clone(), settings, ..Learning::default() }.into(),
+        };
+        training.learning.validation = self.validation;
+        training.spacing = self.spacing;
+        training.keeps_outliers = self.keep_outliers;
+        let name = &training.learning.model;
+        training.check(registry, self.jacobians.is_some())?;
         let mut output = ModelOutput::new(&self.out);
         output.checkpoint_interval = self.checkpointing.interval()?;
         let context = Context {
             backend: self.device.open(environment)?,
-            progress: &|news| console.show(&self.model, Event::Fit(news)),
+            progress: &|news| console.show(name, Event::Fit(news)),
             ..Context::quiet(Seed(self.seed))
         };
-        let dataset = self.reading.open_usable(&self.data, Purpose::Training, console)?;
+        let mut dataset = match earlier {
+            Some(file) => {
+                let earlier = Trained::restore(file, registry, &Default::default(), &context.backend)?;
+                self.reading.open_for(&earlier, &self.data, Purpose::Training, console)?
+            }
+            None => self.reading.open_usable(&self.data, Purpose::Training, console)?,
+        };
+        self.angles.mark(&mut dataset)?;
         let jacobians = self.jacobians.as_ref().map(|path| dataset.read_jacobians(path)).transpose()?;
 
         let _claim = environment.claim(&outputs)?;
         let (trained, history) =
-            learning.run_to_file(registry, &dataset, jacobians.as_ref(), &output, &context)?;
+            training.run_to_file(registry, &dataset, jacobians.as_ref(), &output, &context)?;
 
         let out = self.out.display().to_string();
         let parameters = trained.model.parameter_count();
@@ -87,21 +113,18 @@ impl Train {
         let validation = loss.map_or(String::new(), |loss| format!(", best validation loss {loss:.3e}"));
         let filter = file.filter.as_ref();
         let noise = filter.map_or(String::new(), |filter| {
-            noise_levels(&file.info.layout, &filter.measurement_noise, &filter.system_noise) + "\n"
+            noise_levels(trained.model.layout(), &filter.measurement_noise, &filter.system_noise) + "\n"
         });
         console.result(
-            format!(
-                "wrote {out}: {} with {parameters} parameters{validation}\n{noise}{}",
-                self.model,
-                horizon(file)
-            ),
+            format!("wrote {out}: {name} with {parameters} parameters{validation}\n{noise}{}", horizon(file)),
             json!({
                 "out": out,
-                "model": self.model,
+                "model": name,
                 "parameters": parameters,
                 "validation_loss": loss,
                 "settings": file.settings,
                 "transient": file.findings.get("transient").or(file.settings.get("transient")),
+                "spacing": file.spacing(),
                 "calibration": file.calibration,
                 "measurement_noise": filter.map(|filter| &filter.measurement_noise),
                 "system_noise": filter.map(|filter| &filter.system_noise),

@@ -76,7 +76,7 @@ impl Transport {
                     .and_then(|target| if self.observables.is_empty() { Ok(target) } else { Err(stray) })
             }
             Source { target: Some(path), .. } => {
-                let data = self.reading.open_sample(&[path.into()], console)?.data;
+                let data = self.reading.open_sample(&[path.into()], console)?.loaded.data;
                 let found = Observables::of(&data, &self.observables)?;
                 let target = Target::from_samples(found.names.len(), &found.samples)?;
                 console.note(format!(

@@ -7,7 +7,7 @@ mod roll_outs;
 mod short_term;
 mod transient;
 
-use pfnn_core::{Cancel, Dynamics, Error, Result, Start, System, Trajectories, roll_out_within};
+use pfnn_core::{Cancel, Dynamics, Error, Result, Start, Steering, System, Trajectories, roll_out_within};
 use pfnn_results::Scores;
 use pfnn_stats::{Scales, Starts};
 
@@ -139,19 +139,27 @@ impl Benchmark {
 
     /// Every metric.
     pub fn score(&self, dynamics: &dyn Dynamics) -> Result<Scores> {
-        self.score_by(dynamics, &self.protocol)
+        self.score_with_noise(dynamics, &Steering::default())
+    }
+
+    /// The same for a random system: the long roll-outs get the `noise` of its ensembles.
+    pub fn score_with_noise(&self, dynamics: &dyn Dynamics, noise: &Steering) -> Result<Scores> {
+        self.score_by(dynamics, &self.protocol, noise)
     }
 
     /// The metrics of [`Protocol::brief`].
     pub fn score_briefly(&self, dynamics: &dyn Dynamics) -> Result<Scores> {
-        self.score_by(dynamics, &self.protocol.brief(self.settled.layout()))
+        self.score_by(dynamics, &self.protocol.brief(self.settled.layout()), &Steering::default())
     }
 
-    fn score_by(&self, dynamics: &dyn Dynamics, protocol: &Protocol) -> Result<Scores> {
+    fn score_by(&self, dynamics: &dyn Dynamics, protocol: &Protocol, noise: &Steering) -> Result<Scores> {
         let dynamics = &self.cancel.watching(dynamics);
         let mut scores = self.exponents(dynamics, protocol)?;
         self.short_term(dynamics, &mut scores)?;
-        self.roll_outs(dynamics, protocol, &mut scores)?;
+        self.roll_outs(dynamics, protocol, noise, &mut scores)?;
+        if !noise.noise.is_empty() {
+            scores.set("with_noise", 1.0);
+        }
         if protocol.approach_steps > 0 {
             let first = self.initial.select(|_, _| 0..dynamics.history() + 1);
             let mut states = Starts::spread(&first, dynamics.history(), 1, first.count())?

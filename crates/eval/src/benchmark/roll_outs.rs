@@ -1,6 +1,6 @@
 //! Whether long roll-outs stay bounded.
 
-use pfnn_core::{Dynamics, Outcome, Result, States, roll_out_streamed_within, roll_out_within};
+use pfnn_core::{Dynamics, Outcome, Result, States, Steering, roll_out_streamed_within, roll_out_within};
 use pfnn_results::Scores;
 use pfnn_stats::Starts;
 
@@ -30,20 +30,23 @@ fn count_completed(outcomes: &[Outcome]) -> usize {
 }
 
 impl Benchmark {
-    fn roll_out_starts(&self, dynamics: &dyn Dynamics, count: usize) -> Result<States> {
+    fn roll_out_starts(&self, dynamics: &dyn Dynamics, count: usize, noise: &Steering) -> Result<States> {
         // With enough trajectories, each starts one roll-out at its beginning.
         let room = if self.first_half.count() >= count { usize::MAX } else { 1 };
-        Starts::spread(&self.first_half, self.history, room, count)?.lift(dynamics)
+        let mut states = Starts::spread(&self.first_half, self.history, room, count)?.lift(dynamics)?;
+        states.steering = noise.with_inputs(states.steering.inputs);
+        Ok(states)
     }
 
     pub(super) fn roll_outs(
         &self,
         dynamics: &dyn Dynamics,
         protocol: &Protocol,
+        noise: &Steering,
         scores: &mut Scores,
     ) -> Result<()> {
         let bounds = self.whole_scales.usual_bounds();
-        let mut states = self.roll_out_starts(dynamics, protocol.rollouts)?;
+        let mut states = self.roll_out_starts(dynamics, protocol.rollouts, noise)?;
         let divergence = self.scales.divergence_bounds().joined(&bounds);
         let rollout = roll_out_within(dynamics, &mut states, protocol.rollout_steps, &divergence)?;
         scores.set("diverged", (states.members() - count_completed(&rollout.outcomes)) as f64);
@@ -59,7 +62,7 @@ impl Benchmark {
         tally.add(&states, bounded.count());
         // Longer roll-outs can tell nothing new of a model that is already unbounded.
         if protocol.endurance_steps > 0 && tally.bounded_members == tally.members {
-            let mut states = self.roll_out_starts(dynamics, protocol.endurance_rollouts)?;
+            let mut states = self.roll_out_starts(dynamics, protocol.endurance_rollouts, noise)?;
             let outcomes = roll_out_streamed_within(
                 dynamics,
                 &mut states,

@@ -3,10 +3,14 @@
 //! Noise teaches a model to pull nearby states back to the attractor. Too little lets long roll-outs blow up. Too
 //! much costs accuracy, and damps the motion until it loses the data's deviation. So the search begins with the
 //! least noise, and adds more for as long as that helps.
+//!
+//! A system that is driven by noise comes to rest without it, and so does a good model of it. Its roll-outs are
+//! therefore driven by as much noise as the first model cannot foresee.
 
 mod trial;
 
 use pfnn_core::{Cancel, Result, Trajectories};
+use pfnn_stats::StepErrors;
 
 use self::trial::{Fault, Trial};
 use crate::{Listener, Model, Progress};
@@ -69,12 +73,15 @@ impl<'a> NoiseSearch<'a> {
         first: Candidate<T>,
         mut retrain: impl FnMut(f64) -> Result<Candidate<T>>,
     ) -> Result<Candidate<T>> {
-        let first_trial = self.judge(&first)?;
-        let levels = self.levels(first.noise, first_trial.one_step_error);
+        let system_noise = self.system_noise(&*first.model)?;
+        let first_trial = self.judge(&first, &system_noise)?;
+        // More noise would only bend a sound model of a random system.
+        let is_final = !system_noise.is_empty() && first_trial.fault.is_none();
+        let levels = if is_final { Vec::new() } else { self.levels(first.noise, first_trial.one_step_error) };
         let mut best = Best { candidate: first, trial: first_trial };
         let mut attempt = |noise: f64, best: &mut Best<T>| {
             let candidate = retrain(noise)?;
-            let trial = self.judge(&candidate)?;
+            let trial = self.judge(&candidate, &system_noise)?;
             let is_better = trial.beats(&best.trial);
             if is_better {
                 *best = Best { candidate, trial };
@@ -106,10 +113,26 @@ impl<'a> NoiseSearch<'a> {
         levels
     }
 
-    fn judge<T>(&self, candidate: &Candidate<T>) -> Result<Trial> {
+    /// For each variable, the deviation of the noise that drives the system; empty if there is none.
+    fn system_noise(&self, model: &dyn Model) -> Result<Vec<f64>> {
+        // A model with a history need not be able to take noise.
+        let takes_noise = || {
+            let mut states = model.lift(&model.info().last_frames)?;
+            let frames = model.observe(&states)?;
+            model.amend(&mut states, &frames)
+        };
+        if self.validation.is_built_in() || takes_noise().is_err() {
+            return Ok(Vec::new());
+        }
+        let errors = StepErrors::measure(&self.cancel.watching(model), self.validation)?;
+        Ok(if errors.are_random() { errors.sizes } else { Vec::new() })
+    }
+
+    fn judge<T>(&self, candidate: &Candidate<T>, system_noise: &[f64]) -> Result<Trial> {
         let model = &*candidate.model;
         let is_brief = self.retraining == Retraining::Refit;
-        let trial = Trial::run(&self.cancel.watching(model), model.info(), self.validation, is_brief)?;
+        let trial =
+            Trial::run(&self.cancel.watching(model), model.info(), self.validation, system_noise, is_brief)?;
         let verdict = trial.fault.map_or("are sound".into(), |fault| fault.to_string());
         (self.progress)(Progress::Note(format!(
             "noise {:.1e}: forecasts valid for {:.1} steps, long roll-outs {verdict}",

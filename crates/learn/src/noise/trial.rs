@@ -50,11 +50,13 @@ pub(super) struct Trial {
 }
 
 impl Trial {
-    /// A brief trial has half as many roll-outs, of half the length.
+    /// A brief trial has half as many roll-outs, of half the length. The long ones are driven by `system_noise`, which
+    /// has a deviation for each variable or is empty.
     pub fn run(
         model: &dyn Dynamics,
         info: &ModelInfo,
         validation: &Trajectories,
+        system_noise: &[f64],
         is_brief: bool,
     ) -> Result<Self> {
         // Fewer and shorter roll-outs of a large state hold as many values.
@@ -71,6 +73,7 @@ impl Trial {
             info.mean.iter().zip(&info.scale).map(|(mean, scale)| (mean - 2.0 * scale, mean + 2.0 * scale));
         let bounds = scales.clone().reaching(&Vec::from_iter(rare)).usual_bounds();
         let mut states = Starts::spread(validation, model.history(), 1, members)?.lift(model)?;
+        states.steering.noise = system_noise.to_vec();
         let rollout = roll_out_within(model, &mut states, steps, &bounds)?;
         let fault = if rollout.first_divergence().is_some() {
             Some(Fault::BlowUp)

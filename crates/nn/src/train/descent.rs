@@ -1,5 +1,7 @@
 //! The steps of the one training loop.
 
+use std::ops::Range;
+
 use candle_core::Tensor;
 use pfnn_core::{Error, Random, Result};
 
@@ -22,6 +24,8 @@ pub struct Descent {
     optimizer: Optimizer,
     random: Random,
     step: usize,
+    /// Steps over which the learning rate falls to 0, whatever its schedule.
+    pub(super) cool_down: Option<Range<usize>>,
 }
 
 impl Descent {
@@ -29,7 +33,14 @@ impl Descent {
     pub fn new(parameters: &Parameters, training: &Training, random: Random) -> Result<Self> {
         training.check()?;
         let optimizer = Optimizer::new(parameters, training).or_device()?;
-        Ok(Self { parameters: parameters.clone(), training: training.clone(), optimizer, random, step: 0 })
+        Ok(Self {
+            parameters: parameters.clone(),
+            training: training.clone(),
+            optimizer,
+            random,
+            step: 0,
+            cool_down: None,
+        })
     }
 
     /// The steps taken.
@@ -53,7 +64,9 @@ impl Descent {
             if let Some(watch) = watch {
                 watch(&loss, &gradients);
             }
-            self.optimizer.step(gradients, self.training.rate_at(self.step))?;
+            let left = |steps: &Range<usize>| (steps.end - self.step) as f64 / steps.len() as f64;
+            let rate = self.training.rate_at(self.step) * self.cool_down.as_ref().map_or(1.0, left);
+            self.optimizer.step(gradients, rate)?;
             self.step += 1;
             Ok(loss.detach())
         };

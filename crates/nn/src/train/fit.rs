@@ -1,4 +1,4 @@
-use pfnn_core::{Error, Result, Split, Trajectories, settings::Overrides};
+use pfnn_core::{Error, Layout, Result, Split, Trajectories, settings::Overrides};
 use pfnn_learn::{Abilities, Estimator, EstimatorContext, Fitted, ModelFile};
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -35,10 +35,16 @@ pub trait Fit: Send + Sync {
         false
     }
 
-    /// [`Self::fit`] from the weights of an `earlier` fit of the same size, to data of about the same scale.
+    /// [`Self::fit`] from the weights of an `earlier` fit of the same size, and with its normalisation.
     /// By default it starts afresh.
     fn fit_from(&self, _earlier: &ModelFile, data: &Split, context: &Context) -> Result<Fitted> {
         self.fit(data, context)
+    }
+
+    /// Settings that suit a smoothed noisy record of `layout` better than the defaults do. `train` takes those that
+    /// the user has not set.
+    fn settings_for_noise(&self, _layout: &Layout) -> Overrides {
+        Overrides::new()
     }
 
     /// The network that a fit to `data` would begin with, for those who study its training.

@@ -10,6 +10,7 @@ mod descent;
 mod fit;
 mod gradient_check;
 mod optimizer;
+mod pace;
 mod probes;
 mod trainer;
 mod training;

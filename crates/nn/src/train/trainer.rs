@@ -9,13 +9,11 @@ use super::{
     checkpoint::Ledger,
     context::Context,
     descent::Descent,
+    pace::Pace,
     training::{Objective, Term, Training},
 };
 use crate::backend::{Backend, OrDevice};
 
-/// Steps between looks at the loss, each of which waits for the device.
-const REPORT_EVERY: usize = 20;
-const VALIDATIONS: usize = 40;
 const VALIDATION_BATCHES: usize = 16;
 
 /// What one run has gathered.
@@ -38,6 +36,8 @@ pub struct Trainer {
     train: (Batches, usize),
     validation: Batches,
     history: History,
+    /// Whether its first run may end early.
+    is_watchful: bool,
 }
 
 impl Trainer {
@@ -55,12 +55,26 @@ impl Trainer {
             train: (Batches::new(&data.train, "training", sampling.clone(), backend)?, 0),
             validation: Batches::new(&data.validation, "validation", settled, backend)?,
             history: History::default(),
+            // A built-in system's data is plentiful and exact, and an experiment on it has a fixed budget.
+            is_watchful: !data.train.is_built_in(),
             sampling,
         })
     }
 
+    /// For weights that `are_trained` already. They are at their best before the first steps have shaken them, so
+    /// a run takes all its steps.
+    pub fn continuing(self, are_trained: bool) -> Self {
+        Self { is_watchful: self.is_watchful && !are_trained, ..self }
+    }
+
+    /// The steps of all runs so far.
+    pub fn steps_taken(&self) -> usize {
+        self.history.steps.last().copied().unwrap_or(0)
+    }
+
     /// Trains with Gaussian input `noise`, in deviations, and leaves the weights that did best on the
     /// validation data. The same seed and thread count give the same weights, interrupted or not.
+    /// On a user's data, the first run ends early if it gains nothing more.
     /// When it is cancelled, it saves a checkpoint and stops within 20 steps.
     pub fn run(
         &mut self,
@@ -93,7 +107,7 @@ impl Trainer {
         context: &Context,
     ) -> Result<()> {
         let (parameters, steps, clock) = (objective.parameters().clone(), training.steps, Instant::now());
-        let earlier_steps = self.history.steps.last().copied().unwrap_or(0);
+        let earlier_steps = self.steps_taken();
         let seed = context.seed.derive("batches").index(earlier_steps as u64);
         let (mut descent, mut tally) =
             (Descent::new(&parameters, training, seed.random())?, Tally::default());
@@ -112,28 +126,34 @@ impl Trainer {
             context.note(format!("goes on from a checkpoint at step {step} of {steps}"));
         }
 
-        let (validate_every, earlier_seconds) =
-            (steps.div_ceil(VALIDATIONS).max(REPORT_EVERY), tally.seconds);
+        let earlier_seconds = tally.seconds;
+        // Each block of streamed data must have its turn.
+        let is_watchful = self.is_watchful && earlier_steps == 0 && context.blocks.is_none();
+        let pace = Pace { steps, is_watchful };
         while !tally.finished {
             let done = descent.step();
-            let step = [validate_every, REPORT_EVERY].map(|every| (done + 1).next_multiple_of(every));
+            descent.cool_down = pace.cool_down(&self.history);
+            let end = descent.cool_down.as_ref().map_or(steps, |last_steps| last_steps.end);
             let blocks = context.blocks.map_or(1, |blocks| blocks.count().max(1));
             let block = done * blocks / steps;
             // The blocks take equal turns.
-            let step = step.into_iter().fold(((block + 1) * steps).div_ceil(blocks), usize::min);
+            let step = pace.next_pause(done).min(((block + 1) * steps).div_ceil(blocks)).min(end);
             let train = self.block(block, context)?;
             let recent = descent.advance(objective, step - done, context.watch, |step, random| {
                 train.draw(train.phase_at(step), training.batch, noise, random)
             })?;
             tally.losses.extend(&recent);
-            tally.finished = step == steps;
-            if step.is_multiple_of(validate_every) || tally.finished {
+            tally.finished = step == end;
+            if pace.is_validated(step) || tally.finished {
                 let validation =
                     descent.check_finite(self.validate(objective, training.batch).or_device()?)?;
                 self.history.validation_loss.push(validation);
                 self.history.training_loss.push(mean(&std::mem::take(&mut tally.losses)));
                 self.history.steps.push(earlier_steps + step);
-                if tally.least_loss.is_none_or(|least| validation < least) {
+                let is_cooled = tally.finished && end < steps;
+                let is_best =
+                    |least| validation < least || (is_cooled && Pace::prefers_cooled(validation, least));
+                if tally.least_loss.is_none_or(is_best) {
                     (tally.least_loss, tally.best_weights) = (Some(validation), parameters.snapshot()?);
                 }
             }
@@ -149,10 +169,14 @@ impl Trainer {
                 store.save(key, &ledger.to_bytes().or_device()?)?;
             }
             let validation = self.history.validation_loss.last().copied();
-            (context.progress)(Progress::Step { step, steps, loss: mean(&recent), validation });
+            (context.progress)(Progress::Step { step, steps: end, loss: mean(&recent), validation });
             if is_cancelled {
                 return Err(Error::Cancelled);
             }
+        }
+        if pace.cool_down(&self.history).is_some() {
+            let taken = self.steps_taken();
+            context.note(format!("stopped after {taken} of {steps} steps, since more gained nothing"));
         }
         parameters.restore(&tally.best_weights)
     }

@@ -5,38 +5,38 @@ mod ranking;
 use std::collections::BTreeSet;
 
 use pfnn_core::{
-    Dynamics, Error, Result, Split, Start, Trajectories,
+    Error, Result, Split, Start, Trajectories,
     settings::{self, Overrides},
 };
 use pfnn_eval::{Benchmark, Protocol, training_scores};
 use pfnn_learn::{Event, History, News, Reference};
 use pfnn_nn::Context;
-use pfnn_results::{Row, Scores, Subject};
+use pfnn_results::{Row, Subject};
 use serde_json::json;
 
 pub use self::ranking::Comparison;
-use crate::{Learning, OWN_DATA, Registry, Trained};
+use crate::{
+    Learning, OWN_DATA, Registry, Trained,
+    scoring::{Entrant, hindcasts},
+};
 
 /// A model's name, and how its fit ended.
-struct Entrant<'a> {
+struct Attempt<'a> {
     name: &'a str,
     fit: Result<(Trained, History)>,
 }
 
-/// The frames that a forecast of `trained` on `data` starts from.
-fn history_of(trained: &Trained, data: &Trajectories) -> usize {
-    trained.with_filter(&*trained.model, data).map_or(trained.model.history(), |filtered| filtered.history())
-}
-
-fn score(benchmark: &Benchmark, trained: &Trained, history: &History, data: &Trajectories) -> Result<Scores> {
-    let model = &trained.cancel.watching(&*trained.model);
-    let mut scores = match trained.with_filter(model, data) {
-        Some(filtered) => benchmark.score(&filtered)?,
-        None => benchmark.score(model)?,
+/// Whether the data has noise that no model explains. A poor model sees noise in anything, so the one with the least
+/// error after one step decides.
+fn has_noise(entrants: &[Entrant]) -> Result<bool> {
+    let error = |entrant: &&Entrant| {
+        let calibration = entrant.trained.and_then(|trained| trained.file.calibration.as_ref());
+        let errors = calibration.iter().flat_map(|calibration| &calibration.one_step_errors);
+        errors.zip(&entrant.model.info().scale).map(|(error, scale)| (error / scale).powi(2)).sum::<f64>()
     };
-    scores.extend(training_scores(history));
-    scores.extend(benchmark.examine(&*trained.model)?);
-    Ok(scores)
+    let has_filter = |entrant: &Entrant| entrant.trained.is_some_and(|trained| trained.file.filter.is_some());
+    let sharpest = entrants.iter().min_by(|a, b| error(a).total_cmp(&error(b)));
+    entrants.iter().find(|entrant| has_filter(entrant)).or(sharpest).map_or(Ok(false), Entrant::finds_noise)
 }
 
 /// Which models to compare, and how.
@@ -114,7 +114,7 @@ impl Comparing {
         let held_out =
             format!("{} of {} frames are held out", split.validation.total_frames(), data.total_frames());
         news("compare", Event::Finished(held_out));
-        let mut entrants = Vec::new();
+        let mut attempts = Vec::new();
         for learning in &plan {
             let name = &learning.model;
             let progress = |progress| news(name, Event::Fit(progress));
@@ -126,42 +126,59 @@ impl Comparing {
                 Err(error) => error.to_string(),
             };
             news(name, Event::Finished(outcome));
-            entrants.push(Entrant { name, fit });
+            attempts.push(Attempt { name, fit });
         }
-
         news("compare", Event::Stage("scoring"));
+        self.rank(registry, &split, &attempts, context)
+    }
+
+    fn rank(
+        &self,
+        registry: &Registry,
+        split: &Split,
+        attempts: &[Attempt],
+        context: &Context,
+    ) -> Result<Comparison> {
+        let data = &split.validation;
         let transient = (split.validation_start == Start::Warm).then_some(0);
         let protocol = Protocol {
             transient,
             horizon: self.horizon,
             ..Protocol::for_layout(data.layout()).brief(data.layout())
         };
-        let fits = entrants.iter().filter_map(|entrant| entrant.fit.as_ref().ok());
-        let history = fits.map(|(trained, _)| history_of(trained, &split.validation)).max().unwrap_or(1);
+        let fits =
+            || attempts.iter().filter_map(|attempt| attempt.fit.as_ref().ok()).map(|(trained, _)| trained);
+        let is_name_free = attempts.iter().all(|attempt| attempt.name != Row::LINEAR);
+        let linear = fits().find(|trained| is_name_free && trained.file.linear.is_some());
+        let linear = linear.map(Trained::linear).transpose()?.flatten();
+        let entrants: Vec<_> = fits().chain(&linear).map(|trained| Entrant::new(trained, data)).collect();
+        let history = entrants.iter().map(Entrant::history).max().unwrap_or(1);
         let solver = registry.solver_of(data)?;
-        let benchmark = Benchmark::cancellable(
-            &split.validation,
-            solver.as_deref(),
-            history,
-            &protocol,
-            context.cancel(),
-        )?;
+        let benchmark =
+            Benchmark::cancellable(data, solver.as_deref(), history, &protocol, context.cancel())?;
+        let hindcasts = hindcasts(data, &benchmark, history, self.horizon)?;
+        let has_noise = has_noise(&entrants)?;
+        let score = |trained| Entrant::new(trained, data).score(&benchmark, hindcasts.as_ref(), has_noise);
         let mut rows = Vec::new();
-        for Entrant { name, fit } in entrants {
-            let scores =
-                fit.and_then(|(trained, history)| score(&benchmark, &trained, &history, &split.validation));
+        for Attempt { name, fit } in attempts {
+            let scores = fit.as_ref().map_err(Error::clone).and_then(|(trained, history)| {
+                let mut scores = score(trained)?;
+                scores.extend(training_scores(history));
+                Ok(scores)
+            });
             if scores == Err(Error::Cancelled) {
                 return Err(Error::Cancelled);
             }
             rows.push(Row::ended(OWN_DATA, name, scores));
         }
+        let linear = linear.as_ref().map(score).transpose()?.map(|scores| Row::linear(OWN_DATA, scores));
         let references = [
             ("persistence", benchmark.score(&Reference::persistence(data))?),
             ("climatology", benchmark.score(&Reference::climatology(&split.train))?),
             ("truth", benchmark.floor()?),
         ];
         let references = references.map(|(name, scores)| Row::done(OWN_DATA, name, scores));
-        let mut comparison = Comparison::new(rows, references, self.horizon);
+        let mut comparison = Comparison::new(rows, linear, references, self.horizon);
         comparison.results.subjects.insert(OWN_DATA.into(), Subject::new(data.layout(), data.dt));
         comparison.results.run.settings = json!({ "models": self.settings, "held_out": self.held_out, "evaluation": protocol, "seeds": [context.seed.0] });
         Ok(comparison)

@@ -8,7 +8,8 @@ use pfnn_results::{Results, Row, SKILL_MARGIN, Status, Table, Verdict, significa
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Comparison {
-    /// The models from best to worst, those that could not be fitted, and then the three references.
+    /// The models from best to worst, those that could not be fitted, the linear reference if there is one, and then
+    /// the three other references.
     pub results: Results,
     /// The model to use, unless none beats persistence and climatology.
     pub best: Option<String>,
@@ -118,18 +119,31 @@ impl Judge<'_> {
     }
 }
 
+/// A further sentence, unless the `best` model beats the `linear` one.
+fn linear_remark(best: &Row, linear: Option<&Row>) -> String {
+    match linear.filter(|linear| error(best) > SKILL_MARGIN * error(linear)) {
+        Some(linear) => format!(" A linear model does as well, at {}.", figure(linear)),
+        None => String::new(),
+    }
+}
+
 impl Comparison {
     /// Skill comes first, then sound long roll-outs, then the error.
-    pub(super) fn new(mut models: Vec<Row>, references: [Row; 3], horizon: usize) -> Self {
+    pub(super) fn new(
+        mut models: Vec<Row>,
+        linear: Option<Row>,
+        references: [Row; 3],
+        horizon: usize,
+    ) -> Self {
         let judge = Judge { references: &references, horizon };
         models.sort_by(|a, b| judge.class(a).cmp(&judge.class(b)).then(error(a).total_cmp(&error(b))));
         let best = models.first().filter(|row| judge.has_skill(row));
         let advice = match best {
-            Some(best) => judge.advise(best, &models),
+            Some(best) => judge.advise(best, &models) + &linear_remark(best, linear.as_ref()),
             None => judge.advise_none(),
         };
         let best = best.map(|row| row.model.clone());
-        let mut results = Results::new(models.into_iter().chain(references).collect());
+        let mut results = Results::new(models.into_iter().chain(linear).chain(references).collect());
         results.run.advice.clone_from(&advice);
         Self { best, results, advice, horizon }
     }
@@ -149,10 +163,11 @@ impl Comparison {
 impl fmt::Display for Comparison {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let error = format!("error over {} steps", self.horizon);
-        let mut table = Table::new(["model", &error, "valid steps", "kld", "long roll-outs"]);
+        let mut table =
+            Table::new(["model", &error, "valid steps", "crps", "coverage", "kld", "long roll-outs"]);
         for row in self.results.rows.iter().filter(|row| row.status == Status::Done) {
-            let [error, valid_steps, kld] = ["rmse_std", "valid_steps", "kld"].map(|name| row.entry(name));
-            table.push(row.label(), [error, valid_steps, kld, self.long_roll_outs(row).into()]);
+            let entries = ["rmse_std", "valid_steps", "crps", "coverage", "kld"].map(|name| row.entry(name));
+            table.push(row.label(), entries.into_iter().chain([self.long_roll_outs(row).into()]));
         }
         writeln!(formatter, "{}\n", table.to_string().trim_end())?;
         for excuse in self.results.rows.iter().filter_map(Row::excuse) {
@@ -179,7 +194,7 @@ mod tests {
         };
         let references =
             [("persistence", 0.8, 1.0, 1.0), ("climatology", 1.0, 1.0, 5.0), ("truth", f64::NAN, 1.0, 0.03)];
-        Comparison::new(models.iter().map(row).collect(), references.each_ref().map(row), 10)
+        Comparison::new(models.iter().map(row).collect(), None, references.each_ref().map(row), 10)
     }
 
     #[test]

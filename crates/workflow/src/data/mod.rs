@@ -4,7 +4,7 @@ mod stream;
 
 use std::path::{Path, PathBuf};
 
-use pfnn_core::{Error, JacobianTable, Layout, Result};
+use pfnn_core::{Angle, Error, JacobianTable, Layout, Result};
 use pfnn_io::{Loaded, ReadOptions, Resample, Store};
 use pfnn_learn::{Listener, Progress};
 
@@ -20,7 +20,7 @@ const USEFUL_PIECE: usize = 50;
 
 /// Whether `train` smooths frames of `layout`. Larger ones cost too much, above all without a grid to localise on.
 pub(crate) fn can_be_filtered(layout: &Layout) -> bool {
-    layout.frame_len() <= if layout.grid.is_empty() { 64 } else { 1024 }
+    layout.frame_len() <= if layout.grid.is_empty() { 64 } else { 4096 }
 }
 
 /// Trajectories to learn from, or to score on.
@@ -88,25 +88,36 @@ impl Dataset {
         trained.check(&dataset.loaded.arrangement.metadata).map(|()| dataset)
     }
 
-    /// From now on, [`Self::loaded`] has NaN in its short gaps instead of being cut there. Only a filter can use that.
-    pub fn keep_gaps(&mut self) {
-        if let Some(with_gaps) = self.loaded.keeping_gaps() {
-            self.loaded = with_gaps.clone();
+    /// Says that the variable `name` wraps around. Without a `period`, that is found from its range.
+    pub fn add_angle(&mut self, name: &str, period: Option<f64>) -> Result<()> {
+        if self.stream.is_some() {
+            let cause = "option `angles` needs data that is not streamed; raise option `memory`";
+            return Err(Error::Setting(cause.into()));
         }
+        let data = &self.to_smooth().data;
+        let angle = Angle::of(data, name, period)?;
+        let mut angles = data.layout().angles.clone();
+        angles.retain(|known| known.channel != angle.channel);
+        angles.push(angle);
+        self.loaded.set_angles(&angles)
     }
 
-    /// The same for gaps of any length.
-    pub fn keep_all_gaps(&mut self) {
-        if let Some(whole) = self.loaded.keeping_all_gaps() {
-            self.loaded = whole.clone();
-        }
-    }
-
-    /// [`Self::keep_gaps`] if they are [scattered](Self::has_scattered_gaps).
+    /// What `train` learns from: if the gaps are [scattered](Self::has_scattered_gaps), [`Self::loaded`] now has NaN
+    /// in the short ones instead of being cut there.
     pub fn keep_scattered_gaps(&mut self) {
         if self.has_scattered_gaps() {
-            self.keep_gaps();
+            self.loaded.keep_gaps();
         }
+    }
+
+    /// What a forecast of `trained` starts from: with its short gaps, if the model has a filter to bridge them.
+    pub fn to_continue(&self, trained: &Trained) -> &Loaded {
+        self.loaded.keeping_gaps().filter(|_| trained.file.filter.is_some()).unwrap_or(&self.loaded)
+    }
+
+    /// What is smoothed: every row, however long the gaps.
+    pub fn to_smooth(&self) -> &Loaded {
+        self.loaded.keeping_all_gaps().unwrap_or(&self.loaded)
     }
 
     /// Whether cutting at each gap would lose much of the data, and a filter can be used instead.

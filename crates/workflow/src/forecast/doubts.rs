@@ -29,8 +29,8 @@ struct Known {
 
 impl Known {
     fn of(file: &ModelFile, channel: usize) -> Self {
-        let deviation = file.info.scale[channel];
-        let guess = || TrainingRange::guessed(file.info.mean[channel], deviation);
+        let deviation = file.data_info().scale[channel];
+        let guess = || TrainingRange::guessed(file.data_info().mean[channel], deviation);
         Self { range: file.ranges.get(channel).cloned().unwrap_or_else(guess), deviation }
     }
 
@@ -99,8 +99,8 @@ fn missed_steps(matched: &Matched) -> Result<Vec<String>> {
     let layout = recent.layout();
     let mut errors = vec![Vec::new(); layout.channels()];
     for (member, frame) in forecasts.series().iter().enumerate() {
-        for (place, (found, truth)) in frame.iter().zip(starts.future(member)).enumerate() {
-            errors[place % layout.channels()].push((found - truth).abs());
+        for (place, (&found, &truth)) in frame.iter().zip(starts.future(member)).enumerate() {
+            errors[place % layout.channels()].push((layout.near(place, found, truth) - truth).abs());
         }
     }
     // An older file has only its ensembles' noise, which is a multiple of the error, and seldom less.
@@ -113,7 +113,7 @@ fn missed_steps(matched: &Matched) -> Result<Vec<String>> {
     for (channel, (errors, usual)) in errors.iter_mut().zip(usual).enumerate() {
         errors.sort_by(f64::total_cmp);
         let median = errors.get(errors.len() / 2).copied().unwrap_or(0.0);
-        if median > MISSED_FACTOR * usual && median > MISSED_DEVIATIONS * file.info.scale[channel] {
+        if median > MISSED_FACTOR * usual && median > MISSED_DEVIATIONS * file.data_info().scale[channel] {
             missed.push(format!(
                 "the model misses each step of `{}` by about {}, but in validation by {}",
                 layout.variables[channel],

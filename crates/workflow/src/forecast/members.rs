@@ -1,4 +1,6 @@
-use pfnn_core::{Error, Result, Trajectories, settings};
+use std::f64::consts::TAU;
+
+use pfnn_core::{Angle, Error, Result, Trajectories, settings};
 
 /// The frames that follow some trajectories.
 #[derive(Clone, Debug)]
@@ -16,6 +18,14 @@ fn quantile_of(sorted: &[f64], level: f64) -> f64 {
     let below = sorted[rank.floor() as usize];
     let above = sorted[rank.ceil() as usize];
     below + rank.fract() * (above - below)
+}
+
+/// Moves `values` to within half a turn of their mean direction, so that they have an order.
+fn gather_on_one_turn(values: &mut [f64], angle: &Angle) {
+    let to_radians = TAU / angle.period;
+    let sum = |part: fn(f64) -> f64| values.iter().map(|value| part(value * to_radians)).sum::<f64>();
+    let centre = sum(f64::sin).atan2(sum(f64::cos)) / to_radians;
+    values.iter_mut().for_each(|value| *value = angle.near(*value, centre));
 }
 
 impl Forecast {
@@ -43,9 +53,12 @@ impl Forecast {
             for place in 0..values.len() {
                 sorted.clear();
                 sorted.extend(self.members.iter().map(|member| member.series()[trajectory][place]));
+                if let Some(angle) = first.layout().angle(place) {
+                    gather_on_one_turn(&mut sorted, angle);
+                }
                 sorted.sort_by(f64::total_cmp);
                 for (series, &level) in by_level.iter_mut().zip(levels) {
-                    series[trajectory].push(quantile_of(&sorted, level));
+                    series[trajectory].push(first.layout().wrapped(place, quantile_of(&sorted, level)));
                 }
             }
         }

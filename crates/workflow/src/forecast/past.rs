@@ -57,16 +57,16 @@ impl<'a> Past<'a> {
         let has_filter = trained.file.filter.is_some();
         let history = trained.model.history();
         let wanted = if has_filter { history + FILTER_STEPS } else { history.max(PLOTTED) };
-        let mut loaded = match dataset.loaded.keeping_gaps().filter(|_| has_filter) {
-            Some(with_gaps) => with_gaps.last_pieces(),
-            None => dataset.endings(wanted)?,
+        let mut loaded = match dataset.stream {
+            None => dataset.to_continue(trained).last_pieces(),
+            Some(_) => dataset.endings(wanted)?,
         };
         let mut matched = Matched::new(trained, loaded.data.clone(), progress)?;
         loaded.data.dt = matched.data.dt;
         let mut with_gaps = None;
         let mut unmeasured = Vec::new();
         if has_gaps(&matched.data) {
-            matched.data = with_guesses(&matched.data, wanted, &trained.file.info.mean, &mut unmeasured)?;
+            matched.data = with_guesses(&matched.data, wanted, &trained.model.info().mean, &mut unmeasured)?;
             let filled = interpolated(&matched.data)?;
             let measured = std::mem::replace(&mut matched.data, filled);
             if has_filter {

@@ -15,8 +15,6 @@ const FRAME_COPIES: usize = 6;
 
 /// The filter runs over so many of the last frames. Earlier ones tell little more of a chaotic state.
 pub(super) const FILTER_STEPS: usize = 200;
-/// In a larger ensemble, members share their starts and part only by their noise.
-const MOST_FILTER_MEMBERS: usize = 256;
 
 /// What to forecast.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -40,8 +38,6 @@ pub(super) struct Parts<'a> {
     states: States,
     steps: usize,
     bounds: Bounds,
-    /// What is added to each new frame, but not to the state, so that an ensemble is one of measurements.
-    measurement_noise: Vec<f64>,
     cancel: Cancel,
 }
 
@@ -65,7 +61,7 @@ impl Parts<'_> {
             )));
         }
         let mut series = rollout.frames.into_series();
-        self.add_measurement_noise(&mut series, done);
+        series.iter_mut().for_each(|frames| self.states.steering.limit(frames));
         let mut series = series.into_iter();
         let mut members = Vec::new();
         for _ in 0..states / data.count() {
@@ -79,22 +75,6 @@ impl Parts<'_> {
         }
         let guard_rate = self.states.guarded as f64 / ((done + steps) * states) as f64;
         Ok(Some(Forecast { members, guard_rate }))
-    }
-
-    /// To the frames of each state that follow its `first` steps.
-    fn add_measurement_noise(&self, series: &mut [Vec<f64>], first: usize) {
-        if self.measurement_noise.is_empty() {
-            return;
-        }
-        let seed = self.states.steering.seed.derive("measurement");
-        for (state, values) in series.iter_mut().enumerate() {
-            for (step, frame) in values.chunks_exact_mut(self.data.frame_len()).enumerate() {
-                let mut random = seed.index(state as u64).index((first + step) as u64).random();
-                for (value, deviation) in frame.iter_mut().zip(self.measurement_noise.iter().cycle()) {
-                    *value += deviation * random.normal();
-                }
-            }
-        }
     }
 
     pub fn whole(mut self) -> Result<Forecast> {
@@ -129,19 +109,11 @@ impl Forecasting {
         };
         let mut parts = self.parts(model, data, states);
         parts.cancel = trained.cancel.clone();
-        if self.members.is_some() {
-            let noise = filter.map(|filter| &filter.system_noise);
-            let Some(noise) =
-                noise.or(trained.file.calibration.as_ref().map(|calibration| &calibration.noise))
-            else {
-                return Err(Error::Data(
-                    "the model file holds no validation errors to set a spread from; make it with `pfnn train`".into(),
-                ));
-            };
-            parts.states.steering.noise = noise.clone();
-            parts.states.steering.seed = self.seed;
-            parts.measurement_noise = filter.map_or(Vec::new(), |filter| filter.measurement_noise.clone());
-        }
+        let steering = match self.members {
+            Some(_) => trained.ensemble_noise(data, self.seed)?,
+            None => trained.signs(data),
+        };
+        parts.states.steering = steering.with_inputs(parts.states.steering.inputs);
         Ok(parts)
     }
 
@@ -165,19 +137,18 @@ impl Forecasting {
         model.lift(&data.endings(model.history())?.repeat(self.members.unwrap_or(1)))
     }
 
-    /// The same from a `filter` that has run over the last frames: its members, or their mean for a single forecast.
+    /// The same from a `filter` that has run over the last frames: draws, or the mean for a single forecast.
     fn filtered_states(&self, model: &dyn Dynamics, filter: &Filter, data: &Trajectories) -> Result<States> {
         let recent = data.select(|_, len| len.saturating_sub(model.history() + FILTER_STEPS)..len);
         let Some(members) = self.members else { return filter.final_states(model, &recent) };
         let mut filter = filter.clone();
-        filter.members = filter.members.max(members.min(MOST_FILTER_MEMBERS));
         filter.seed = self.seed.0;
-        let ensembles = filter.final_members(model, &recent)?;
+        let ensembles = filter.final_draws(model, &recent, members)?;
         let len = model.state_len();
         let mut values = Vec::new();
         for member in 0..members {
             for ensemble in &ensembles {
-                values.extend_from_slice(&ensemble.values[member % filter.members * len..][..len]);
+                values.extend_from_slice(&ensemble.values[member * len..][..len]);
             }
         }
         States::new(values, len)
@@ -188,15 +159,7 @@ impl Forecasting {
         let count = self.members.unwrap_or(1) * self.inputs.len();
         states.steering.inputs = self.inputs.iter().cycle().take(count).cloned().collect();
         let bounds = Scales::of(data).reaching(&model.info().usual_extremes()).divergence_bounds();
-        Parts {
-            model,
-            data,
-            states,
-            steps: self.steps,
-            bounds,
-            measurement_noise: Vec::new(),
-            cancel: Cancel::default(),
-        }
+        Parts { model, data, states, steps: self.steps, bounds, cancel: Cancel::default() }
     }
 
     fn check_inputs(&self, data: &Trajectories) -> Result<()> {

@@ -1,13 +1,13 @@
 //! Training on a user's files, and into a model file.
 
-use std::{borrow::Cow, path::Path, time::Duration};
+use std::{path::Path, time::Duration};
 
-use pfnn_core::{Blocks, Error, JacobianTable, Result};
-use pfnn_learn::{Ability, History};
+use pfnn_core::{Blocks, Error, JacobianTable, Result, Trajectories};
+use pfnn_learn::{Ability, History, TrainingRange};
 use pfnn_nn::Context;
 
-use super::{CheckpointFolder, Learning};
-use crate::{Dataset, Registry, Stream, Trained};
+use super::{CheckpointFolder, Learning, TrainingRun, choices::Choices, run::Prepared, weaknesses};
+use crate::{Dataset, Matched, Registry, Stream, Trained};
 
 /// Where a training puts its model, and keeps its checkpoints until then.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,10 +26,10 @@ impl<'a> ModelOutput<'a> {
     }
 }
 
-impl Learning {
+impl TrainingRun {
     /// Fails for an unknown model or a wrong setting, or if Jacobians are given to a model that would not use them.
     pub fn check(&self, registry: &Registry, has_jacobians: bool) -> Result<()> {
-        let model = registry.model(&self.model)?.configured(&self.settings)?;
+        let model = registry.model(&self.learning.model)?.configured(&self.learning.settings)?;
         if has_jacobians && !model.abilities.knows_equations(&model.settings) {
             return Err(Error::Setting(
                 "option `jacobians` needs option `model = node-jacobian`, or a `jacobian_weight` above 0"
@@ -47,8 +47,11 @@ impl Learning {
         dataset: &Dataset,
         context: &Context,
     ) -> Result<(Trained, History)> {
+        if let Some(earlier) = self.restore_earlier(registry, context)? {
+            earlier.check(&dataset.loaded.arrangement.metadata)?;
+        }
         let (mut trained, history) = match &dataset.stream {
-            None => self.run(registry, &dataset.loaded.data, context)?,
+            None => self.run_loaded(registry, &dataset.loaded.data, Some(&dataset.loaded), context)?,
             Some(stream) => self.run_streamed(registry, stream, context)?,
         };
         trained.file.data_fingerprint = Some(dataset.fingerprint()?);
@@ -67,8 +70,13 @@ impl Learning {
         context: &Context,
     ) -> Result<(Trained, History)> {
         self.check(registry, jacobians.is_some())?;
-        let surroundings = (context.backend.name(), jacobians.map(JacobianTable::fingerprint));
-        let identity = format!("{} {surroundings:?}", self.identity(dataset)?);
+        let surroundings = (
+            context.backend.name(),
+            jacobians.map(JacobianTable::fingerprint),
+            self.spacing,
+            self.keeps_outliers,
+        );
+        let identity = format!("{} {surroundings:?}", self.learning.identity(dataset)?);
         let folder = output.path.with_added_extension("checkpoints");
         let checkpoints = CheckpointFolder::new(&folder, &identity, output.checkpoint_interval);
         let jacobian = jacobians.map(|table| table as _).or(context.jacobian);
@@ -79,32 +87,25 @@ impl Learning {
         Ok((trained, history))
     }
 
-    /// All that its checkpoints depend on, apart from the seed and the device.
-    pub fn identity(&self, dataset: &Dataset) -> Result<String> {
-        let data = &dataset.loaded.data;
-        let form = (Vec::from_iter(data.lengths()), data.layout(), data.dt, &data.provenance, dataset.size());
-        Ok(format!("{self:?} {} {form:?}", dataset.fingerprint()?))
-    }
-
     fn run_streamed(
         &self,
         registry: &Registry,
         stream: &Stream,
         context: &Context,
     ) -> Result<(Trained, History)> {
-        let model = registry.model(&self.model)?.configured(&self.settings)?;
-        let mut learning = self.clone();
+        let model = registry.model(&self.learning.model)?.configured(&self.learning.settings)?;
+        let mut settings = self.learning.settings.clone();
         let mut skipped = 0;
         // Pieces from the middle of a trajectory have no transient, so a stated one is left out instead.
         for ability in [Ability::Transient, Ability::Skip] {
             if stream.is_cut()
                 && let Some(setting) = model.abilities.setting(ability)
             {
-                skipped = model.abilities.count(ability, &self.settings).unwrap_or(0);
-                learning.settings.insert(setting.into(), 0.into());
+                skipped = model.abilities.count(ability, &self.learning.settings).unwrap_or(0);
+                settings.insert(setting.into(), 0.into());
             }
         }
-        let (blocks, split) = stream.split(self.validation, skipped)?;
+        let (blocks, split) = stream.split(self.learning.validation, skipped)?;
         let steps = model.abilities.count(Ability::Steps, &model.settings);
         if steps.is_some_and(|steps| steps < blocks.count()) {
             context.warn("there are fewer steps than blocks, so some are never read".into());
@@ -116,6 +117,27 @@ impl Learning {
         };
         context.note(format!("the data is streamed in {} blocks, and {turns}", blocks.count()));
         let context = Context { blocks: Some(&blocks), ..context.clone() };
-        learning.run_on(registry, &split.train, None, |_| Ok(Cow::Borrowed(&split)), &context)
+        self.check_streamed(registry, &split.train, &context)?;
+        weaknesses::of_data(&split.train, &context);
+        let choices = Choices::new(registry.model(&self.learning.model)?, &settings)?;
+        let delays = choices.wanted_delays(&split.train)?;
+        let prepared = Prepared::new(choices, delays, &split, None, &context);
+        self.run_prepared(registry, prepared, TrainingRange::of(&split.train), &context)
+    }
+
+    /// Blocks reach the fit as they are stored, so the `first` must need no change.
+    fn check_streamed(&self, registry: &Registry, first: &Trajectories, context: &Context) -> Result<()> {
+        Learning::check_data(first)?;
+        let mut needs_change = self.given_spacing(first, context)? > Some(1);
+        if let Some(earlier) = self.restore_earlier(registry, context)? {
+            needs_change |=
+                Matched::new(&earlier, first.clone(), context.progress)?.data.layout() != first.layout();
+        }
+        if needs_change {
+            return Err(Error::Setting(
+                "streamed data is learned as it is stored, with no spacing and with the variables and the grid of any earlier model; raise option `memory`".into(),
+            ));
+        }
+        Ok(())
     }
 }

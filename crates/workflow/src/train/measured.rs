@@ -3,16 +3,18 @@
 //! This is expectation-maximisation (Brajard et al., 2020). A model that is fitted to noisy frames is biased, but
 //! good enough to take out some of the noise, and the model of that smoother record is better.
 
-use pfnn_assimilate::{Filter, Filtered, Tuning, has_gaps, roughness};
-use pfnn_core::{Dynamics, Error, Result, Split, Start, Trajectories};
-use pfnn_eval::{measure_horizon, one_step_errors};
+use std::time::{Duration, Instant};
+
+use pfnn_assimilate::{Filter, Filtered, Tuning, roughness};
+use pfnn_core::{Dynamics, Error, Result, Split, Trajectories};
 use pfnn_learn::{Ability, Model};
 use pfnn_nn::Context;
 use pfnn_results::significant;
-use pfnn_stats::{ForecastErrors, Scales, Starts};
+use pfnn_stats::StepErrors;
 
 use super::{
     choices::Choices,
+    contest::Contest,
     tuning::{self, Outcome},
 };
 use crate::{data::can_be_filtered, trained::filter_steps};
@@ -20,8 +22,10 @@ use crate::{data::can_be_filtered, trained::filter_steps};
 /// Noise below this share of a variable's deviation is not worth the time.
 const LEAST_NOISE: f64 = 0.02;
 const MOST_ROUNDS: usize = 6;
-/// A round takes this share of the model's training steps.
-const ROUND_SHARE: f64 = 0.25;
+/// A round takes this share of the model's training steps, or twice that if it cannot go on from the weights before.
+const ROUND_SHARE: f64 = 0.125;
+/// After a round as long as this, the user is told what is to come.
+const LONG_ROUND: Duration = Duration::from_secs(5);
 /// A smoother that trusts a wrong model hands that model's own orbits back, and the rounds stall. So for these first
 /// ones, the system's noise is taken to be at least this share of the measurement's.
 const DISTRUST: [f64; 3] = [0.3, 0.2, 0.1];
@@ -34,18 +38,13 @@ const WORTH_A_ROUND: f64 = 0.002;
 /// Fewer validation frames than this beyond the model's history cannot tell two models apart.
 const FEWEST_FRAMES: usize = 40;
 
-/// `record` divided as `filled` is, which is the same data without gaps.
-pub(super) fn split_like(record: &Trajectories, filled: &Split) -> Split {
-    let (train, validation) = record.split_at(filled.train.total_frames());
-    Split { train, validation, validation_start: filled.validation_start }
-}
-
 pub(super) struct Alternation<'a> {
     pub choices: Choices<'a>,
     /// What was measured.
     pub record: &'a Split,
     /// The same with its gaps interpolated.
     pub filled: &'a Split,
+    pub has_gaps: bool,
     pub transient: usize,
     pub context: &'a Context<'a>,
 }
@@ -65,7 +64,7 @@ struct Round {
 impl Alternation<'_> {
     /// The best model, which may be the `first`, and its filter if it needs one.
     pub fn run(mut self, first: Outcome) -> Result<(Outcome, Option<Filter>)> {
-        let has_gaps = has_gaps(&self.record.train) || has_gaps(&self.record.validation);
+        let has_gaps = self.has_gaps;
         let model = &*first.fitted.model;
         if let Some(obstacle) = self.obstacle(model) {
             if has_gaps {
@@ -73,7 +72,7 @@ impl Alternation<'_> {
             }
             return Ok((first, None));
         }
-        let Some(judged) = self.unless_failed(self.first_filter(model, has_gaps))?.flatten() else {
+        let Some(judged) = self.unless_failed(self.first_filter(model))?.flatten() else {
             return Ok((first, None));
         };
         let first = Round { outcome: first, judged };
@@ -86,6 +85,26 @@ impl Alternation<'_> {
                     .note("smoothing gains nothing, so the model is that of the data as it is".into());
                 return Ok((first.outcome, None));
             }
+        }
+        let best = later.unwrap_or(first);
+        Ok((best.outcome, Some(best.judged.filter)))
+    }
+
+    /// Whether the record needs the `filter` that an earlier `model` has, and can take it.
+    pub fn is_as_noisy_as(&self, model: &dyn Model, filter: &Filter) -> bool {
+        let mut noises = roughness(&self.record.train).into_iter().zip(&filter.measurement_noise);
+        let is_noisy = noises.any(|(found, &known)| known > 0.0 && found > known / 2.0);
+        (self.has_gaps || is_noisy) && self.obstacle(model).is_none()
+    }
+
+    /// The same as [`Self::run`], from an `earlier` model that has a `filter` already.
+    pub fn resume(mut self, earlier: Outcome, filter: &Filter) -> Result<(Outcome, Option<Filter>)> {
+        let judged = self.judge(&*earlier.fitted.model, filter, Tuning::All, 0)?;
+        let first = Round { outcome: earlier, judged };
+        let later = self.improve(&first)?;
+        if later.is_none() {
+            self.context
+                .note("no round did better on the validation data, so the weights stay as they were".into());
         }
         let best = later.unwrap_or(first);
         Ok((best.outcome, Some(best.judged.filter)))
@@ -104,11 +123,11 @@ impl Alternation<'_> {
     }
 
     /// The filter of the first `model`, unless the record is as good as clean.
-    fn first_filter(&self, model: &dyn Model, has_gaps: bool) -> Result<Option<Judged>> {
+    fn first_filter(&self, model: &dyn Model) -> Result<Option<Judged>> {
         let validation = self.filled.settled_validation(self.transient);
-        let errors = one_step_errors(&self.context.cancel().watching(model), &validation)?;
+        let errors = StepErrors::measure(&self.context.cancel().watching(model), &validation)?.sizes;
         let guess = first_guess(model, &self.record.train, &errors);
-        if !has_gaps && !self.seems_noisy(model, &guess, &errors) {
+        if !self.has_gaps && !self.seems_noisy(model, &guess, &errors) {
             return Ok(None);
         }
         // A model with delays has learned to average the noise itself, so its likelihood cannot show how much there is.
@@ -121,25 +140,17 @@ impl Alternation<'_> {
         exact.measurement_noise.fill(0.0);
         exact.system_noise = usable_errors(model, &self.record.train, &errors);
         let shows_noise = judged.log_likelihood > self.log_likelihood(model, &exact)? + WORTH_A_FILTER;
-        Ok((has_gaps || shows_noise).then_some(judged))
+        Ok((self.has_gaps || shows_noise).then_some(judged))
     }
 
-    /// Whether the model and the filter of `round` forecast the validation data better than a `plain` model does, over
-    /// the steps for which that is of any use.
+    /// Whether the model and the filter of `round` forecast the validation data better than a `plain` model does.
     fn forecasts_better(&self, round: &Round, plain: &dyn Model) -> Result<bool> {
         let validation = self.filled.settled_validation(self.transient);
         let plain = &self.context.cancel().watching(plain);
         let model = &self.context.cancel().watching(&*round.outcome.fitted.model);
         let filtered = &Filtered::new(model, &round.judged.filter, filter_steps(&validation));
-        let steps = (measure_horizon(plain, &self.filled.train, &validation)?.horizon / 2).max(1);
-        let count = if validation.frame_len() > 16 { 16 } else { 128 };
-        let starts = Starts::spread(&validation, filtered.history().max(plain.history()), steps, count)?;
-        let scales = Scales::of(&self.filled.train);
-        let error = |dynamics: &dyn Dynamics| {
-            ForecastErrors::measure(dynamics, &starts, Start::Warm, &scales)
-                .map(|errors| errors.rmse_std(starts.steps()).mean)
-        };
-        Ok(error(filtered)? < WORTHWHILE_ERROR * error(plain)?)
+        Ok(Contest::between([filtered, plain], &self.filled.train, &validation)?
+            .is_first_below(WORTHWHILE_ERROR))
     }
 
     /// Why this data cannot be smoothed, if so.
@@ -170,17 +181,23 @@ impl Alternation<'_> {
 
     /// The best of the rounds after the `first`, if any is better than that.
     fn improve(&mut self, first: &Round) -> Result<Option<Round>> {
-        let first_smoothing = if has_gaps(&self.record.train) { 2 } else { 1 };
+        let first_smoothing = if self.has_gaps { 2 } else { 1 };
         let mut rounds: Vec<Round> = Vec::new();
         let mut highest = first.judged.log_likelihood;
         for number in 1..=MOST_ROUNDS {
             let before = rounds.last().unwrap_or(first);
+            let clock = Instant::now();
             let round = self.refit(before, number).and_then(|outcome| {
                 let judged =
                     self.judge(&*outcome.fitted.model, &before.judged.filter, Tuning::All, number)?;
                 Ok(Round { outcome, judged })
             });
             let Some(round) = self.unless_failed(round)? else { break };
+            if number == 1 && clock.elapsed() > LONG_ROUND {
+                let seconds = clock.elapsed().as_secs();
+                self.context
+                    .note(format!("that round took {seconds} s, and up to {} more follow", MOST_ROUNDS - 1));
+            }
             let has_gained = round.judged.log_likelihood > highest + WORTH_A_ROUND;
             highest = highest.max(round.judged.log_likelihood);
             rounds.push(round);
@@ -201,42 +218,36 @@ impl Alternation<'_> {
             *system = system.max(distrust * measurement);
         }
         // A model of interpolated values has their bias, and would press it on the measured ones too.
-        let fills_only = number == 1 && has_gaps(&self.record.train);
+        let fills_only = number == 1 && self.has_gaps;
         let smooth = |record| smoothed(&self.context.cancel().watching(model), &filter, record, fills_only);
         let split = Split {
             train: smooth(&self.record.train)?,
             validation: smooth(&self.record.validation)?,
             validation_start: self.record.validation_start,
         };
-        // Delays that only served to average the noise are no longer needed.
-        let delays = self
-            .choices
-            .open_setting(Ability::Delays)
-            .map(|setting| (setting, self.choices.settings[setting].clone()));
-        let quiet = Context::quiet(self.context.seed);
+        let settings_before = self.choices.settings.clone();
         if number == 1 {
-            let wanted = self.choices.wanted_delays(&split.train);
+            // Delays that only served to average the noise are no longer needed.
+            let wanted = self.choices.wanted_delays(&split.train)?;
             let so_far = self.choices.model.abilities.count(Ability::Delays, &self.choices.settings);
-            self.choices.choose_delays(wanted.min(so_far.unwrap_or(1)), &split, &quiet);
+            self.choices.choose_delays(
+                wanted.min(so_far.unwrap_or(1)),
+                &split,
+                &Context::quiet(self.context.seed),
+            );
+            self.choices.choose_for_noise(&split.train)?;
         }
-        let has_same_delays = delays.is_none_or(|(setting, before)| self.choices.settings[setting] == before);
-        let earlier = (has_same_delays && self.choices.model.fit.can_continue())
+        let can_continue = self.choices.model.fit.can_continue();
+        let earlier = (can_continue && self.choices.settings == settings_before)
             .then(|| model.to_file())
             .transpose()?;
-
-        let abilities = &self.choices.model.abilities;
-        if earlier.is_some()
-            && let Some(setting) = abilities.setting(Ability::Transient)
-        {
+        if let Some(transient) = earlier.as_ref().and_then(|file| file.findings.get("transient")?.as_u64()) {
             // Found afresh, it could add an operator that the earlier weights lack.
-            self.choices.settings.entry(setting).or_insert(self.transient.into());
+            self.choices.set(Ability::Transient, transient as usize);
         }
-        if self.choices.model.fit.can_continue()
-            && let (Some(setting), Some(steps)) =
-                (abilities.setting(Ability::Steps), self.choices.count(Ability::Steps))
-        {
+        if let Some(steps) = self.choices.count(Ability::Steps).filter(|_| can_continue) {
             let share = if earlier.is_some() { ROUND_SHARE } else { 2.0 * ROUND_SHARE };
-            self.choices.settings.insert(setting.into(), ((share * steps as f64).ceil() as u64).into());
+            self.choices.set(Ability::Steps, (share * steps as f64).ceil() as usize);
         }
         let context =
             Context { seed: self.context.seed.derive("round").index(number as u64), ..self.context.clone() };

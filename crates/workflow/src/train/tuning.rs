@@ -1,9 +1,12 @@
 //! Choosing a setting by fitting again and looking at the validation data.
 
-use std::sync::{Mutex, PoisonError};
+use std::{
+    borrow::Cow,
+    sync::{Mutex, PoisonError},
+};
 
 use pfnn_core::{Result, Split, Start, Trajectories, settings::Overrides};
-use pfnn_learn::{Ability, Candidate, Fitted, Model, ModelFile, NoiseSearch, Progress, Retraining};
+use pfnn_learn::{Ability, Adapter, Candidate, Fitted, Model, ModelFile, NoiseSearch, Progress, Retraining};
 use pfnn_nn::Context;
 use pfnn_stats::{ForecastErrors, Scales, Starts};
 
@@ -29,6 +32,17 @@ pub(super) struct Outcome {
     pub warnings: Vec<String>,
 }
 
+/// `split` as a model with this `spacing` sees it.
+fn as_shown(split: &Split, spacing: usize) -> Result<Cow<'_, Split>> {
+    let shown = |data| Adapter::shown(data, spacing, spacing);
+    Ok(match (shown(&split.train)?, shown(&split.validation)?) {
+        (Cow::Owned(train), Cow::Owned(validation)) => {
+            Cow::Owned(Split { train, validation, validation_start: split.validation_start })
+        }
+        _ => Cow::Borrowed(split),
+    })
+}
+
 /// Fits to `split` with the `choices` so far, from `earlier` weights if there are any, and chooses the ridge and the
 /// noise. Its notes are passed on if it `is_told`.
 pub(super) fn fit(
@@ -46,12 +60,13 @@ pub(super) fn fit(
         other => (context.progress)(other),
     };
     let context = &Context { progress, ..context.clone() };
-    let validation = &split.settled_validation(transient);
+    let shown = as_shown(split, choices.spacing)?;
+    let validation = &shown.settled_validation(transient / choices.spacing);
     let mut tuning = Tuning {
         kind: choices.kind,
         settings: choices.settings.clone(),
         earlier,
-        split,
+        split: &shown,
         validation,
         context,
     };
@@ -64,6 +79,7 @@ pub(super) fn fit(
     if let Some(setting) = choices.open_setting(Ability::Noise) {
         fitted = tuning.choose_noise(fitted, setting, choices.number(Ability::Noise).unwrap_or(0.0))?;
     }
+    fitted.model = Adapter::fitted(fitted.model, &split.train, choices.spacing)?;
     let warnings = std::mem::take(&mut *warnings.lock().unwrap_or_else(PoisonError::into_inner));
     Ok(Outcome { fitted, warnings })
 }
