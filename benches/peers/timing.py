@@ -3,7 +3,7 @@
 import json
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 # A name, the units of work in one run, and the run.
 Workload = tuple[str, int, Callable[[], object]]
@@ -22,13 +22,20 @@ def rollout_steps(size: int) -> int:
     return 1000 if size == 3 else 40
 
 
-def serve(workloads: Iterable[Workload]) -> None:
-    """Answers each name on standard input with the seconds for one unit of that (name, units, run), or null."""
+def serve(workloads: Iterable[Workload], errors: Mapping[str, Callable[[], float]] | None = None) -> None:
+    """Answers each line of standard input: `time NAME` with the seconds for one unit of that (name, units, run),
+    `error NAME` with the figure that `errors` has for it, and either with null if the name is unknown."""
     known = {name: (units, run) for name, units, run in workloads}
     print("null", flush=True)
     for line in sys.stdin:
-        work = known.get(line.strip())
-        print(json.dumps(fastest(work[1]) / work[0] if work else None), flush=True)
+        question, name = line.split()
+        answer = None
+        if question == "time" and name in known:
+            units, run = known[name]
+            answer = fastest(run) / units
+        elif question == "error" and errors and name in errors:
+            answer = errors[name]()
+        print(json.dumps(answer), flush=True)
 
 
 def fastest(run: Callable[[], object]) -> float:

@@ -1,6 +1,7 @@
 //! The work that is timed, by criterion and by `cargo xtask bench`. The scripts in `peers/` do the same
 //! work under the same names.
 
+mod filters;
 mod networks;
 mod solvers;
 mod statistics;
@@ -11,6 +12,8 @@ use std::time::{Duration, Instant};
 use candle_core::{DType, Device, Tensor};
 use pfnn_core::Result;
 use pfnn_nn::OrDevice;
+
+pub use self::filters::{FILTER, filter_error};
 
 /// Does the work, and returns the time of one unit of it.
 pub type Run = Box<dyn FnMut() -> Result<Duration>>;
@@ -47,6 +50,7 @@ pub fn workloads() -> Vec<Workload> {
         solvers::workloads(),
         surrogates::workloads(),
         statistics::workloads(),
+        filters::workloads(),
     ]
     .into_iter()
     .flatten()

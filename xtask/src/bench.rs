@@ -3,7 +3,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use pfnn_benches::Workload;
+use pfnn_benches::{FILTER, Workload};
 
 use crate::peer::{self, Peer};
 
@@ -14,10 +14,10 @@ const TURN: Duration = Duration::from_millis(300);
 /// Time for the threads of the side before to stop spinning.
 const PAUSE: Duration = Duration::from_millis(50);
 
-/// Time solvers, training steps, roll-outs and statistics, and print a table
+/// Time solvers, training steps, roll-outs, statistics and the filter, and print a table
 #[derive(clap::Args)]
 pub struct Bench {
-    /// Time JAX, Exponax, PyTorch and SciPy on the same work, from a virtual environment under target/
+    /// Time JAX, Exponax, PyTorch, SciPy and DAPPER on the same work, from a virtual environment under target/
     #[arg(long)]
     peers: bool,
     /// Use this Python, which has benches/peers/requirements.txt, instead of making an environment
@@ -44,6 +44,17 @@ fn race(workload: &Workload, peers: &mut [Peer]) -> anyhow::Result<(f64, Vec<Opt
         }
     }
     Ok((ours, theirs))
+}
+
+/// A sentence on the error of our filter, and on that of each peer that has one.
+fn filter_errors(peers: &mut [Peer]) -> anyhow::Result<String> {
+    let mut sentence = format!("The RMS error in {FILTER} is {:.3}", pfnn_benches::filter_error()?);
+    for peer in peers {
+        if let Some(error) = peer.error(FILTER)? {
+            sentence += &format!(", and that of {} is {error:.3}", peer.name);
+        }
+    }
+    Ok(sentence + ".")
 }
 
 /// To three digits, with a unit.
@@ -79,6 +90,9 @@ impl Bench {
                 |(peer, theirs): (&Peer, Option<f64>)| Some(format!("{} {:.2}", peer.name, theirs? / ours));
             let ratios: Vec<_> = peers.iter().zip(theirs).filter_map(ratio).collect();
             println!("| {} | {} | {share} | {} |", workload.name, time(ours), ratios.join("; "));
+        }
+        if FILTER.contains(&self.filter) {
+            println!("\n{}", filter_errors(&mut peers)?);
         }
         Ok(())
     }

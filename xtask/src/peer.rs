@@ -11,11 +11,12 @@ use anyhow::{Context, ensure};
 use crate::repository;
 
 /// Each peer's script, and its name.
-const SCRIPTS: [(&str, &str); 4] = [
+const SCRIPTS: [(&str, &str); 5] = [
     ("with_jax.py", "JAX"),
     ("with_exponax.py", "JAX, Exponax"),
     ("with_torch.py", "PyTorch"),
     ("with_scipy.py", "SciPy"),
+    ("with_dapper.py", "DAPPER"),
 ];
 
 /// The Python of a virtual environment under `target/` that has the peers' packages.
@@ -35,7 +36,7 @@ pub fn environment() -> anyhow::Result<PathBuf> {
     Ok(python)
 }
 
-/// A running script, which sleeps until it is asked for a time and ends with its input.
+/// A running script, which sleeps until it is asked a question and ends with its input.
 pub struct Peer {
     pub name: &'static str,
     process: Child,
@@ -61,7 +62,16 @@ impl Peer {
 
     /// The fastest time in one turn; `None` if it does not know the work.
     pub fn time(&mut self, work: &str) -> anyhow::Result<Option<f64>> {
-        writeln!(self.process.stdin.as_mut().context("no pipe")?, "{work}")?;
+        self.ask("time", work)
+    }
+
+    /// How far its result of the work is from the truth; `None` if it cannot tell.
+    pub fn error(&mut self, work: &str) -> anyhow::Result<Option<f64>> {
+        self.ask("error", work)
+    }
+
+    fn ask(&mut self, question: &str, work: &str) -> anyhow::Result<Option<f64>> {
+        writeln!(self.process.stdin.as_mut().context("no pipe")?, "{question} {work}")?;
         self.answer()
     }
 

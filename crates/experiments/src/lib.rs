@@ -20,6 +20,7 @@
 //!
 //! It also re-exports parts of `pfnn-eval`, `pfnn-learn` and `pfnn-workflow`.
 
+mod costs;
 mod matrix;
 mod slurm;
 mod stability;

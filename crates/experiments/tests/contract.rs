@@ -1,11 +1,14 @@
 //! What every registered system and model must do, and the runner with a user's own system.
 
-use pfnn_core::{Dynamics, Layout, Seed, Split, Start, settings::Overrides};
-use pfnn_experiments::{Event, Folder, Matrix, Registry, Request, SystemKind};
+use std::f64::consts::TAU;
+
+use pfnn_core::{Angle, Dynamics, Layout, Seed, Split, Start, Trajectories, settings::Overrides};
+use pfnn_experiments::{Event, Folder, Learning, Matrix, Registry, Request, SystemKind};
 use pfnn_io::hdf5::Group;
 use pfnn_nn::{Backend, Context, ModelFile};
 use pfnn_results::{Published, Results, Row, Scores, Status};
 use pfnn_systems::{Lanes, Ode, Timing};
+use pfnn_workflow::TrainingRun;
 
 fn toml(text: &str) -> Overrides {
     toml::from_str(text).unwrap()
@@ -95,6 +98,26 @@ fn every_model_keeps_the_contract_and_survives_saving() {
 }
 
 #[test]
+fn a_model_of_angles_and_of_longer_steps_keeps_the_contract_and_survives_saving() {
+    let frames = (0..600).flat_map(|frame| [(0.05 * frame as f64).sin(), 0.03 * frame as f64 % TAU]);
+    let data =
+        Trajectories::new(Layout::new(vec![], &["x", "phase"]), vec![frames.collect(); 3], None).unwrap();
+    let mut layout = data.layout().clone();
+    layout.angles.push(Angle::of(&data, "phase", None).unwrap());
+    let data = Trajectories::new(layout, data.into_series(), None).unwrap();
+    let registry = Registry::default();
+    for spacing in [1, 3] {
+        let mut training = TrainingRun::from(Learning { model: "dmd".into(), ..Learning::default() });
+        training.spacing = Some(spacing);
+        let (trained, _) = training.run(&registry, &data, &Context::quiet(Seed(0))).unwrap();
+        let file = ModelFile::from_bytes(&trained.file.to_bytes().unwrap()).unwrap();
+        assert_eq!(file, trained.file);
+        let loaded = registry.load(&file, &Overrides::new(), &Backend::cpu()).unwrap();
+        check_contract(&format!("spacing {spacing}"), &*loaded, &data.endings(loaded.history()).unwrap());
+    }
+}
+
+#[test]
 fn the_runner_takes_a_users_system_reuses_only_matching_cells_and_records_failures() {
     #[derive(Clone, serde::Serialize, serde::Deserialize)]
     struct Oscillator {
@@ -164,6 +187,7 @@ fn every_profile_and_study_is_valid() {
             Some("jacobian"),
             Some("transport"),
             Some("stability"),
+            Some("measured"),
         ] {
             let request =
                 Request { profile: profile.into(), study: study.map(Into::into), ..Request::default() };

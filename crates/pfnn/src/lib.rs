@@ -58,7 +58,8 @@ pub use pfnn_results::{self as results, Verdict};
 pub use pfnn_stats as stats;
 pub use pfnn_systems as systems;
 pub use pfnn_workflow::{
-    self as workflow, Comparing, Comparison, Denoised, Forecasting, Learning, ModelKind, Registry, SystemKind,
+    self as workflow, Comparing, Comparison, Denoised, Forecasting, Learning, ModelKind, Registry,
+    SystemKind, TrainingRun,
 };
 pub use session::Session;
 

@@ -57,6 +57,8 @@ pub struct Row {
 impl Row {
     /// The name of the [linear](Self::linear) row.
     pub const LINEAR: &str = "linear";
+    /// The name of the row that shows what is possible with the true equations.
+    pub const LIMIT: &str = "limit";
 
     /// A finished row with one seed.
     pub fn done(system: &str, model: &str, scores: Scores) -> Self {

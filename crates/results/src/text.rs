@@ -40,11 +40,11 @@ const OURS: &str = "pfnn-plus";
 /// A sentence for each main metric in which some of one system's `rows` beat our model. Any number beats none.
 fn defeats(rows: &[Row]) -> impl Iterator<Item = String> {
     let ours = rows.iter().find(|row| row.model == OURS);
+    let is_rival = |row: &Row| !["truth", Row::LIMIT].contains(&&*row.model);
     [("nrmse_10", 1.0), ("valid_time", -1.0), ("kld", 1.0), ("tke_error", 1.0)].into_iter().filter_map(
         move |(name, sign)| {
             let mark = (sign * ours?.metric(name).mean).min(f64::INFINITY);
-            let rivals =
-                rows.iter().filter(|row| row.model != "truth" && sign * row.metric(name).mean < mark);
+            let rivals = rows.iter().filter(|row| is_rival(row) && sign * row.metric(name).mean < mark);
             let winners: Vec<_> = rivals.map(|row| format!("`{}`", row.label())).collect();
             (!winners.is_empty())
                 .then(|| format!("Better than `{OURS}` in `{name}`: {}.", winners.join(", ")))

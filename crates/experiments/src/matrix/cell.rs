@@ -1,7 +1,5 @@
 //! Measuring one system, row and seed.
 
-use std::time::Instant;
-
 use pfnn_core::{Dynamics, Result, Split, Trajectories, settings::Overrides};
 use pfnn_eval::training_scores;
 use pfnn_learn::Reference;
@@ -9,7 +7,10 @@ use pfnn_nn::{Context, Fitted, ModelFile};
 use pfnn_results::Scores;
 
 use super::plan::TrainingPlan;
-use crate::{Benchmark, Registry};
+use crate::{
+    Benchmark, Registry,
+    costs::{Stopwatch, pool_seconds},
+};
 
 /// The scores of one of the reference rows.
 pub(super) fn reference(row: &str, (split, benchmark): &(Split, Benchmark)) -> Result<Scores> {
@@ -22,22 +23,12 @@ pub(super) fn reference(row: &str, (split, benchmark): &(Split, Benchmark)) -> R
     }
 }
 
-/// The CPU time that the threads of the current pool have used.
-fn pool_seconds() -> f64 {
-    rayon::broadcast(|_| {
-        cpu_time::ThreadTime::try_now().map_or(f64::NAN, |time| time.as_duration().as_secs_f64())
-    })
-    .iter()
-    .sum()
-}
-
 /// Trains, and returns the weights with what the training cost.
 pub(super) fn train(plan: &TrainingPlan, split: &Split, context: &Context) -> Result<(ModelFile, Scores)> {
-    let (clock, cpu) = (Instant::now(), pool_seconds());
+    let stopwatch = Stopwatch::start();
     let Fitted { model, history } = plan.fit.fit(split, context)?;
-    let (mut costs, recovered) = (training_scores(&history), history.recovered_seconds);
-    costs.set("train_seconds", clock.elapsed().as_secs_f64() + recovered);
-    costs.set("train_cpu_seconds", pool_seconds() - cpu + recovered * rayon::current_num_threads() as f64);
+    let mut costs = training_scores(&history);
+    costs.extend(stopwatch.training_costs(history.recovered_seconds));
     Ok((model.to_file()?, costs))
 }
 

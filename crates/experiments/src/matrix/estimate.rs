@@ -48,8 +48,10 @@ pub struct Estimates {
 impl Matrix<'_> {
     /// Estimates, to within a factor of about two, what [`Self::run`] would cost in an empty folder.
     pub fn estimate(&self, news: &News) -> Result<Estimates> {
-        if self.study.is_some() {
-            return Err(Error::Setting("this study takes a few minutes at most, and has no estimate".into()));
+        if !self.study.is_empty() {
+            return Err(Error::Setting(
+                "this study has no systems and models, and so has no estimate".into(),
+            ));
         }
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(1)

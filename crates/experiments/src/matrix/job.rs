@@ -16,7 +16,7 @@ pub(super) enum Work<'a> {
         weights: Slot,
     },
     References(Arc<SystemData<'a>>),
-    /// All rows of a study that has no systems and models.
+    /// All rows of one part of a study that has no systems and models.
     Study(&'a dyn Study),
 }
 
@@ -56,9 +56,9 @@ impl Matrix<'_> {
                 jobs.extend(seeds.iter().map(|&seed| self.training_job(&data, plan, seed)));
             }
         }
-        if let Some(study) = &self.study {
+        for study in &self.study {
             let settings = json!([study.settings(), self.request.device]);
-            for &seed in &seeds {
+            for &seed in seeds.iter().take(study.most_seeds()) {
                 let slot =
                     |(group, row): (String, String)| Slot::new(&group, &row, Some(seed), settings.clone());
                 jobs.push(Job {

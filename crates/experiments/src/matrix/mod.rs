@@ -34,7 +34,8 @@ pub struct Matrix<'a> {
     /// The system and the name of each.
     rows: Vec<(String, String)>,
     systems: Vec<SystemPlan>,
-    study: Option<Box<dyn Study>>,
+    /// The parts of a study that has no systems and models.
+    study: Vec<Box<dyn Study>>,
     cancel: Cancel,
 }
 
@@ -50,8 +51,9 @@ impl<'a> Matrix<'a> {
             let names = if chosen.is_empty() { &*listed } else { chosen };
             *listed = names.iter().filter(|&name| seen.insert(name)).cloned().collect();
         }
-        let study = crate::studies::configure(profile.transport.as_ref(), profile.stability.as_ref())?;
-        let own_rows = study.as_ref().map_or(Vec::new(), |study| study.rows());
+        let tables = [&profile.transport, &profile.stability, &profile.measured].map(Option::as_ref);
+        let study = crate::studies::configure(tables, registry)?;
+        let own_rows = Vec::from_iter(study.iter().flat_map(|part| part.rows()));
         // Names become the names of files and of HDF5 groups.
         let is_plain = |name: &&String| {
             !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
@@ -74,7 +76,7 @@ impl<'a> Matrix<'a> {
         {
             registry.system(name, &Overrides::new())?;
         }
-        match (&study, profile.systems.is_empty() && profile.models.is_empty()) {
+        match (study.first(), profile.systems.is_empty() && profile.models.is_empty()) {
             (Some(_), false) => {
                 return Err(Error::Setting("this study has no systems and models to choose".into()));
             }

@@ -13,7 +13,8 @@ const PROFILES: [(&str, &str); 3] = [
     ("smoke", include_str!("../../data/profiles/smoke.toml")),
     ("standard", include_str!("../../data/profiles/standard.toml")),
 ];
-const STUDIES: [(&str, &str); 8] = [
+const STUDIES: [(&str, &str); 9] = [
+    ("measured", include_str!("../../data/studies/measured.toml")),
     ("stability", include_str!("../../data/studies/stability.toml")),
     ("transport", include_str!("../../data/studies/transport.toml")),
     ("jacobian", include_str!("../../data/studies/jacobian.toml")),
@@ -40,6 +41,7 @@ pub(super) struct Profile {
     /// The settings of the study of that name, which it then is.
     pub transport: Option<Overrides>,
     pub stability: Option<Overrides>,
+    pub measured: Option<Overrides>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

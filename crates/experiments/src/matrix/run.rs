@@ -133,7 +133,12 @@ impl Matrix<'_> {
             // A reference row does not depend on the seed, and repeats for each.
             let of_seed =
                 |&seed: &u64| cell(Some(seed)).or_else(|| cell(None)).unwrap_or(Row::pending(system, name));
-            seeds.iter().map(of_seed).reduce(Row::join)
+            let part = self.study.iter().find(|part| part.rows().iter().any(|(group, _)| group == system));
+            seeds
+                .iter()
+                .take(part.map_or(usize::MAX, |part| part.most_seeds()))
+                .map(of_seed)
+                .reduce(Row::join)
         };
         let mut results = Results::new(self.rows().filter_map(row).collect());
         let settings = |system: &SystemPlan| {
@@ -147,7 +152,10 @@ impl Matrix<'_> {
         let systems: Overrides = self.systems.iter().map(settings).collect();
         results.run.settings =
             json!({ "profile": request.profile, "study": request.study, "seeds": seeds, "systems": systems });
-        self.study.iter().for_each(|study| results.run.settings["study_settings"] = study.settings());
+        if !self.study.is_empty() {
+            let all: Overrides = self.study.iter().flat_map(|part| part.settings()).collect();
+            results.run.settings["study_settings"] = all.into();
+        }
         results.run.command = format!("pfnn {}", shell_line(request.arguments().iter().map(String::as_str)));
         results.run.device.clone_from(&request.device);
         for SystemPlan { name, built, .. } in &self.systems {

@@ -111,8 +111,9 @@ impl Worker<'_> {
             }
             Work::Study(study) => {
                 (cell.tell)(Event::Stage("measuring"));
-                let all =
-                    shared.study_scores.get_or_insert_with(|| self.pool.install(|| study.run(&cell.context)));
+                let all = shared
+                    .study_scores
+                    .get_or_insert_with(|| self.pool.install(|| study.run(self.registry, &cell.context)));
                 all.as_ref().map(|all| all[cell.index].clone()).map_err(Error::clone)
             }
         }

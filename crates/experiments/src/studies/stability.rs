@@ -9,10 +9,10 @@ use pfnn_core::{
 use pfnn_nn::Context;
 use pfnn_results::Scores;
 use pfnn_systems::Lorenz63;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Study;
-use crate::Stability;
+use crate::{Registry, Stability};
 
 const HIDDEN: [usize; 2] = [32, 32];
 const MEAN: [f64; 3] = [0.0, 0.0, 23.5];
@@ -54,15 +54,15 @@ impl Study for StabilityStudy {
             .collect()
     }
 
-    fn settings(&self) -> Value {
-        json!(self.0)
+    fn settings(&self) -> Overrides {
+        settings::to_overrides(&self.0)
     }
 
     fn uses_device(&self) -> bool {
         true
     }
 
-    fn run(&self, context: &Context) -> Result<Vec<Scores>> {
+    fn run(&self, _: &Registry, context: &Context) -> Result<Vec<Scores>> {
         let draw = |count| examples(count, context.seed.derive("examples"));
         let all = self.0.values().map(|setting| setting.run_perceptrons(&HIDDEN, draw, context));
         Ok(all.collect::<Result<Vec<_>>>()?.concat())

@@ -9,9 +9,9 @@ use pfnn_nn::Context;
 use pfnn_results::Scores;
 use pfnn_transport::{Method, Solution, Target, Transport};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use super::Study;
+use crate::Registry;
 
 /// The bins of a map's histogram, and the draws behind it.
 const BINS: usize = 100;
@@ -103,15 +103,15 @@ impl Study for TransportStudy {
             .collect()
     }
 
-    fn settings(&self) -> Value {
-        json!(self)
+    fn settings(&self) -> Overrides {
+        settings::to_overrides(self)
     }
 
     fn uses_device(&self) -> bool {
         false
     }
 
-    fn run(&self, context: &Context) -> Result<Vec<Scores>> {
+    fn run(&self, _: &Registry, context: &Context) -> Result<Vec<Scores>> {
         let mut all = Vec::new();
         for name in &self.targets {
             context.cancel().check()?;
