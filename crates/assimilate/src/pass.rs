@@ -190,7 +190,9 @@ impl<'a> Pass<'a> {
         let mut whole_states = None;
         if filter.radius.is_none() {
             dynamics.amend(&mut self.states, members)?;
-            whole_states = Some(Ensemble::new(&self.states.values, filter.members));
+            // States that are just their frames need no correction of their own.
+            whole_states =
+                (self.states.values != members).then(|| Ensemble::new(&self.states.values, filter.members));
         }
 
         let places = (0..measured.len()).filter(|&place| !is_given[place] && !measured[place].is_nan());

@@ -29,6 +29,8 @@ struct Moment<'a> {
     state: &'a [f64],
     last: &'a [f64],
     next: &'a [f64],
+    /// The frame after that, or nothing at the end of a trajectory.
+    after: &'a [f64],
 }
 
 struct Search<'a> {
@@ -45,6 +47,15 @@ struct Surprise {
     size: f64,
     /// How far a step may be from that.
     leeway: f64,
+    /// The same as `size`, for this step and the next together.
+    size_after: f64,
+}
+
+impl Surprise {
+    /// Whether the frame after a jump is back on the track.
+    fn comes_back(&self) -> bool {
+        self.size_after < self.size / 2.0
+    }
 }
 
 impl Search<'_> {
@@ -66,6 +77,17 @@ impl Search<'_> {
         self.size(|place| (a.next[place] - a.last[place]) - (b.next[place] - b.last[place]))
     }
 
+    /// The last frame of all has nothing to vouch for it, so its jump counts as one that came back.
+    fn two_step_distance(&self, moment: &Moment, analogue: &Moment) -> f64 {
+        match (moment.after, analogue.after) {
+            ([], _) => 0.0,
+            (_, []) => f64::MAX,
+            (own, other) => {
+                self.size(|place| (own[place] - moment.last[place]) - (other[place] - analogue.last[place]))
+            }
+        }
+    }
+
     fn state_distance(&self, a: &Moment, b: &Moment) -> f64 {
         let terms = a.state.iter().zip(b.state).zip(&self.weights);
         (terms.map(|((a, b), weight)| (weight * (a - b)).powi(2)).sum::<f64>() / a.state.len() as f64).sqrt()
@@ -81,18 +103,12 @@ impl Search<'_> {
         let (distance, nearest) = analogues[0];
         let distances_from = |from| analogues.iter().map(move |(_, other)| self.step_distance(from, other));
         let scatter = upper_quartile(distances_from(nearest).collect());
+        let two_step_distances = analogues.iter().map(|(_, other)| self.two_step_distance(moment, other));
         Surprise {
             size: distances_from(moment).fold(f64::MAX, f64::min),
             leeway: scatter.max(SENSITIVITY * distance),
+            size_after: two_step_distances.fold(f64::MAX, f64::min),
         }
-    }
-
-    /// Whether the frame `after` the jump of `moment` is back near those before it.
-    fn comes_back(&self, moment: &Moment, after: &[f64]) -> bool {
-        // The last frame of all has nothing to vouch for it.
-        after.is_empty()
-            || self.size(|place| after[place] - moment.last[place])
-                < self.size(|place| after[place] - moment.next[place])
     }
 }
 
@@ -117,9 +133,10 @@ pub(super) fn find(data: &Trajectories, is_sound: &[Vec<bool>], widths: &[f64]) 
         for frame in
             (window..is_sound.len()).filter(|&frame| !is_sound[frame - window..=frame].contains(&false))
         {
-            let [state, last, next] = [frame - window..frame, frame - 1..frame, frame..frame + 1]
-                .map(|frames| data.window(trajectory, frames));
-            moments.push(Moment { trajectory, frame, state, last, next });
+            let [state, last, next, after] =
+                [frame - window..frame, frame - 1..frame, frame..frame + 1, frame + 1..frame + 2]
+                    .map(|frames| data.window(trajectory, frames));
+            moments.push(Moment { trajectory, frame, state, last, next, after });
         }
     }
     if moments.len() < ORDINARY {
@@ -147,8 +164,7 @@ pub(super) fn find(data: &Trajectories, is_sound: &[Vec<bool>], widths: &[f64]) 
         let Moment { trajectory, frame, .. } = *moment;
         let surprise = search.surprise(moment);
         let is_jump = surprise.size > LEAST_JUMP.max(JUMP_FACTOR * surprise.leeway.max(usual));
-        let after = data.window(trajectory, frame + 1..frame + 2);
-        is_jump.then(|| Break { trajectory, frame, is_outlier: search.comes_back(moment, after) })
+        is_jump.then(|| Break { trajectory, frame, is_outlier: surprise.comes_back() })
     };
     let mut jumps: Vec<_> = suspects.par_iter().filter_map(examine).collect();
     jumps.sort_unstable();
