@@ -29,6 +29,11 @@ impl<'a> Choices<'a> {
         Self::new(self.kind, self.given)
     }
 
+    /// The same model, with what has been chosen so far.
+    pub fn copied(&self) -> Result<Self> {
+        Ok(Self { settings: self.settings.clone(), spacing: self.spacing, ..self.afresh()? })
+    }
+
     /// Sets the setting that controls `ability`, if the model has that.
     pub fn set(&mut self, ability: Ability, value: usize) {
         if let Some(setting) = self.model.abilities.setting(ability) {

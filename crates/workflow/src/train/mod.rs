@@ -9,6 +9,7 @@ mod earlier;
 mod files;
 mod linear;
 mod measured;
+mod replicas;
 mod run;
 mod spacing;
 mod tuning;

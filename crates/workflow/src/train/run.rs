@@ -14,7 +14,7 @@ use super::{
     choices::Choices,
     linear,
     measured::Alternation,
-    spacing,
+    replicas, spacing,
     tuning::{self, Outcome},
     weaknesses,
 };
@@ -182,16 +182,15 @@ impl TrainingRun {
                 alternation.resume(Outcome { fitted, warnings: Vec::new() }, &filter)?
             }
             _ => {
-                let first = tuning::fit(
-                    &alternation.choices,
-                    self.earlier.as_ref(),
-                    filled,
-                    transient,
-                    context,
-                    true,
-                )?;
+                let choices = &alternation.choices;
+                let mut first = tuning::fit(choices, self.earlier.as_ref(), filled, transient, context, true)?;
                 if self.earlier.is_none() {
                     weaknesses::of_history(&first.fitted.history, context);
+                }
+                let is_open = self.earlier.is_none() && context.jacobian.is_none() && context.blocks.is_none();
+                if let Some(linear) = linear.as_ref().filter(|_| is_open) {
+                    let second = replicas::refit(choices, &first, linear, filled, transient, context);
+                    first = unless_failed(second)?.unwrap_or(first);
                 }
                 alternation.run(first)?
             }
