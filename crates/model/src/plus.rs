@@ -414,7 +414,7 @@ impl Fit for PfnnPlus {
         let usual = self.resolved(layout);
         let halved = |size: Option<usize>| size.map(|size| size.div_ceil(2));
         let suited = match self.seen(layout).grid.len() {
-            0 => Self { unroll: 8, width: halved(usual.width), ..usual },
+            0 => Self { unroll: 4, width: halved(usual.width), ..usual },
             1 => Self {
                 unroll: 3,
                 width: usual.width.map(|width| 2 * width / 3),

@@ -181,7 +181,9 @@ impl Alternation<'_> {
 
     /// The best of the rounds after the `first`, if any is better than that.
     fn improve(&mut self, first: &Round) -> Result<Option<Round>> {
-        let first_smoothing = if self.has_gaps { 2 } else { 1 };
+        // The first round only fills the gaps, or trades a model that averages the noise for one that needs the filter.
+        let has_delays = first.outcome.fitted.model.history() > 1;
+        let first_to_gain = if self.has_gaps || has_delays { 2 } else { 1 };
         let mut rounds: Vec<Round> = Vec::new();
         let mut highest = first.judged.log_likelihood;
         for number in 1..=MOST_ROUNDS {
@@ -202,7 +204,7 @@ impl Alternation<'_> {
             highest = highest.max(round.judged.log_likelihood);
             rounds.push(round);
             // Where even the first smoothing gains nothing, the data is not of the kind that smoothing helps.
-            if !has_gained && (number == first_smoothing || number > DISTRUST.len()) {
+            if !has_gained && (number == first_to_gain || number > DISTRUST.len()) {
                 break;
             }
         }

@@ -28,7 +28,8 @@ const CLEARLY_BETTER: f64 = 0.9;
 fn residuals(linear: &dyn Dynamics, record: &Trajectories) -> Result<Vec<Vec<f64>>> {
     let frame_len = record.frame_len();
     let history_len = linear.history() * frame_len;
-    let spans = record.series().iter().flat_map(|values| values.windows(history_len + frame_len).step_by(frame_len));
+    let spans =
+        record.series().iter().flat_map(|values| values.windows(history_len + frame_len).step_by(frame_len));
     let residual = |span: &[f64]| {
         let (history, truth) = span.split_at(history_len);
         let mut forecast = vec![0.0; frame_len];
@@ -40,7 +41,12 @@ fn residuals(linear: &dyn Dynamics, record: &Trajectories) -> Result<Vec<Vec<f64
 
 /// Other courses that `record` might have taken, of about so many `frames` in all. Each has the record's start and
 /// inputs, and the residuals in a random order: a residual bootstrap.
-fn replicas(linear: &dyn Dynamics, record: &Trajectories, frames: usize, random: &mut Random) -> Result<Trajectories> {
+fn replicas(
+    linear: &dyn Dynamics,
+    record: &Trajectories,
+    frames: usize,
+    random: &mut Random,
+) -> Result<Trajectories> {
     let layout = record.layout();
     let history_len = linear.history() * layout.frame_len();
     let residuals = residuals(linear, record)?;
@@ -85,7 +91,7 @@ pub(super) fn refit(
     if !choices.model.abilities.has(Ability::Steps)
         || !is_short
         || !is_plain
-        || Contest::between([first, teacher], &split.train, &validation)?.is_first_below(CLEARLY_BETTER / 2.0)
+        || Contest::between([first, teacher], &split.train, &validation)?.is_first_below(CLEARLY_BETTER)
     {
         return Ok(None);
     }
@@ -97,11 +103,14 @@ pub(super) fn refit(
     let mut choices = choices.copied()?;
     choices.set(Ability::Transient, 0);
     // Noise on the inputs acts as a ridge. This one is right if the weights of a step are about 1/(2√values).
-    let squares = errors.sizes.iter().zip(&linear.model.info().scale).map(|(error, scale)| (error / scale).powi(2));
+    let squares =
+        errors.sizes.iter().zip(&linear.model.info().scale).map(|(error, scale)| (error / scale).powi(2));
     let variance = pfnn_stats::Spread::of(squares).mean;
     let noise = 2.0 * (variance * state_values as f64 / settled.total_frames() as f64).sqrt();
-    for setting in [Ability::Noise, Ability::OwnNoiseSearch].map(|ability| choices.open_setting(ability)) {
-        setting.map(|setting| choices.settings.insert(setting.into(), noise.into()));
+    for ability in [Ability::Noise, Ability::OwnNoiseSearch] {
+        if let Some(setting) = choices.open_setting(ability) {
+            choices.settings.insert(setting.into(), noise.into());
+        }
     }
     let random = &mut context.seed.derive("replicas").random();
     let replicas = Split {
@@ -118,6 +127,9 @@ pub(super) fn refit(
     if contest.is_first_below(CLEARLY_BETTER) {
         return Ok(None);
     }
-    context.note("the record is short and random, so the network has learned from a linear model's replicas of it".into());
+    context.note(
+        "the record is short and random, so the network has learned from a linear model's replicas of it"
+            .into(),
+    );
     Ok(Some(second))
 }

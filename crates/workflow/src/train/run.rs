@@ -183,11 +183,13 @@ impl TrainingRun {
             }
             _ => {
                 let choices = &alternation.choices;
-                let mut first = tuning::fit(choices, self.earlier.as_ref(), filled, transient, context, true)?;
+                let mut first =
+                    tuning::fit(choices, self.earlier.as_ref(), filled, transient, context, true)?;
                 if self.earlier.is_none() {
                     weaknesses::of_history(&first.fitted.history, context);
                 }
-                let is_open = self.earlier.is_none() && context.jacobian.is_none() && context.blocks.is_none();
+                let is_open =
+                    self.earlier.is_none() && context.jacobian.is_none() && context.blocks.is_none();
                 if let Some(linear) = linear.as_ref().filter(|_| is_open) {
                     let second = replicas::refit(choices, &first, linear, filled, transient, context);
                     first = unless_failed(second)?.unwrap_or(first);
