@@ -1,4 +1,4 @@
-"""The twin experiment of benches/src/filters.rs, by DAPPER's square-root filter with the tuning that it suggests."""
+"""The twin experiment of benches/src/filters.rs, by DAPPER's square-root filter."""
 
 import contextlib
 import sys
@@ -18,7 +18,8 @@ with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), contextl
     from dapper.tools import progressbar
 
 progressbar.disable_progbar = True
-method = EnKF("Sqrt", N=24, infl=1.013, rot=True)
+# As many members as ours. With the 24 and the inflation of 1.013 that DAPPER suggests, a long run can lose the track.
+method = EnKF("Sqrt", N=32, infl=1.02, rot=True)
 
 
 class NoStatistics:

@@ -146,3 +146,24 @@ fn a_double_well_is_judged_with_its_noise_and_passes() {
     let verdict = pfnn_results::Verdict::of(&results.rows[0], &results.rows);
     assert_eq!(verdict.is_sound(), Some(true), "{verdict:?}");
 }
+
+/// Six variables that decay by 0.8 a step, and are driven by unit noise.
+fn red_noise(frames: usize, seed: u64) -> Vec<f64> {
+    let mut values = Seed(seed).random().normals(6 * frames);
+    for index in 6..values.len() {
+        values[index] += 0.8 * values[index - 6];
+    }
+    values
+}
+
+#[test]
+fn a_short_random_record_is_not_overfitted() {
+    let session = Session::new();
+    write(&session, "past.csv", "a,b,c,d,e,f", &red_noise(400, 0));
+    let (_, notes) = train(&session, "past.csv --steps 1000 --set width=16");
+    assert!(notes.contains("replicas") && notes.contains("a linear model does as well"), "{notes}");
+    write(&session, "later.csv", "a,b,c,d,e,f", &red_noise(4000, 1));
+    let scores = session.json("evaluate model later.csv --horizon 1 --set spectrum_count=0");
+    // The true law leaves the unit noise, which is √(1 - 0.8²) of a deviation.
+    assert!(scores["rmse_std"].as_f64().unwrap() < 1.1 * 0.6, "{scores}");
+}

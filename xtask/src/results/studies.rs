@@ -1,4 +1,4 @@
-//! The tables of the ergodic studies.
+//! The tables of the ergodic studies, and of that of measured data.
 
 use pfnn_results::{Results, Row, Table, significant};
 
@@ -45,4 +45,38 @@ pub fn stability(results: &Results) -> String {
         |_| true,
         Row::entry,
     )
+}
+
+/// A line for each case of measured data: the limit's valid time, and these `metrics` of the model under their headings.
+fn by_case(results: &Results, metrics: &[(&str, &str)], entry: fn(&Row, &str) -> String) -> String {
+    let headings = metrics.iter().map(|&(heading, _)| heading);
+    let mut table = Table::new(["Case", "Limit"].into_iter().chain(headings).map(String::from));
+    for row in results.rows.iter().filter(|row| row.model != Row::LIMIT) {
+        let limit = results.row(&row.system, Row::LIMIT).map(|limit| entry(limit, "valid_time"));
+        table.push(&row.system, limit.into_iter().chain(metrics.iter().map(|(_, name)| entry(row, name))));
+    }
+    table.to_string()
+}
+
+pub fn measured(results: &Results) -> String {
+    let metrics = [
+        ("Valid time", "valid_time"),
+        ("Share", "share_of_limit"),
+        ("Bounded", "bounded_fraction"),
+        ("Noise left", "noise_left"),
+        ("Noise found", "noise_ratio"),
+        ("Covered early", "coverage_short"),
+        ("Covered late", "coverage_long"),
+        ("CPU-s", "train_cpu_seconds"),
+    ];
+    by_case(results, &metrics, Row::entry)
+}
+
+pub fn measured_headline(results: &Results) -> String {
+    let metrics = [
+        ("`pfnn-plus`", "valid_time"),
+        ("Share of the limit", "share_of_limit"),
+        ("Noise that `denoise` leaves", "noise_left"),
+    ];
+    by_case(results, &metrics, |row, name| format!("{:.2}", row.metric(name).mean))
 }
