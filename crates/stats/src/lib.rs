@@ -35,7 +35,7 @@ mod step_errors;
 
 pub use breaks::{Break, breaks};
 pub use correlation::{autocorrelation, spatial_correlation};
-pub use delays::{delay_count, linear_delay_count};
+pub use delays::{delay_count, filtered_delay_count, linear_delay_count};
 pub use density::{Densities, Kde};
 pub use ensemble::EnsembleScores;
 pub use field::{energy_spectrum, mean_square_by_mode, turbulent_kinetic_energy};

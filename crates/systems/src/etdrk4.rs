@@ -4,7 +4,10 @@ use std::{
 };
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use pfnn_core::{Dynamics, Group, Layout, Random, Result, States, System, simd::vectorized};
+use pfnn_core::{
+    Dynamics, Error, Group, Layout, Random, Result, States, System,
+    simd::{add_scaled, vectorized},
+};
 use rayon::prelude::*;
 
 use crate::{Complex, Timing};
@@ -214,6 +217,17 @@ impl<E: Semilinear> Dynamics for Etdrk4<E> {
             self.equation.to_frame(cast_slice(state), frame, &mut scratch);
         }
         Ok(frames)
+    }
+
+    /// Adds the change of each frame, so that the modes which a coarser frame does not show are kept.
+    fn amend(&self, states: &mut States, frames: &[f64]) -> Result<()> {
+        let observed = self.observe(states)?;
+        if observed.len() != frames.len() {
+            return Err(Error::shape("frames", observed.len(), frames.len()));
+        }
+        let changes = Vec::from_iter(frames.iter().zip(observed).map(|(new, old)| new - old));
+        add_scaled(&mut states.values, 1.0, &self.lift(&changes)?.values);
+        Ok(())
     }
 }
 

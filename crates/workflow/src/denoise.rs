@@ -14,6 +14,24 @@ use crate::{
     train::first_guess,
 };
 
+const SMOOTHING_MEMBERS: usize = 128;
+const SMOOTHING_LAG: usize = 40;
+/// The least system noise, as a share of the measurement's.
+const LEAST_DOUBT: f64 = 0.03;
+
+/// `filter` for one careful pass over a whole record. Only a large ensemble can tell a frame by much later ones, and
+/// the noise was estimated on a part of the record, which may lack the rare states that the model knows least.
+fn for_smoothing(mut filter: Filter) -> Filter {
+    if filter.radius.is_none() {
+        filter.members = filter.members.max(SMOOTHING_MEMBERS);
+        filter.lag = SMOOTHING_LAG;
+        for (system, measurement) in filter.system_noise.iter_mut().zip(&filter.measurement_noise) {
+            *system = system.max(LEAST_DOUBT * measurement);
+        }
+    }
+    filter
+}
+
 /// A record as a model's smoother estimates it, with its gaps filled.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -53,7 +71,7 @@ impl Denoised {
                 first_guess(matched.model(), &measured, &StepErrors::measure(model, &matched.data)?.sizes)
             }
         };
-        let filter = guess.tuned(model, &measured, Tuning::All)?;
+        let filter = for_smoothing(guess.tuned(model, &measured, Tuning::All)?);
         let smoothed = filter.smooth(model, &measured)?;
         let signs = trained.signs(&measured);
         let mut means = smoothed.means.into_series();

@@ -88,10 +88,20 @@ fn shortest_good_window(errors: &[f64]) -> usize {
 /// The number of consecutive frames, a power of 2 up to 64, that make a state of `data`. A field, or a frame of
 /// more than 16 values, gets 1.
 pub fn delay_count(data: &Trajectories) -> usize {
+    count_delays(data, SLACK)
+}
+
+/// The same for a model that runs behind a filter. That remembers the past, so frames beyond the best window would only
+/// give the model more ways to be wrong.
+pub fn filtered_delay_count(data: &Trajectories) -> usize {
+    count_delays(data, 1.0)
+}
+
+fn count_delays(data: &Trajectories, slack: f64) -> usize {
     let Some(task) = Task::new(data) else { return 1 };
     let errors = analogues::errors(&task);
     let best = least(&errors);
-    let longest = errors.iter().rposition(|&error| error <= SLACK * best);
+    let longest = errors.iter().rposition(|&error| error <= slack * best);
     let by_analogues = longest.filter(|_| best < GAIN * errors[0]).map_or(1, |power| 1 << power);
     let linear_errors = regression::errors(&task);
     if least(&linear_errors) < best {

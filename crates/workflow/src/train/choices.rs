@@ -77,6 +77,11 @@ impl<'a> Choices<'a> {
 
     /// The steps that make a state, if the validation data turns out to have room for them.
     pub fn wanted_delays(&self, data: &Trajectories) -> Result<usize> {
+        self.delays_by(delay_count, data)
+    }
+
+    /// The same by another `rule`.
+    pub fn delays_by(&self, rule: fn(&Trajectories) -> usize, data: &Trajectories) -> Result<usize> {
         let least = self.count(Ability::Delays).unwrap_or(1);
         if self.open_setting(Ability::Delays).is_none() {
             return Ok(least);
@@ -84,7 +89,7 @@ impl<'a> Choices<'a> {
         let transient = self.transient_of(data);
         let settled = data.select(|_, len| transient..len);
         // A second phase would have the first for its analogue.
-        Ok(least.max(delay_count(&*Adapter::shown(&settled, self.spacing, 1)?)))
+        Ok(least.max(rule(&*Adapter::shown(&settled, self.spacing, 1)?)))
     }
 
     pub fn choose_delays(&mut self, wanted: usize, split: &Split, context: &Context) {

@@ -10,7 +10,7 @@ use pfnn_core::{Dynamics, Error, Result, Split, Trajectories};
 use pfnn_learn::{Ability, Model};
 use pfnn_nn::Context;
 use pfnn_results::significant;
-use pfnn_stats::StepErrors;
+use pfnn_stats::{StepErrors, filtered_delay_count};
 
 use super::{
     choices::Choices,
@@ -230,7 +230,7 @@ impl Alternation<'_> {
         let settings_before = self.choices.settings.clone();
         if number == 1 {
             // Delays that only served to average the noise are no longer needed.
-            let wanted = self.choices.wanted_delays(&split.train)?;
+            let wanted = self.choices.delays_by(filtered_delay_count, &split.train)?;
             let so_far = self.choices.model.abilities.count(Ability::Delays, &self.choices.settings);
             self.choices.choose_delays(
                 wanted.min(so_far.unwrap_or(1)),

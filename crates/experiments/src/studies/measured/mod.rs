@@ -30,6 +30,8 @@ const VALID_ERROR: f64 = 0.5;
 const SHORT_LEADS: usize = 3;
 /// The frames of a past in which the smoother has found the track, and still sees far enough ahead.
 const SETTLED: Range<usize> = 30..HISTORY - 20;
+/// So many values tell what the limit's smoother leaves. On a plane each costs much.
+const SMOOTHED_VALUES: usize = 50_000;
 
 /// One case of the study.
 pub(super) struct MeasuredCase {
@@ -138,8 +140,10 @@ impl MeasuredCase {
 
         let mut states = filter.final_states(system, &pasts)?;
         let frames = pfnn_core::roll_out(system, &mut states, self.case.lead, f64::MAX)?.frames;
-        let settled = |data: &Trajectories| draw.seen(&data.select(|_, _| SETTLED));
-        let smoothed = settled(&filter.smooth(system, &pasts)?.means)?;
+        let count = SMOOTHED_VALUES.div_ceil(SETTLED.len() * layout.frame_len());
+        let first = |data: &Trajectories| data.select(|index, len| if index < count { 0..len } else { 0..0 });
+        let settled = |data: &Trajectories| draw.seen(&first(data).select(|_, _| SETTLED));
+        let smoothed = settled(&filter.smooth(system, &first(&pasts))?.means)?;
         let mut scores = Scores::default();
         scores.set("valid_steps", valid_steps(draw, draw.seen(&frames)?.series())?);
         scores.set("noise_left", noise_left(draw, &smoothed, &settled(&draw.pasts.truth)?));
