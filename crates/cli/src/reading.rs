@@ -29,7 +29,7 @@ pub struct Reading {
     pub dt: Option<f64>,
     /// The grid is periodic; without a grid, the variables become one
     #[arg(long)]
-    periodic: bool,
+    pub periodic: bool,
     /// Interpolate uneven samples at this step [default: the median step]
     #[arg(long, value_name = "DT")]
     resample: Option<Option<f64>>,

@@ -31,6 +31,8 @@ pub enum Ability {
     Samples,
     /// With a weight above 0 it learns from the true Jacobian, and so knows the equations.
     JacobianWeight,
+    /// It chooses among terms, which include those of the built-in systems' equations. The setting adds further ones.
+    Terms,
 }
 
 impl Ability {
@@ -46,6 +48,7 @@ impl Ability {
             Self::Batch => "batch",
             Self::Samples => "samples",
             Self::JacobianWeight => "jacobian_weight",
+            Self::Terms => "terms",
         }
     }
 }

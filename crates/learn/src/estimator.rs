@@ -17,6 +17,12 @@ pub trait Estimator: Send + Sync {
         Abilities::default()
     }
 
+    /// Whether it allows for measurement noise itself, and takes NaN for a missing value. `train` then gives it the
+    /// record as it was measured, and does not smooth that for it.
+    fn estimates_through_noise(&self) -> bool {
+        false
+    }
+
     /// Fits to `data.train`, choosing on `data.validation`. A long fit checks `context.cancel` now and then.
     fn estimate(&self, data: &Split, context: &EstimatorContext) -> Result<Fitted>;
 }

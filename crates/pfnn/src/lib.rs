@@ -50,6 +50,7 @@ pub use pfnn_assimilate as assimilate;
 pub use pfnn_core::{
     self as core, Cancel, Dynamics, Error, Layout, Result, Seed, System, Trajectories, settings::Overrides,
 };
+pub use pfnn_equations as equations;
 pub use pfnn_eval as eval;
 pub use pfnn_io::{self as io, ReadOptions};
 pub use pfnn_learn::{self as learn, Progress};
@@ -74,7 +75,7 @@ pub fn read_columns(path: impl AsRef<Path>, columns: &[&str]) -> Result<Data> {
     Data::open(&[path], &ReadOptions { columns, ..ReadOptions::default() })
 }
 
-/// Fits the named `model`, such as `pfnn-plus` or `esn`, on the CPU; see [`Session::train`].
+/// Fits the named `model`, such as `pfnn-plus`, `equations` or `auto`, on the CPU; see [`Session::train`].
 pub fn train(data: &Data, model: &str) -> Result<Model> {
     Session::default().train(data, model)
 }

@@ -31,6 +31,16 @@ impl Model {
         self.trained.file.calibration.as_ref().map(|calibration| calibration.horizon)
     }
 
+    /// The sparse law that it has found, if it is an `equations` model and has found one.
+    pub fn equations(&self) -> Option<pfnn_equations::Law> {
+        self.trained.law().filter(|law| law.doubt.is_none())
+    }
+
+    /// Writes that law to a TOML file, which serves as a system. Fails if it has none.
+    pub fn save_system(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.trained.save_system(path.as_ref())
+    }
+
     /// What its training warned of. A loaded model has none.
     pub fn warnings(&self) -> &[String] {
         &self.warnings

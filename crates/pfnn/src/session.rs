@@ -57,7 +57,7 @@ impl Session {
         Self { backend: self.backend.cancelled_by(cancel), ..self }
     }
 
-    /// Trajectories of a named `system`, such as `lorenz63`, from random initial states.
+    /// Trajectories of a named `system`, such as `lorenz63` or a TOML file, from random initial states.
     pub fn simulate(&self, system: &str, trajectories: usize, frames: usize) -> Result<Data> {
         let mut built = self.registry.system(system, &Overrides::new())?;
         built.cancel = self.backend.cancel().clone();

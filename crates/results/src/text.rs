@@ -54,8 +54,7 @@ fn defeats(rows: &[Row]) -> impl Iterator<Item = String> {
 
 impl Results {
     /// What the mark in a [label](Row::label) means.
-    pub const KNOWS_EQUATIONS: &str =
-        "* Trained with the true Jacobian: it uses knowledge of the equations, which the others lack.";
+    pub const KNOWS_EQUATIONS: &str = "* It has knowledge of the equations, which the others lack: their true Jacobian, or their terms in its library.";
 
     /// Sentences on those of one system's `rows` that are not done, and on those that beat `pfnn-plus`.
     pub fn notes(rows: &[Row]) -> Vec<String> {

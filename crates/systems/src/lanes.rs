@@ -10,6 +10,42 @@ pub(crate) const LANES: usize = 16;
 pub struct Lanes(pub(crate) [f64; LANES]);
 
 impl Lanes {
+    /// The number of trajectories.
+    pub const COUNT: usize = LANES;
+
+    /// The value in each trajectory.
+    #[inline(always)]
+    pub fn values(&self) -> &[f64] {
+        &self.0
+    }
+
+    /// The same, to be changed.
+    #[inline(always)]
+    pub fn values_mut(&mut self) -> &mut [f64] {
+        &mut self.0
+    }
+
+    /// Reads each of the first [`Self::COUNT`] `states`, which are as long as `x`, into a lane of `x`.
+    #[inline(always)]
+    pub fn gather(x: &mut [Self], states: &[f64]) {
+        for (lane, state) in states.chunks_exact(x.len().max(1)).take(LANES).enumerate() {
+            x.iter_mut().zip(state).for_each(|(x, &value)| x.0[lane] = value);
+        }
+    }
+
+    /// Writes each lane of `x` at `offset` within its own `stride` values of `target`.
+    ///
+    /// # Panics
+    /// If `x` does not fit between `offset` and `stride`.
+    #[inline(always)]
+    pub fn scatter(x: &[Self], target: &mut [f64], stride: usize, offset: usize) {
+        for (index, &x) in x.iter().enumerate() {
+            for (member, value) in target.chunks_exact_mut(stride).zip(x.0) {
+                member[offset + index] = value;
+            }
+        }
+    }
+
     /// Applies any scalar function, such as `f64::sin`.
     #[inline(always)]
     pub fn map(mut self, function: impl Fn(f64) -> f64) -> Self {

@@ -97,29 +97,17 @@ impl<F: VectorField> Ode<F> {
         let (mut x, mut probe, mut rate, mut sum) = (zeros.clone(), zeros.clone(), zeros.clone(), zeros);
         let (x, probe, rate, sum) = (x.as_mut(), probe.as_mut(), rate.as_mut(), sum.as_mut());
         let dimension = x.len();
-        for (lane, state) in states.chunks_exact(dimension).enumerate() {
-            x.iter_mut().zip(state).for_each(|(x, &value)| x.0[lane] = value);
-        }
+        Lanes::gather(x, states);
         let h = self.timing.step();
         for step in 0..steps {
             for _ in 0..self.timing.substeps() {
                 self.field.step(x, h, [&mut *probe, &mut *rate, &mut *sum]);
             }
             if let Some(frames) = &mut frames {
-                scatter(x, frames, steps * dimension, step * dimension);
+                Lanes::scatter(x, frames, steps * dimension, step * dimension);
             }
         }
-        scatter(x, states, dimension, 0);
-    }
-}
-
-/// Writes each lane's state at `offset` within its own `stride` values of `target`.
-#[inline(always)]
-fn scatter(x: &[Lanes], target: &mut [f64], stride: usize, offset: usize) {
-    for (index, &x) in x.iter().enumerate() {
-        for (member, value) in target.chunks_exact_mut(stride).zip(x.0) {
-            member[offset + index] = value;
-        }
+        Lanes::scatter(x, states, dimension, 0);
     }
 }
 

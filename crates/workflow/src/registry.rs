@@ -5,13 +5,17 @@ use pfnn_core::{
     Cancel, Error, Layout, Provenance, Result, System, Trajectories,
     settings::{self, Overrides},
 };
+use pfnn_equations::{Equations, EquationsModel, SystemFile};
 use pfnn_learn::Abilities;
 use pfnn_model::{Pfnn, PfnnPlus, Surrogate};
 use pfnn_nn::{Backend, Fit, Model, ModelFile};
 use pfnn_systems::{Kolmogorov, KuramotoSivashinsky, Lorenz63, Lorenz96, Rossler};
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::BuiltSystem;
+use crate::{
+    BuiltSystem,
+    system_file::{self, is_system_file},
+};
 
 type BuildSystem = dyn Fn(&Overrides) -> Result<(Box<dyn System>, Overrides)> + Send + Sync;
 
@@ -144,6 +148,9 @@ impl Default for Registry {
                 ModelKind::new("nvar", Nvar::default(), |file, overrides, _| Nvar::load(file, overrides)),
                 ModelKind::new("node", NeuralOde::default(), NeuralOde::load),
                 ModelKind::new("node-jacobian", NeuralOde::with_jacobian(), NeuralOde::load),
+                ModelKind::new(EquationsModel::NAME, Equations::default(), |file, overrides, _| {
+                    EquationsModel::load(file, overrides)
+                }),
             ],
         }
     }
@@ -182,11 +189,15 @@ impl Registry {
 
     /// Whether `name` names a system.
     pub fn has_system(&self, name: &str) -> bool {
-        self.find_system(name).is_some()
+        self.find_system(name).is_some() || is_system_file(name)
     }
 
-    /// The system `name`, with some settings changed.
+    /// The system `name`, with some settings changed. A name that ends in `.toml` is that of a [`SystemFile`].
     pub fn system(&self, name: &str, overrides: &Overrides) -> Result<BuiltSystem> {
+        if is_system_file(name) && self.find_system(name).is_none() {
+            let (system, provenance) = system_file::build(name, overrides)?;
+            return Ok(BuiltSystem { system, provenance, cancel: Cancel::default() });
+        }
         let (kind, size) =
             self.find_system(name).ok_or_else(|| settings::unknown("system", name, self.system_names()))?;
         let sized = size.map(|size| ("size".to_string(), size.into()));
@@ -197,7 +208,13 @@ impl Registry {
 
     /// The solver that made `data`, if it is one of these and the data still has its step and its frames.
     pub fn solver_of(&self, data: &Trajectories) -> Result<Option<Box<dyn System>>> {
-        let origin = data.provenance.as_ref().filter(|origin| self.has_system(&origin.system));
+        // Data never makes us read another file.
+        let is_known = |origin: &&Provenance| {
+            let has_text =
+                is_system_file(&origin.system) && origin.parameters.contains_key(SystemFile::SOURCE);
+            has_text || self.find_system(&origin.system).is_some()
+        };
+        let origin = data.provenance.as_ref().filter(is_known);
         let built = origin.map(|origin| self.system(&origin.system, &origin.parameters)).transpose()?;
         let fits = |layout: &Layout| {
             (layout.shape(), layout.inputs) == (data.layout().shape(), data.layout().inputs)

@@ -1,10 +1,11 @@
-use std::path::Path;
+use std::{io::Read, path::Path};
 
 use pfnn_assimilate::Filtered;
 use pfnn_core::{
     Cancel, Dynamics, Error, Result, Seed, Steering, Trajectories,
     settings::{self, Overrides},
 };
+use pfnn_equations::{EquationsModel, Law};
 use pfnn_io::{Arrangement, Metadata};
 use pfnn_nn::{Backend, Model, ModelFile};
 
@@ -87,6 +88,26 @@ impl Trained {
         self.file.linear.as_deref().map(restore).transpose()
     }
 
+    /// Its equations, if it is a model of that kind. They are the system's law only if they have no [`Law::doubt`].
+    pub fn law(&self) -> Option<Law> {
+        (self.file.model == EquationsModel::NAME).then(|| self.file.findings_as().ok()).flatten()
+    }
+
+    /// Writes the law that it has found as a system's file, atomically. Fails if it has found none.
+    pub fn save_system(&self, path: &Path) -> Result<()> {
+        if self.law().is_none() {
+            let (name, wanted) = (&self.file.model, EquationsModel::NAME);
+            return Err(Error::Unsuitable(format!(
+                "`{name}` has no equations; option `model = {wanted}` finds them"
+            )));
+        }
+        if !path.to_str().is_some_and(crate::system_file::is_system_file) {
+            return Err(Error::file(path, "the name of a system's file must end in .toml"));
+        }
+        let text = EquationsModel::load(&self.file, &Overrides::new())?.to_system_file()?;
+        pfnn_io::write_atomically(path, |temporary| std::fs::write(temporary, text))
+    }
+
     /// Keeps the units and coordinates of the training data.
     pub fn remember(&mut self, metadata: &Metadata) {
         self.file.metadata = settings::to_overrides(metadata);
@@ -134,6 +155,14 @@ fn time_unit(arrangement: &Arrangement) -> Option<String> {
         _ => stated,
     };
     Some(usual.into())
+}
+
+/// Whether a file begins as a model's does, whatever its name: with the length of a JSON header, and that header.
+pub fn is_model_file(path: &Path) -> bool {
+    let mut first = [0; 9];
+    let is_read =
+        path.is_file() && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut first)).is_ok();
+    is_read && first[4..] == *b"\0\0\0\0{"
 }
 
 /// Reads a model file, without building its model.

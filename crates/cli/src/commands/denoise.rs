@@ -7,7 +7,7 @@ use pfnn_results::Subject;
 use pfnn_workflow::{Dataset, Denoised, Trained};
 use serde_json::json;
 
-use super::noise_levels;
+use super::model_facts::noise_levels;
 use crate::{environment::Environment, options::Device, outputs::Outputs, reading::Reading, writing::Plot};
 
 /// Take the noise out of a record and fill its gaps, with a model of its dynamics

@@ -8,7 +8,7 @@ use pfnn_results::Subject;
 use pfnn_workflow::{Forecasting, Past, Trained};
 use serde_json::json;
 
-use super::horizon;
+use super::model_facts::horizon;
 use crate::{
     environment::Environment, options::Device, outputs::Outputs, reading::Reading, settings::Settings,
     writing::Plot,

@@ -16,7 +16,7 @@ use crate::{
 #[derive(clap::Args)]
 #[command(after_help = "Example: pfnn lyapunov lorenz63 --count 3")]
 pub struct Lyapunov {
-    /// A built-in system, or a file written by `train`
+    /// A built-in system, a .toml file of equations, or a file written by `train`
     subject: String,
     /// How many of the largest exponents to find [default: 1]
     #[arg(long, value_name = "K")]

@@ -5,16 +5,16 @@ use pfnn_io::Format;
 use pfnn_learn::Event;
 use pfnn_report::Figure;
 use pfnn_results::Subject;
-use pfnn_workflow::Initial;
+use pfnn_workflow::{Initial, is_system_file};
 use serde_json::json;
 
 use crate::{environment::Environment, outputs::Outputs, settings::Settings, writing::Plot};
 
-/// Write trajectories of a built-in system
+/// Write trajectories of a system
 #[derive(clap::Args)]
 #[command(after_help = "Example: pfnn simulate lorenz96-40 --set forcing=10 --out l96.h5")]
 pub struct Simulate {
-    /// lorenz63, lorenz96-N, rossler, ks or kolmogorov
+    /// lorenz63, lorenz96-N, rossler, ks, kolmogorov, or a .toml file of equations
     system: String,
     /// The file to write: .h5, .npy or .csv
     #[arg(long, value_name = "FILE")]
@@ -46,7 +46,8 @@ pub struct Simulate {
 impl Simulate {
     pub fn run(self, environment: &Environment) -> anyhow::Result<()> {
         let Environment { console, registry, .. } = environment;
-        let inputs = self.initial.iter().chain(&self.settings.config);
+        let file = is_system_file(&self.system).then(|| PathBuf::from(&self.system));
+        let inputs = self.initial.iter().chain(&self.settings.config).chain(&file);
         let outputs = Outputs::new(self.force, inputs).files([&self.out]).files(self.plot.file()?);
         outputs.check()?;
         self.dt.map_or(Ok(()), |dt| settings::positive("dt", dt))?;

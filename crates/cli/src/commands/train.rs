@@ -1,12 +1,12 @@
 use std::path::PathBuf;
 
-use pfnn_core::Seed;
+use pfnn_core::{Seed, settings};
 use pfnn_learn::Event;
 use pfnn_nn::Context;
 use pfnn_workflow::{Learning, ModelOutput, Trained, TrainingRun, read_model_file};
 use serde_json::json;
 
-use super::{horizon, noise_levels};
+use super::model_facts;
 use crate::{
     environment::Environment,
     options::{Checkpointing, Device},
@@ -25,12 +25,19 @@ pub struct Train {
     /// The model file to write
     #[arg(long, value_name = "MODEL")]
     out: PathBuf,
-    /// pfnn-plus, pfnn, pfnn-latent, lstm, koopman, dmd, edmd, fno, mno, esn, nvar, node or node-jacobian
+    /// auto, to race them; or pfnn-plus, equations, pfnn, pfnn-latent, lstm, koopman, dmd, edmd, fno, mno, esn, nvar,
+    /// node or node-jacobian
     #[arg(long, value_name = "NAME", default_value = "pfnn-plus")]
     model: String,
     /// Go on from the weights and the settings of this network
     #[arg(long, value_name = "MODEL", conflicts_with_all = ["model", "delays", "angles"])]
     from: Option<PathBuf>,
+    /// The time that --model auto may take [default: no limit]
+    #[arg(long, value_name = "S", allow_negative_numbers = true)]
+    seconds: Option<f64>,
+    /// The length of a periodic line, for the PDE that --model equations finds on it
+    #[arg(long, value_name = "L", allow_negative_numbers = true)]
+    length: Option<f64>,
     /// Training steps
     #[arg(long, value_name = "N")]
     steps: Option<usize>,
@@ -68,12 +75,18 @@ pub struct Train {
 }
 
 impl Train {
-    pub fn run(self, environment: &Environment) -> anyhow::Result<()> {
+    pub fn run(mut self, environment: &Environment) -> anyhow::Result<()> {
         let Environment { console, registry, .. } = environment;
         let inputs = self.data.iter().chain(&self.jacobians).chain(&self.from).chain(&self.settings.config);
         let outputs = Outputs::new(self.force, inputs).files([&self.out]);
         outputs.check()?;
-        let flags = [("steps", self.steps.map(Into::into)), ("delays", self.delays.map(Into::into))];
+        self.length.map_or(Ok(()), |length| settings::positive("length", length))?;
+        self.reading.periodic |= self.length.is_some();
+        let flags = [
+            ("steps", self.steps.map(Into::into)),
+            ("delays", self.delays.map(Into::into)),
+            ("length", self.length.map(Into::into)),
+        ];
         let settings = self.settings.with_flags(flags)?;
         let earlier = self.from.as_deref().map(read_model_file).transpose()?;
         let mut training = match &earlier {
@@ -83,6 +96,7 @@ impl Train {
         training.learning.validation = self.validation;
         training.spacing = self.spacing;
         training.keeps_outliers = self.keep_outliers;
+        training.seconds = self.seconds;
         let name = &training.learning.model;
         training.check(registry, self.jacobians.is_some())?;
         let mut output = ModelOutput::new(&self.out);
@@ -112,11 +126,11 @@ impl Train {
         let loss = history.validation_loss.iter().copied().reduce(f64::min);
         let validation = loss.map_or(String::new(), |loss| format!(", best validation loss {loss:.3e}"));
         let filter = file.filter.as_ref();
-        let noise = filter.map_or(String::new(), |filter| {
-            noise_levels(trained.model.layout(), &filter.measurement_noise, &filter.system_noise) + "\n"
-        });
+        // A race is named by its winner.
+        let name = if name == Learning::AUTO { &file.model } else { name };
+        let findings = model_facts::findings(&trained);
         console.result(
-            format!("wrote {out}: {name} with {parameters} parameters{validation}\n{noise}{}", horizon(file)),
+            format!("wrote {out}: {name} with {parameters} parameters{validation}\n{findings}"),
             json!({
                 "out": out,
                 "model": name,
@@ -125,6 +139,7 @@ impl Train {
                 "settings": file.settings,
                 "transient": file.findings.get("transient").or(file.settings.get("transient")),
                 "spacing": file.spacing(),
+                "equations": model_facts::equations(&trained),
                 "calibration": file.calibration,
                 "measurement_noise": filter.map(|filter| &filter.measurement_noise),
                 "system_noise": filter.map(|filter| &filter.system_noise),

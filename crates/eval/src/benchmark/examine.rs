@@ -1,8 +1,8 @@
 //! What a trained model has beyond its dynamics.
 
-use pfnn_core::Result;
+use pfnn_core::{Provenance, Result};
 use pfnn_io::Array;
-use pfnn_learn::{Abilities, History, Model};
+use pfnn_learn::{Abilities, Ability, History, Model};
 use pfnn_results::Scores;
 
 use super::Benchmark;
@@ -17,7 +17,8 @@ impl Benchmark {
         if let Some(noise) = abilities.any_noise().and_then(|noise| abilities.number(noise, &settings)) {
             scores.set("noise", noise);
         }
-        if abilities.knows_equations(&settings) {
+        let is_built_in = model.info().provenance.as_ref().is_some_and(Provenance::is_built_in);
+        if abilities.knows_equations(&settings) || (is_built_in && abilities.has(Ability::Terms)) {
             scores.set("knows_equations", 1.0);
         }
         for (name, eigenvalues) in model.operator_eigenvalues()? {

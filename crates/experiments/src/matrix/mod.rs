@@ -51,6 +51,7 @@ impl<'a> Matrix<'a> {
             let names = if chosen.is_empty() { &*listed } else { chosen };
             *listed = names.iter().filter(|&name| seen.insert(name)).cloned().collect();
         }
+        profile.name_system_files();
         let tables = [&profile.transport, &profile.stability, &profile.measured].map(Option::as_ref);
         let study = crate::studies::configure(tables, registry)?;
         let own_rows = Vec::from_iter(study.iter().flat_map(|part| part.rows()));

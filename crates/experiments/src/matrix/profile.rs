@@ -13,13 +13,14 @@ const PROFILES: [(&str, &str); 3] = [
     ("smoke", include_str!("../../data/profiles/smoke.toml")),
     ("standard", include_str!("../../data/profiles/standard.toml")),
 ];
-const STUDIES: [(&str, &str); 9] = [
+const STUDIES: [(&str, &str); 10] = [
     ("measured", include_str!("../../data/studies/measured.toml")),
     ("stability", include_str!("../../data/studies/stability.toml")),
     ("transport", include_str!("../../data/studies/transport.toml")),
     ("jacobian", include_str!("../../data/studies/jacobian.toml")),
     ("ablation", include_str!("../../data/studies/ablation.toml")),
     ("search", include_str!("../../data/studies/search.toml")),
+    ("equations", include_str!("../../data/studies/equations.toml")),
     ("ingredients", include_str!("../../data/studies/ingredients.toml")),
     ("records", include_str!("../../data/studies/records.toml")),
     ("reencode", include_str!("../../data/studies/reencode.toml")),
@@ -113,5 +114,15 @@ impl Profile {
         }
         changes.iter().for_each(|layer| settings::merge(&mut merged, layer.clone()));
         serde_json::from_value(merged.into()).map_err(|error| Error::Setting(format!("profile: {error}")))
+    }
+
+    /// Gives each system that is a file the stem of that file as its name.
+    pub fn name_system_files(&mut self) {
+        for name in self.systems.iter_mut().filter(|name| pfnn_workflow::is_system_file(name)) {
+            let stem =
+                std::path::Path::new(name).file_stem().unwrap_or_default().to_string_lossy().to_string();
+            self.system.entry(stem.clone()).or_default().kind = Some(name.clone());
+            *name = stem;
+        }
     }
 }

@@ -41,6 +41,12 @@ pub trait Fit: Send + Sync {
         self.fit(data, context)
     }
 
+    /// Whether it allows for measurement noise itself, and takes NaN for a missing value. `train` then gives it the
+    /// record as it was measured, and does not smooth that for it.
+    fn fits_through_noise(&self) -> bool {
+        false
+    }
+
     /// Settings that suit a smoothed noisy record of `layout` better than the defaults do. `train` takes those that
     /// the user has not set.
     fn settings_for_noise(&self, _layout: &Layout) -> Overrides {
@@ -64,6 +70,10 @@ impl<T: Estimator> Fit for T {
 
     fn uses_device(&self) -> bool {
         false
+    }
+
+    fn fits_through_noise(&self) -> bool {
+        self.estimates_through_noise()
     }
 
     fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {

@@ -39,6 +39,21 @@ fn has_noise(entrants: &[Entrant]) -> Result<bool> {
     entrants.iter().find(|entrant| has_filter(entrant)).or(sharpest).map_or(Ok(false), Entrant::finds_noise)
 }
 
+/// What is wrong with the long roll-outs of `trained`, judged by settled `data` that it has not seen, if anything.
+pub(crate) fn long_term_fault_of(
+    trained: &Trained,
+    data: &Trajectories,
+    context: &Context,
+) -> Result<Option<&'static str>> {
+    let protocol =
+        Protocol { transient: Some(0), ..Protocol::for_layout(data.layout()).brief(data.layout()) };
+    let entrant = Entrant::new(trained, data);
+    let benchmark = Benchmark::cancellable(data, None, entrant.history(), &protocol, context.cancel())?;
+    let row =
+        Row::done(OWN_DATA, &trained.file.model, entrant.score(&benchmark, None, entrant.finds_noise()?)?);
+    Ok(ranking::long_term_fault(&row, &[Row::done(OWN_DATA, "truth", benchmark.floor()?)]))
+}
+
 /// Which models to compare, and how.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Comparing {

@@ -19,7 +19,7 @@ pub struct Comparison {
 }
 
 /// What is wrong with the long roll-outs of `row`, if anything.
-fn long_term_fault(row: &Row, references: &[Row]) -> Option<&'static str> {
+pub(super) fn long_term_fault(row: &Row, references: &[Row]) -> Option<&'static str> {
     let verdict = Verdict::of(row, references);
     let unbounded = if row.metric("bounded_fraction").mean < 1.0 { "blow up" } else { "need the guard" };
     let faults = [

@@ -1,8 +1,37 @@
-//! Which of two models forecasts the validation data better.
+//! Which model forecasts unseen data better.
 
 use pfnn_core::{Dynamics, Result, Start, Trajectories};
 use pfnn_eval::measure_horizon;
-use pfnn_stats::{ForecastErrors, Scales, Starts};
+use pfnn_stats::{ForecastErrors, Scales, Spread, Starts};
+
+use crate::scoring::Entrant;
+
+fn start_count(data: &Trajectories) -> usize {
+    if data.frame_len() > 16 { 16 } else { 128 }
+}
+
+/// The error of each entrant on `unseen` data, in deviations, from the same starts. It is the geometric mean of those
+/// over the longest of their horizons, and over a quarter and a sixteenth of that.
+pub(super) fn errors_over_leads(
+    entrants: &[Entrant],
+    train: &Trajectories,
+    unseen: &Trajectories,
+) -> Result<Vec<f64>> {
+    let horizon = |entrant: &Entrant| Some(entrant.trained?.file.calibration.as_ref()?.horizon);
+    let history = entrants.iter().map(Entrant::history).max().unwrap_or(1);
+    let room = unseen.lengths().max().unwrap_or(0).saturating_sub(history) / 2;
+    let steps = entrants.iter().filter_map(horizon).max().unwrap_or(1).min(room).max(1);
+    let starts = Starts::spread(unseen, history, steps, start_count(unseen))?;
+    let scales = Scales::of(train).reaching(&unseen.extremes());
+    let error = |entrant: &Entrant| {
+        let errors =
+            entrant.with_dynamics(|model| ForecastErrors::measure(model, &starts, Start::Warm, &scales))?;
+        let logarithms = [1, 4, 16].map(|part| errors.rmse_std(starts.steps().div_ceil(part)).mean.ln());
+        let error = Spread::of(logarithms).mean.exp();
+        Ok(if error.is_nan() { f64::INFINITY } else { error })
+    };
+    entrants.iter().map(error).collect()
+}
 
 /// The errors of two models, in deviations, from the same starts.
 pub(super) struct Contest {
@@ -21,7 +50,7 @@ impl Contest {
         let horizon =
             |model| measure_horizon(model, train, validation).map(|calibration| calibration.horizon);
         let steps = (horizon(first)?.max(horizon(second)?) / 2).max(1);
-        let count = if validation.frame_len() > 16 { 16 } else { 128 };
+        let count = start_count(validation);
         let starts = Starts::spread(validation, first.history().max(second.history()), steps, count)?;
         let scales = Scales::of(train);
         let error = |model| {

@@ -29,8 +29,15 @@ impl<'a> ModelOutput<'a> {
 impl TrainingRun {
     /// Fails for an unknown model or a wrong setting, or if Jacobians are given to a model that would not use them.
     pub fn check(&self, registry: &Registry, has_jacobians: bool) -> Result<()> {
-        let model = registry.model(&self.learning.model)?.configured(&self.learning.settings)?;
-        if has_jacobians && !model.abilities.knows_equations(&model.settings) {
+        let uses_jacobians = if self.is_race(registry) {
+            self.race_plan(registry).map(|_| false)?
+        } else if self.seconds.is_some() {
+            return Err(Error::Setting("option `seconds` needs option `model = auto`".into()));
+        } else {
+            let model = registry.model(&self.learning.model)?.configured(&self.learning.settings)?;
+            model.abilities.knows_equations(&model.settings)
+        };
+        if has_jacobians && !uses_jacobians {
             return Err(Error::Setting(
                 "option `jacobians` needs option `model = node-jacobian`, or a `jacobian_weight` above 0"
                     .into(),
@@ -52,6 +59,10 @@ impl TrainingRun {
         }
         let (mut trained, history) = match &dataset.stream {
             None => self.run_loaded(registry, &dataset.loaded.data, Some(&dataset.loaded), context)?,
+            Some(_) if self.is_race(registry) => {
+                context.warn("the data is streamed, so the race and the winner see only its first block; raise option `memory` for more".into());
+                self.run(registry, &dataset.loaded.data, context)?
+            }
             Some(stream) => self.run_streamed(registry, stream, context)?,
         };
         trained.file.data_fingerprint = Some(dataset.fingerprint()?);

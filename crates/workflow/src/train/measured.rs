@@ -76,7 +76,7 @@ impl Alternation<'_> {
             return Ok((first, None));
         };
         let first = Round { outcome: first, judged };
-        let later = self.improve(&first)?;
+        let later = if self.choices.model.fit.fits_through_noise() { None } else { self.improve(&first)? };
         if !has_gaps {
             let is_better =
                 self.forecasts_better(later.as_ref().unwrap_or(&first), &*first.outcome.fitted.model);

@@ -5,10 +5,12 @@ mod calibration;
 mod checkpoints;
 mod choices;
 mod contest;
+mod deadline;
 mod earlier;
 mod files;
 mod linear;
 mod measured;
+mod race;
 mod replicas;
 mod run;
 mod spacing;
@@ -29,7 +31,7 @@ const FEWEST_STEPS: usize = 30;
 /// How to fit a model to one's own data.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Learning {
-    /// The registered name of its kind.
+    /// The registered name of its kind, or [`Self::AUTO`].
     pub model: String,
     /// Its settings. `delays`, `noise` and `ridge` are chosen from the data unless they are here.
     pub settings: Overrides,
@@ -53,17 +55,23 @@ pub struct TrainingRun {
     pub spacing: Option<usize>,
     /// Whether outliers and seams are learned like any other frames.
     pub keeps_outliers: bool,
+    /// The time that [`Learning::AUTO`] may take. By default it has no limit.
+    pub seconds: Option<f64>,
     /// See [`Self::from_model`].
     earlier: Option<ModelFile>,
 }
 
 impl From<Learning> for TrainingRun {
     fn from(learning: Learning) -> Self {
-        Self { learning, spacing: None, keeps_outliers: false, earlier: None }
+        Self { learning, spacing: None, keeps_outliers: false, seconds: None, earlier: None }
     }
 }
 
 impl Learning {
+    /// In the place of a model's name, it races the models that suit the data, and fits the winner. The settings are
+    /// then those of [`Comparing`](crate::Comparing).
+    pub const AUTO: &str = "auto";
+
     /// Fails unless a model can be learned from `data`.
     pub fn check_data(data: &Trajectories) -> Result<()> {
         data.check_finite()?;

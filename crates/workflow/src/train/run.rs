@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use pfnn_assimilate::{has_gaps, interpolated};
+use pfnn_assimilate::has_gaps;
 use pfnn_core::{Error, Result, Split, Trajectories, settings};
 use pfnn_io::Loaded;
 use pfnn_learn::{Ability, Adapter, Fitted, History, ModelFile, TrainingRange};
@@ -15,7 +15,7 @@ use super::{
     linear,
     measured::Alternation,
     replicas, spacing,
-    tuning::{self, Outcome},
+    tuning::{self, Outcome, filled_in},
     weaknesses,
 };
 use crate::{Matched, Registry, Trained};
@@ -73,6 +73,12 @@ impl TrainingRun {
         source: Option<&Loaded>,
         context: &Context,
     ) -> Result<(Trained, History)> {
+        if self.is_race(registry) {
+            let (mut trained, history) = self.run_race(registry, data, source, context)?;
+            // A time limit has given it a `Cancel` of its own.
+            trained.cancel = context.cancel().clone();
+            return Ok((trained, history));
+        }
         let mut choices = Choices::new(registry.model(&self.learning.model)?, &self.learning.settings)?;
         let fingerprint = data.fingerprint();
         let earlier = self.restore_earlier(registry, context)?;
@@ -96,6 +102,7 @@ impl TrainingRun {
             None if is_exact || choices.is_given(Ability::Delays) || choices.is_given(Ability::Transient) => {
                 1
             }
+            None if choices.model.fit.fits_through_noise() => 1,
             None => {
                 let split = Split::new(&filled, self.learning.validation)?;
                 let found = spacing::choose(&choices, &split, choices.transient_of(&split.train), context);
@@ -183,8 +190,8 @@ impl TrainingRun {
             }
             _ => {
                 let choices = &alternation.choices;
-                let mut first =
-                    tuning::fit(choices, self.earlier.as_ref(), filled, transient, context, true)?;
+                let data = if choices.model.fit.fits_through_noise() { record } else { filled };
+                let mut first = tuning::fit(choices, self.earlier.as_ref(), data, transient, context, true)?;
                 if self.earlier.is_none() {
                     weaknesses::of_history(&first.fitted.history, context);
                 }
@@ -216,10 +223,6 @@ impl TrainingRun {
         }
         Ok((trained, history))
     }
-}
-
-fn filled_in(record: &Trajectories) -> Result<Cow<'_, Trajectories>> {
-    if has_gaps(record) { interpolated(record).map(Cow::Owned) } else { Ok(Cow::Borrowed(record)) }
 }
 
 impl<'a> Prepared<'a> {

@@ -5,6 +5,7 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
+use pfnn_assimilate::{has_gaps, interpolated};
 use pfnn_core::{Result, Split, Start, Trajectories, settings::Overrides};
 use pfnn_learn::{Ability, Adapter, Candidate, Fitted, Model, ModelFile, NoiseSearch, Progress, Retraining};
 use pfnn_nn::Context;
@@ -30,6 +31,11 @@ fn short_term_error(model: &dyn Model, validation: &Trajectories) -> Result<f64>
 pub(super) struct Outcome {
     pub fitted: Fitted,
     pub warnings: Vec<String>,
+}
+
+/// `record` with any gaps interpolated.
+pub(super) fn filled_in(record: &Trajectories) -> Result<Cow<'_, Trajectories>> {
+    if has_gaps(record) { interpolated(record).map(Cow::Owned) } else { Ok(Cow::Borrowed(record)) }
 }
 
 /// `split` as a model with this `spacing` sees it.
@@ -79,7 +85,7 @@ pub(super) fn fit(
     if let Some(setting) = choices.open_setting(Ability::Noise) {
         fitted = tuning.choose_noise(fitted, setting, choices.number(Ability::Noise).unwrap_or(0.0))?;
     }
-    fitted.model = Adapter::fitted(fitted.model, &split.train, choices.spacing)?;
+    fitted.model = Adapter::fitted(fitted.model, &*filled_in(&split.train)?, choices.spacing)?;
     let warnings = std::mem::take(&mut *warnings.lock().unwrap_or_else(PoisonError::into_inner));
     Ok(Outcome { fitted, warnings })
 }
