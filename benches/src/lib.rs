@@ -1,6 +1,7 @@
 //! The work that is timed, by criterion and by `cargo xtask bench`. The scripts in `peers/` do the same
 //! work under the same names.
 
+mod equations;
 mod filters;
 mod networks;
 mod solvers;
@@ -51,6 +52,7 @@ pub fn workloads() -> Vec<Workload> {
         surrogates::workloads(),
         statistics::workloads(),
         filters::workloads(),
+        equations::workloads(),
     ]
     .into_iter()
     .flatten()

@@ -7,9 +7,9 @@ use pfnn_systems::{Kolmogorov, KuramotoSivashinsky, Lorenz63, Lorenz96};
 
 use crate::{Run, Workload, timed};
 
-const MEMBERS: usize = 32;
+pub(crate) const MEMBERS: usize = 32;
 
-fn advancing(dynamics: Box<dyn Dynamics>, start: States, frames: usize) -> Result<Run> {
+pub(crate) fn advancing(dynamics: Box<dyn Dynamics>, start: States, frames: usize) -> Result<Run> {
     timed(frames, move || dynamics.advance(&mut start.clone(), frames, None))
 }
 

@@ -2,6 +2,7 @@
 
 mod bench;
 mod devices;
+mod dysts;
 mod gpu;
 mod peer;
 mod results;
@@ -26,7 +27,15 @@ enum Task {
     },
     Results(results::WriteResults),
     Bench(bench::Bench),
+    /// Score a model on a public set of systems
+    #[command(subcommand)]
+    Benchmark(Benchmark),
     CompareDevices(devices::CompareDevices),
+}
+
+#[derive(clap::Subcommand)]
+enum Benchmark {
+    Dysts(dysts::Dysts),
 }
 
 fn repository() -> &'static Path {
@@ -45,6 +54,7 @@ fn main() -> anyhow::Result<ExitCode> {
         }
         Task::Results(results) => results.run().map(|()| ExitCode::SUCCESS),
         Task::Bench(bench) => bench.run().map(|()| ExitCode::SUCCESS),
+        Task::Benchmark(Benchmark::Dysts(dysts)) => dysts.run().map(|()| ExitCode::SUCCESS),
         Task::CompareDevices(comparison) => comparison.run().map(|()| ExitCode::SUCCESS),
     }
 }

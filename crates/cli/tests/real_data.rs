@@ -8,7 +8,8 @@ mod common;
 use std::path::PathBuf;
 
 use common::Session;
-use pfnn_io::{ReadOptions, read, write};
+use pfnn_core::Trajectories;
+use pfnn_io::{Arrangement, ReadOptions, read, write};
 use serde_json::json;
 
 fn path(name: &str) -> PathBuf {
@@ -87,4 +88,49 @@ fn each_file_is_read_without_flags() {
             .contains("from 17 to 664; set --resample")
     );
     assert!(session.json("inspect ice.csv --resample")["problem"].is_null());
+}
+
+#[test]
+#[ignore = "needs PFNN_REAL_DATA"]
+fn el_nino_is_forecast_about_as_well_as_by_a_linear_model() {
+    const MONTHS_TO_2010: usize = 384;
+    const HISTORY: usize = 200;
+    let loaded = read(&path("XRO_indices_oras5.nc"), &ReadOptions::default()).unwrap();
+    let (session, data) = (Session::new(), &loaded.data);
+    write(&session.path("past.h5"), &data.select(|_, _| 0..MONTHS_TO_2010), &loaded.arrangement).unwrap();
+    let firsts = MONTHS_TO_2010..=data.total_frames() - 12;
+    let histories = firsts.clone().map(|first| data.window(0, first - HISTORY..first).to_vec());
+    let histories = Trajectories::new(data.layout().clone(), histories.collect(), data.dt).unwrap();
+    write(&session.path("starts.h5"), &histories, &Arrangement::standard(&histories)).unwrap();
+    let nino = data.layout().variables.iter().position(|name| name == "Nino34").unwrap();
+    let errors = |flags: &str| {
+        session.json(&format!("train past.h5 --out model --force {flags}"));
+        session.json("forecast model starts.h5 --steps 12 --out next.h5 --force");
+        let forecasts = read(&session.path("next.h5"), &ReadOptions::default()).unwrap().data;
+        [1, 6, 12].map(|lead| {
+            let square = |(index, first): (usize, usize)| {
+                (forecasts.window(index, lead - 1..lead)[nino]
+                    - data.window(0, first + lead - 1..first + lead)[nino])
+                    .powi(2)
+            };
+            pfnn_stats::Spread::of(firsts.clone().enumerate().map(square)).mean.sqrt()
+        })
+    };
+    let (own, linear) = (errors(""), errors("--model dmd"));
+    println!("Niño 3.4 after 1, 6 and 12 months: {own:.3?} °C; linear {linear:.3?}");
+    // Both hold a linear law, and 14 years cannot tell them apart within this.
+    assert!(own.iter().zip(linear).all(|(own, linear)| *own < 1.05 * linear));
+}
+
+#[test]
+#[ignore = "needs PFNN_REAL_DATA"]
+fn the_pde_of_another_solvers_data_is_found() {
+    let session = Session::new();
+    std::fs::copy(path("kuramoto_sivishinky.mat"), session.path("ks.mat")).unwrap();
+    let length = 32.0 * std::f64::consts::PI;
+    let found = session.json(&format!("train ks.mat --model equations --length {length} --out model"));
+    let terms = found["equations"]["uu"].as_object().unwrap();
+    println!("kuramoto_sivishinky.mat: {terms:?}");
+    assert!(terms.keys().eq(["uu*uu_x", "uu_xx", "uu_xxxx"]), "{found}");
+    assert!(terms.values().all(|coefficient| (coefficient.as_f64().unwrap() + 1.0).abs() < 0.01));
 }

@@ -188,6 +188,7 @@ fn every_profile_and_study_is_valid() {
             Some("transport"),
             Some("stability"),
             Some("measured"),
+            Some("equations"),
         ] {
             let request =
                 Request { profile: profile.into(), study: study.map(Into::into), ..Request::default() };

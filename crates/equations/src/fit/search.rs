@@ -1,6 +1,6 @@
 //! Trying forms and libraries in turn, until a sparse law explains the record.
 
-use pfnn_assimilate::interpolated;
+use pfnn_assimilate::{interpolated, roughness};
 use pfnn_core::{Error, Result, Split, Trajectories};
 use pfnn_learn::{EstimatorContext, ModelInfo, Progress};
 
@@ -32,6 +32,8 @@ const FINAL_SUBSTEPS: usize = 256;
 const MOST_GROWTH: f64 = 1.2;
 /// A residual above this, in deviations, is too large to tell a law by.
 const MOST_NOISE: f64 = 0.5;
+/// What a grid or a solver does not resolve can leave so much, though it is smooth.
+const UNRESOLVED: f64 = 0.01;
 /// A larger library must lower the residual on the validation data to this share.
 const WORTHWHILE: f64 = 0.98;
 
@@ -216,10 +218,20 @@ impl<'a> Search<'a> {
         if short.residual < CLEAN {
             return Ok(Trial { explains: true, ..short });
         }
-        if short.residual > MOST_NOISE || !self.lengthen(&mut shooting, true)? {
+        if short.residual > self.most_noise(sample) || !self.lengthen(&mut shooting, true)? {
             return Ok(short);
         }
         Ok(Trial { law: shooting.law, explains: true, ..short })
+    }
+
+    /// The largest residual that can be the noise of `sample`. Noise is rough, so a smooth record has none to speak of.
+    fn most_noise(&self, sample: &Sample) -> f64 {
+        let outputs = self.info.layout.outputs_and_inputs().0.len();
+        let shares = roughness(&sample.record).into_iter().zip(&self.info.scale).take(outputs);
+        let square =
+            shares.map(|(rough, deviation)| (rough / deviation).powi(2)).sum::<f64>() / outputs as f64;
+        // Too many gaps leave the roughness unknown.
+        (MOST_GROWTH * square.sqrt() + UNRESOLVED).min(MOST_NOISE)
     }
 
     /// Fits `law` to the shortest pieces of `sample`.

@@ -6,31 +6,39 @@ use pfnn_stats::{ForecastErrors, Scales, Spread, Starts};
 
 use crate::scoring::Entrant;
 
+/// Errors far below this, in deviations, are as good as each other.
+const NEGLIGIBLE: f64 = 0.02;
+
 fn start_count(data: &Trajectories) -> usize {
     if data.frame_len() > 16 { 16 } else { 128 }
 }
 
 /// The error of each entrant on `unseen` data, in deviations, from the same starts. It is the geometric mean of those
-/// over the longest of their horizons, and over a quarter and a sixteenth of that.
+/// over the longest of their horizons, and over a quarter and a sixteenth of that. Also returns that horizon.
 pub(super) fn errors_over_leads(
     entrants: &[Entrant],
     train: &Trajectories,
     unseen: &Trajectories,
-) -> Result<Vec<f64>> {
-    let horizon = |entrant: &Entrant| Some(entrant.trained?.file.calibration.as_ref()?.horizon);
+) -> Result<(Vec<f64>, usize)> {
+    let mut horizon = 1;
+    for entrant in entrants {
+        horizon = horizon.max(entrant.with_dynamics(|model| measure_horizon(model, train, unseen))?.horizon);
+    }
     let history = entrants.iter().map(Entrant::history).max().unwrap_or(1);
     let room = unseen.lengths().max().unwrap_or(0).saturating_sub(history) / 2;
-    let steps = entrants.iter().filter_map(horizon).max().unwrap_or(1).min(room).max(1);
+    let steps = horizon.min(room).max(1);
     let starts = Starts::spread(unseen, history, steps, start_count(unseen))?;
     let scales = Scales::of(train).reaching(&unseen.extremes());
     let error = |entrant: &Entrant| {
         let errors =
             entrant.with_dynamics(|model| ForecastErrors::measure(model, &starts, Start::Warm, &scales))?;
-        let logarithms = [1, 4, 16].map(|part| errors.rmse_std(starts.steps().div_ceil(part)).mean.ln());
-        let error = Spread::of(logarithms).mean.exp();
+        let logarithms = [1, 4, 16]
+            .map(|part| errors.rmse_std(starts.steps().div_ceil(part)).mean)
+            .map(|error| (error + NEGLIGIBLE).ln());
+        let error = Spread::of(logarithms).mean.exp() - NEGLIGIBLE;
         Ok(if error.is_nan() { f64::INFINITY } else { error })
     };
-    entrants.iter().map(error).collect()
+    Ok((entrants.iter().map(error).collect::<Result<_>>()?, starts.steps()))
 }
 
 /// The errors of two models, in deviations, from the same starts.

@@ -43,3 +43,28 @@ pub(super) fn until<T>(
         other => other.map(Some),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use pfnn_core::Seed;
+
+    use super::*;
+
+    fn endless(context: &Context) -> Result<()> {
+        loop {
+            context.cancel().check()?;
+            std::thread::yield_now();
+        }
+    }
+
+    #[test]
+    fn endless_work_ends_at_the_deadline_or_when_the_caller_cancels() {
+        let context = Context::quiet(Seed(0));
+        let [soon, late] = [GLANCE, Duration::from_secs(3600)].map(|time| Some(Instant::now() + time));
+        assert_eq!(until(late, &context, |_| Ok(7)), Ok(Some(7)));
+        assert_eq!(until(soon, &context, endless), Ok(None));
+        assert!(!context.cancel().is_requested());
+        context.cancel().request();
+        assert_eq!(until(late, &context, endless), Err(Error::Cancelled));
+    }
+}

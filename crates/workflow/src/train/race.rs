@@ -3,22 +3,33 @@
 use std::time::{Duration, Instant};
 
 use pfnn_assimilate::interpolated;
-use pfnn_core::{Error, Result, Split, Trajectories, settings};
+use pfnn_core::{
+    Error, Result, Split, Start, Trajectories,
+    settings::{self, Overrides},
+};
 use pfnn_io::Loaded;
-use pfnn_learn::{Ability, History, Progress};
+use pfnn_learn::{Ability, Adapter, History, Progress};
 use pfnn_nn::Context;
 use pfnn_results::significant;
+use pfnn_stats::{autocorrelation, settling_time};
 
 use super::{Learning, TrainingRun, contest::errors_over_leads, deadline::until};
 use crate::{Comparing, Registry, Trained, compare::long_term_fault_of, scoring::Entrant};
 
 /// The cheap ones come first. One that does not suit the data refuses it at once.
-const MODELS: [&str; 6] = ["equations", "dmd", "nvar", "esn", "pfnn-plus", "lstm"];
+const MODELS: [&str; 5] = ["equations", "dmd", "nvar", "esn", "pfnn-plus"];
 const HELD_OUT: f64 = 0.2;
 /// The steps of a network's first try.
 const TRIAL_STEPS: usize = 1000;
-/// The best network trains in full if the error of its first try is within this factor of the least.
+/// A network trains in full if the error of its first try is within this factor of the least.
 const PROMISING: f64 = 3.0;
+/// That takes so many steps for each frame and site, up to its usual number, so a short record takes few.
+const STEPS_PER_FRAME: usize = 3;
+/// A network with a long memory sees so many values, and takes so many steps in the correlation time.
+const WINDOW_VALUES: usize = 12;
+const STEPS_PER_CORRELATION: usize = 4;
+/// With room for only so many whole forecasts, another model must halve the error of the default one.
+const FEW_FORECASTS: f64 = 3.0;
 /// The error of a model whose long roll-outs fail the verdict counts as larger by this factor.
 const UNSOUND: f64 = 1.1;
 /// The share of the time limit that the race may take. The rest is for the fit to all the data.
@@ -26,13 +37,15 @@ const RACING_SHARE: f64 = 0.6;
 
 /// A model that was fitted to the first part of the data.
 struct Runner {
-    learning: Learning,
+    training: TrainingRun,
     trained: Trained,
     history: History,
     /// Due if it is the model that the user gets.
     warnings: Vec<String>,
     /// On the held-out part, in deviations.
     error: f64,
+    /// That error as it counts in the ranking.
+    rating: f64,
 }
 
 struct Race<'a> {
@@ -41,7 +54,8 @@ struct Race<'a> {
     context: &'a Context<'a>,
     /// The first part of the data, as it was measured.
     past: Trajectories,
-    /// That and the held-out part, with any gaps interpolated.
+    /// All the data with any gaps interpolated, and its two parts.
+    filled: Trajectories,
     split: Split,
     deadline: Option<Instant>,
     /// From the best.
@@ -84,6 +98,7 @@ impl TrainingRun {
             registry,
             context,
             past,
+            filled,
             split,
             deadline: after(RACING_SHARE),
             runners: Vec::new(),
@@ -91,8 +106,9 @@ impl TrainingRun {
         race.run_all(plan)?;
         let winner = race.winner()?;
 
-        let training = Self { learning: winner.learning, seconds: None, ..self.clone() };
-        match until(after(1.0), context, |context| training.run_loaded(registry, data, source, context))? {
+        match until(after(1.0), context, |context| {
+            winner.training.run_loaded(registry, data, source, context)
+        })? {
             Some(fit) => Ok(fit),
             None => {
                 context.warn("the time ran out, so the model has not seen the last fifth of the data; raise option `seconds`".into());
@@ -105,36 +121,74 @@ impl TrainingRun {
 
 impl Race<'_> {
     fn run_all(&mut self, plan: Vec<Learning>) -> Result<()> {
-        // A short record is learned in few steps.
-        let enough_steps = (self.past.total_frames() * self.past.layout().sites() * 3 / 2).max(TRIAL_STEPS);
-        let mut in_full = Vec::new();
-        for mut learning in plan {
-            let model = self.registry.model(&learning.model)?.configured(&learning.settings)?;
-            let open =
-                model.abilities.setting(Ability::Steps).filter(|&name| !learning.settings.contains_key(name));
-            if let Some((setting, usual)) = open.zip(model.abilities.count(Ability::Steps, &model.settings)) {
-                if enough_steps >= 2 * TRIAL_STEPS {
-                    learning.settings.insert(setting.into(), usual.min(enough_steps).into());
-                    in_full.push(learning.clone());
-                }
-                learning.settings.insert(setting.into(), TRIAL_STEPS.into());
-            }
-            self.enter(learning)?;
+        for learning in plan {
+            let usual = TrainingRun { learning, seconds: None, ..self.run.clone() };
+            let training = match self.with_steps(&usual, TRIAL_STEPS)? {
+                Some(trial) => self.with_long_memory(&trial).unwrap_or(trial),
+                None => usual,
+            };
+            self.enter(training)?;
             if self.runners.first().is_some_and(|runner| runner.has_law()) {
                 return Ok(());
             }
         }
-        let Some(least) = self.runners.first().map(|runner| runner.error) else { return Ok(()) };
-        let promising = self.runners.iter().filter(|runner| runner.error <= PROMISING * least);
-        let mut networks =
-            promising.filter_map(|runner| in_full.iter().find(|full| full.model == runner.learning.model));
-        networks.next().cloned().map_or(Ok(()), |learning| self.enter(learning))
+        let least = self.runners.first().map_or(0.0, |runner| runner.rating);
+        let steps = STEPS_PER_FRAME * self.past.total_frames() * self.past.layout().sites();
+        for runner in self.runners.iter().filter(|runner| runner.rating <= PROMISING * least) {
+            if let Some(in_full) =
+                self.with_steps(&runner.training, steps)?.filter(|_| steps >= 2 * TRIAL_STEPS)
+            {
+                return self.enter(in_full);
+            }
+        }
+        Ok(())
+    }
+
+    /// `training` for so many `steps`, or its model's usual number if that is less. `None` unless it is that of a network
+    /// whose steps the user has left open.
+    fn with_steps(&self, training: &TrainingRun, steps: usize) -> Result<Option<TrainingRun>> {
+        let name = &training.learning.model;
+        let model = self.registry.model(name)?.configured(&Overrides::new())?;
+        let open = model.abilities.setting(Ability::Steps).filter(|setting| !self.is_given(name, setting));
+        Ok(open.zip(model.abilities.count(Ability::Steps, &model.settings)).map(|(setting, usual)| {
+            let mut training = training.clone();
+            training.learning.settings.insert(setting.into(), steps.min(usual).into());
+            training
+        }))
+    }
+
+    fn is_given(&self, model: &str, setting: &str) -> bool {
+        let settings = &self.run.learning.settings;
+        settings.contains_key(setting) || settings.get(model).is_some_and(|own| own.get(setting).is_some())
+    }
+
+    /// `training` with longer steps and a window of several correlation times, if the data is a finely sampled table.
+    /// A short record has too few analogues to show that it needs such a window.
+    fn with_long_memory(&self, training: &TrainingRun) -> Option<TrainingRun> {
+        let data = &self.split.train;
+        let delays_setting = Ability::Delays.usual_setting();
+        let is_open = training.spacing.is_none() && !self.is_given(&training.learning.model, delays_setting);
+        let delays = WINDOW_VALUES / data.frame_len();
+        if !is_open || delays < 2 {
+            return None;
+        }
+        // The window must leave room for forecasts in the validation data.
+        let longest =
+            data.lengths().max()?.min((data.total_frames() as f64 * training.learning.validation) as usize);
+        let widest = (2 * longest / 3 / delays).min(Adapter::WIDEST);
+        let correlations = autocorrelation(&data.without_inputs(), STEPS_PER_CORRELATION * widest);
+        let correlation_time = correlations.iter().take_while(|&&value| value > (-1f64).exp()).count();
+        let spacing = correlation_time / STEPS_PER_CORRELATION;
+        (spacing > 1).then(|| {
+            let mut training = TrainingRun { spacing: Some(spacing), ..training.clone() };
+            training.learning.settings.insert(delays_setting.into(), delays.into());
+            training
+        })
     }
 
     /// Fits one model, and ranks it among the others. One that fails, or runs out of time, drops out.
-    fn enter(&mut self, learning: Learning) -> Result<()> {
-        let name = learning.model.clone();
-        let training = TrainingRun { learning, seconds: None, ..self.run.clone() };
+    fn enter(&mut self, training: TrainingRun) -> Result<()> {
+        let label = label(&training);
         let warnings = std::sync::Mutex::new(Vec::new());
         let progress = &|progress| match progress {
             Progress::Warning(warning) => {
@@ -153,11 +207,12 @@ impl Race<'_> {
             Ok(Some((trained, history))) => {
                 let warnings = warnings.into_inner().unwrap_or_default();
                 self.runners.push(Runner {
-                    learning: training.learning,
+                    training,
                     trained,
                     history,
                     warnings,
                     error: f64::NAN,
+                    rating: f64::NAN,
                 });
                 match self.rank() {
                     Ok(error) => format!("has an error of {} deviations", significant(error, 3)),
@@ -169,12 +224,18 @@ impl Race<'_> {
                 }
             }
         };
-        self.context.note(format!("`{name}` {outcome}"));
+        self.context.note(format!("{label} {outcome}"));
         Ok(())
     }
 
+    /// The held-out part. If it goes on from the first, it begins with the frames that the forecasts start from.
     fn held_out(&self) -> Trajectories {
-        self.split.settled_validation(pfnn_stats::settling_time(&self.split.train))
+        let Split { train, validation_start, .. } = &self.split;
+        if *validation_start == Start::Cold {
+            return self.split.settled_validation(settling_time(train));
+        }
+        let history = self.runners.iter().map(|runner| runner.trained.model.history()).max().unwrap_or(1);
+        self.filled.split_at(train.total_frames().saturating_sub(history)).1
     }
 
     /// Scores all runners from the same starts, and sorts them. Returns the error of the newest.
@@ -182,9 +243,15 @@ impl Race<'_> {
         let held_out = self.held_out();
         let entrants =
             Vec::from_iter(self.runners.iter().map(|runner| Entrant::new(&runner.trained, &held_out)));
-        let errors = errors_over_leads(&entrants, &self.split.train, &held_out)?;
+        let (errors, steps) = errors_over_leads(&entrants, &self.split.train, &held_out)?;
         self.runners.iter_mut().zip(&errors).for_each(|(runner, &error)| runner.error = error);
-        self.runners.sort_by(|a, b| a.error.total_cmp(&b.error));
+        // The best of a few forecasts is mostly luck, so there the default model keeps its place unless it is far behind.
+        let margin = 1.0 + (FEW_FORECASTS * steps as f64 / held_out.total_frames() as f64).powi(2);
+        for runner in &mut self.runners {
+            let is_default = runner.training.learning.model == Learning::default().model;
+            runner.rating = if is_default { runner.error / margin } else { runner.error };
+        }
+        self.runners.sort_by(|a, b| a.rating.total_cmp(&b.rating));
         Ok(errors[errors.len() - 1])
     }
 
@@ -203,7 +270,7 @@ impl Race<'_> {
             self.soundest()?
         };
         let winner = self.runners.swap_remove(index);
-        self.context.note(format!("chose `{}`: {reason}", winner.learning.model));
+        self.context.note(format!("chose {}: {reason}", label(&winner.training)));
         Ok(winner)
     }
 
@@ -211,7 +278,10 @@ impl Race<'_> {
     fn soundest(&self) -> Result<(usize, String)> {
         let held_out = self.held_out();
         let first = &self.runners[0];
-        let most_accurate = "it has the least error on the held-out data";
+        let most_accurate = match self.runners.iter().all(|runner| runner.error >= first.error) {
+            true => "it has the least error on the held-out data",
+            false => "too little is held out to show that another model beats it",
+        };
         let fault_of = |runner: &Runner| {
             let judge = |context: &Context| long_term_fault_of(&runner.trained, &held_out, context);
             match until(self.deadline, self.context, judge) {
@@ -225,8 +295,8 @@ impl Race<'_> {
             Some(Some(fault)) => fault,
         };
         for (index, runner) in self.runners.iter().enumerate().skip(1) {
-            if runner.error <= UNSOUND * first.error && fault_of(runner)? == Some(None) {
-                let rival = &first.learning.model;
+            if runner.rating <= UNSOUND * first.rating && fault_of(runner)? == Some(None) {
+                let rival = &first.training.learning.model;
                 return Ok((
                     index,
                     format!("it is nearly as accurate as `{rival}`, whose long roll-outs {fault}"),
@@ -241,4 +311,12 @@ impl Runner {
     fn has_law(&self) -> bool {
         self.trained.law().is_some_and(|law| law.doubt.is_none())
     }
+}
+
+/// The model's name, with what sets this run of it apart.
+fn label(training: &TrainingRun) -> String {
+    let steps = training.learning.settings.get(Ability::Steps.usual_setting());
+    let steps = steps.map_or(String::new(), |steps| format!(" after {steps} steps"));
+    let spacing = training.spacing.map_or(String::new(), |spacing| format!(" with a spacing of {spacing}"));
+    format!("`{}`{spacing}{steps}", training.learning.model)
 }
