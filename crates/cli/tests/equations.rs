@@ -9,7 +9,7 @@ use pfnn_io::read_array;
 const ROSSLER: &str = r#"
 dt = 0.25
 [parameters]
-c = 5.7
+c = 5
 [equations]
 x = "-y - z"
 y = "x + 0.2*y"
@@ -25,7 +25,7 @@ fn with_rossler() -> Session {
 #[test]
 fn a_file_is_a_system_whose_law_is_found_again_and_saved() {
     let session = with_rossler();
-    session.json("simulate spiral.toml --set c=6 --trajectories 1 --steps 2000 --out clean.npy");
+    session.json("simulate spiral.toml --set c=5.7 --trajectories 1 --steps 2000 --out clean.npy");
     let mut random = Seed(0).random();
     let mut cell = |value: &f64| {
         if random.below(10) == 0 { "NaN".into() } else { (value + 0.2 * random.normal()).to_string() }
@@ -41,15 +41,15 @@ fn a_file_is_a_system_whose_law_is_found_again_and_saved() {
     assert!((trained["measurement_noise"][0].as_f64().unwrap() - 0.2).abs() < 0.02, "{trained}");
     let found = session.json("inspect model --out found.toml");
     let z = found["equations"]["z"].as_object().unwrap();
-    assert!(z.keys().eq(["1", "x*z", "z"]) && (z["z"].as_f64().unwrap() + 6.0).abs() < 0.06, "{found}");
+    assert!(z.keys().eq(["1", "x*z", "z"]) && (z["z"].as_f64().unwrap() + 5.7).abs() < 0.06, "{found}");
     assert!(found["standard_errors"]["z"]["z"].as_f64() < Some(0.06));
     let (_, text, _) = session.run("inspect model");
     assert!(text.contains("dz/dt = ") && text.contains("The time is in seconds"), "{text}");
 
     let exponent =
         |subject: &str| session.json(&format!("lyapunov {subject}"))["exponents"][0].as_f64().unwrap();
-    let truth = exponent("rossler --set c=6");
-    for subject in ["spiral.toml --set c=6", "found.toml", "model"] {
+    let truth = exponent("rossler --set c=5.7");
+    for subject in ["spiral.toml --set c=5.7", "found.toml", "model"] {
         assert!((exponent(subject) / truth - 1.0).abs() < 0.25, "{subject}");
     }
     session.json("forecast model record.csv --steps 20 --members 30 --out next.csv");
@@ -60,7 +60,9 @@ fn a_file_is_a_system_whose_law_is_found_again_and_saved() {
 fn data_remembers_a_files_system_when_the_file_is_gone() {
     let session = with_rossler();
     for (name, seed) in [("train", 0), ("test", 1)] {
-        session.json(&format!("simulate spiral.toml --trajectories 4 --seed {seed} --out {name}.h5"));
+        session.json(&format!(
+            "simulate spiral.toml --set c=5.7 --trajectories 4 --seed {seed} --out {name}.h5"
+        ));
     }
     let run = session.run("reproduce --profile smoke --systems spiral.toml --models dmd --out runs");
     assert!(run.0 == 0 && run.1.contains("spiral"), "{run:?}");
@@ -74,7 +76,7 @@ fn data_remembers_a_files_system_when_the_file_is_gone() {
 #[test]
 fn an_approximation_is_not_shown_as_a_law() {
     let session = with_rossler();
-    session.json("simulate spiral.toml --trajectories 1 --out all.csv");
+    session.json("simulate spiral.toml --set c=5.7 --trajectories 1 --out all.csv");
     let (status, output, notes) = session.run("train all.csv --columns x --model equations --out model");
     assert!(
         status == 0 && notes.contains("no sparse law fits") && !output.contains("dx/dt"),
@@ -109,7 +111,7 @@ fn every_released_model_is_described() {
 #[test]
 fn the_race_stops_at_a_law_and_otherwise_takes_the_best_forecaster() {
     let session = with_rossler();
-    session.json("simulate spiral.toml --trajectories 1 --steps 3000 --out all.csv");
+    session.json("simulate spiral.toml --set c=5.7 --trajectories 1 --steps 3000 --out all.csv");
     let (status, output, notes) = session.run("train all.csv --model auto --out law");
     assert!(status == 0 && output.contains("dx/dt = -y - z"), "{output}{notes}");
     assert!(notes.contains("chose `equations`") && !notes.contains("`dmd`"), "{notes}");

@@ -100,7 +100,8 @@ fn noise_and_gaps_leave_the_true_terms_with_honest_errors() {
     for (seed, (noise, missing)) in [(0.05, 0.0), (0.2, 0.0), (0.05, 0.3), (0.1, 0.1)].into_iter().enumerate()
     {
         let model = find(&measured(&orbits(&lorenz, 1, 10_000, seed as u64), noise, missing));
-        errors.extend(assert_law(&model, LORENZ, 0.03));
+        // At 20% noise, the standard error of the weakest term is itself 3%.
+        errors.extend(assert_law(&model, LORENZ, if noise < 0.2 { 0.03 } else { 0.1 }));
         assert!((model.law().residual / noise - 1.0).abs() < 0.1);
     }
     let rms = (errors.iter().map(|error| error * error).sum::<f64>() / errors.len() as f64).sqrt();

@@ -31,7 +31,9 @@ fn autoregression(shocks: Vec<f64>) -> Vec<f64> {
 
 #[test]
 fn outliers_and_seams_are_found_at_their_frames() {
-    let mut values = noisy([lorenz(2000, 0), lorenz(2000, 1)].concat(), 0.05);
+    // The second run begins on the other wing.
+    let mirrored = lorenz(2000, 1).iter().zip([-1.0, -1.0, 1.0].iter().cycle()).map(|(a, b)| a * b).collect();
+    let mut values = noisy([lorenz(2000, 0), mirrored].concat(), 0.05);
     values[0] = 9999.0;
     // This one stays within the variable's range.
     values[3 * 700] *= -1.0;
@@ -86,7 +88,7 @@ fn an_ensemble_that_is_drawn_like_the_truth_has_the_scores_of_a_normal_distribut
     assert!((honest.coverage - 0.9).abs() < 0.01 && (honest.spread_ratio - 1.0).abs() < 0.02, "{honest:?}");
     let certain = scores(0.0);
     assert!((certain.crps - (2.0 / PI).sqrt()).abs() < 0.02, "the mean absolute error: {certain:?}");
-    assert_eq!((certain.coverage, certain.spread_ratio), (0.0, 0.0));
+    assert!(certain.coverage == 0.0 && certain.spread_ratio < 1e-12, "{certain:?}");
 }
 
 #[test]

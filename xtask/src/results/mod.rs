@@ -23,13 +23,14 @@ pub struct WriteResults {
 /// A block's name, the folder that it is made from, and how.
 type Block = (&'static str, &'static str, fn(&Results) -> String);
 
-const BLOCKS: [Block; 17] = [
+const BLOCKS: [Block; 18] = [
     ("verdicts", "standard", tables::verdicts),
     ("jacobian", "standard-jacobian", studies::jacobian),
     ("transport", "standard-transport", studies::transport),
     ("stability", "standard-stability", studies::stability),
     ("measured", "standard-measured", studies::measured),
     ("measured-headline", "standard-measured", studies::measured_headline),
+    ("equations", "standard-equations", studies::equations),
     ("headline", "standard", headline),
     ("matrix", "standard", tables::matrix),
     ("claims", "standard", claims::comparisons),

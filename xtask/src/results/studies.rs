@@ -1,4 +1,4 @@
-//! The tables of the ergodic studies, and of that of measured data.
+//! The tables of the ergodic studies, and of those of measured data and of equations.
 
 use pfnn_results::{Results, Row, Table, significant};
 
@@ -79,4 +79,9 @@ pub fn measured_headline(results: &Results) -> String {
         ("Noise that `denoise` leaves", "noise_left"),
     ];
     by_case(results, &metrics, |row, name| format!("{:.2}", row.metric(name).mean))
+}
+
+pub fn equations(results: &Results) -> String {
+    let metrics = ["parameters", "nrmse_10", "valid_time", "valid_capped", "bounded_fraction", "train_cpu_seconds"];
+    by_line(results, &metrics, |row| !row.is_reference(), Row::entry)
 }

@@ -28,8 +28,10 @@ const MORE_FOR_WIDE_FRAMES: usize = 8;
 const LONGEST_TURNOVER: usize = 256;
 const SEARCH_SUBSTEPS: usize = 16;
 const FINAL_SUBSTEPS: usize = 256;
-/// The residual of a true law is the noise, however long the pieces are. It may grow by this factor by chance.
+/// The residual of a true law is the noise, however long the pieces are. It may grow by this factor by chance, and by less
+/// in the large sample of the final fit.
 const MOST_GROWTH: f64 = 1.2;
+const MOST_FINAL_GROWTH: f64 = 1.05;
 /// A residual above this, in deviations, is too large to tell a law by.
 const MOST_NOISE: f64 = 0.5;
 /// What a grid or a solver does not resolve can leave so much, though it is smooth.
@@ -292,10 +294,16 @@ impl<'a> Search<'a> {
 
     /// Fits the `best` law to more of the data. One that seems to be true may then take terms from all `libraries`.
     fn finish(&self, mut best: Trial, libraries: &[Library]) -> Result<Law> {
-        let sample = self.sample(&self.data.train, FINAL_VALUES)?;
+        // Still longer pieces tell the coefficients of a noisy record better, if the starts can be fitted.
+        let is_noisy = best.explains && best.residual >= CLEAN;
+        let longer = 2 * self.lengths[self.lengths.len() - 1];
+        let has_room = self.data.train.lengths().any(|len| len >= 8 * longer);
+        let tries_longer = is_noisy && has_room && self.info.layout.frame_len() <= MOST_FREE_VALUES;
+        let sample =
+            self.sample_for(&self.data.train, if tries_longer { longer } else { longer / 2 }, FINAL_VALUES)?;
         let seems_true = best.doubt().is_none();
         let mut shooting = self.start(best.law.clone(), &sample, SEARCH_SUBSTEPS)?;
-        if best.explains && best.residual >= CLEAN {
+        if is_noisy {
             shooting.refilter()?;
             self.lengthen(&mut shooting, false)?;
         }
@@ -307,6 +315,14 @@ impl<'a> Search<'a> {
             if let Some(law) = self.with_fewer_steps(&shooting.law, shooting.residual())? {
                 shooting = Shooting::new(law, &sample, self.lengths[0], &self.context.cancel)?;
                 shooting.fit()?;
+            }
+        }
+        if tries_longer {
+            let mut lengthened = shooting.clone();
+            lengthened.recut(longer)?;
+            lengthened.fit()?;
+            if lengthened.residual() < MOST_FINAL_GROWTH * shooting.residual() {
+                shooting = lengthened;
             }
         }
         best.law = shooting.law.clone();

@@ -20,10 +20,13 @@ const MOST_ITERATIONS: usize = 12;
 /// An iteration that lowers the cost by less than this share is the last.
 const LEAST_GAIN: f64 = 1e-3;
 const DAMPINGS: [f64; 6] = [1e-12, 1e-8, 1e-5, 1e-3, 1e-1, 10.0];
+/// The shares of its step that a start tries.
+const START_SHARES: [f64; 3] = [1.0, 0.3, 0.05];
 const MOST_SELECTIONS: usize = 4;
 /// The solver's own error may be this share of the residual.
 const SOLVER_SHARE: f64 = 0.02;
 
+#[derive(Clone)]
 pub(super) struct Shooting<'a> {
     pub law: Candidate,
     pieces: Pieces<'a>,
@@ -143,7 +146,7 @@ impl<'a> Shooting<'a> {
         Ok(())
     }
 
-    /// The law after a `change` of its coefficients at `places`, and its orbits. Each start follows if that helps.
+    /// The law after a `change` of its coefficients at `places`, and its orbits. Each start follows as far as that helps.
     fn moved(
         &self,
         slopes: &Slopes,
@@ -153,26 +156,29 @@ impl<'a> Shooting<'a> {
         let Pieces { sample, free, .. } = &self.pieces;
         let mut law = self.law.clone();
         places.iter().zip(change).for_each(|(&place, change)| law.coefficients[place] += change);
-        let mut starts = self.pieces.starts();
+        let starts = self.pieces.starts();
         let mut orbits = self.orbits(&law, &starts)?;
         if free.is_empty() {
             return Ok((law, orbits));
         }
         let factors = (-change).push(1.0);
-        for (start, follow) in starts.chunks_exact_mut(sample.frame_len()).zip(&slopes.follows) {
-            for (&place, change) in free.iter().zip(&(follow * &factors)) {
-                start[place] += change * sample.deviations[place % sample.deviations.len()];
-            }
-        }
-        let others = self.orbits(&law, &starts)?;
-        let [costs, other_costs] =
-            [&orbits, &others].map(|orbits| self.pieces.costs_between(&sample.known, orbits));
+        let changes = Vec::from_iter(slopes.follows.iter().map(|follow| follow * &factors));
         let piece_len = self.pieces.piece_len();
-        for (piece, (orbit, other)) in
-            orbits.chunks_exact_mut(piece_len).zip(others.chunks_exact(piece_len)).enumerate()
-        {
-            if other_costs[piece] < costs[piece] {
-                orbit.copy_from_slice(other);
+        let mut costs = self.pieces.costs_between(&sample.known, &orbits);
+        for share in START_SHARES {
+            let mut starts = starts.clone();
+            for (start, changes) in starts.chunks_exact_mut(sample.frame_len()).zip(&changes) {
+                for (&place, change) in free.iter().zip(changes) {
+                    start[place] += share * change * sample.deviations[place % sample.deviations.len()];
+                }
+            }
+            let others = self.orbits(&law, &starts)?;
+            for (piece, cost) in self.pieces.costs_between(&sample.known, &others).into_iter().enumerate() {
+                if cost < costs[piece] {
+                    let values = piece * piece_len..(piece + 1) * piece_len;
+                    orbits[values.clone()].copy_from_slice(&others[values]);
+                    costs[piece] = cost;
+                }
             }
         }
         Ok((law, orbits))

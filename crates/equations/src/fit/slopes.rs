@@ -20,6 +20,7 @@ const START_DAMPING: f64 = 1e-3;
 const MOST_WITH_GIVEN_STARTS: f64 = 300.0;
 
 /// Pieces of a sample, with the orbits that a law makes from their starts.
+#[derive(Clone)]
 pub(super) struct Pieces<'a> {
     pub sample: &'a Sample<'a>,
     /// In frames.

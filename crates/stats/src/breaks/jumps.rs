@@ -18,6 +18,9 @@ const LEAST_JUMP: f64 = 0.03;
 const JUMP_FACTOR: f64 = 6.0;
 /// The steps from two states may differ by this share of the states' distance.
 const SENSITIVITY: f64 = 0.3;
+/// Noise with a heavy tail gives many large kicks. A jump is so many times as large as all but a few of the others.
+const KICK_FACTOR: f64 = 1.5;
+const RARE_KICKS: usize = 4;
 /// If a greater share of the frames jumps, that is what the system does.
 const MOST_JUMPS: f64 = 0.02;
 
@@ -163,13 +166,22 @@ pub(super) fn find(data: &Trajectories, is_sound: &[Vec<bool>], widths: &[f64]) 
     let examine = |&(_, moment): &(f64, &Moment)| {
         let Moment { trajectory, frame, .. } = *moment;
         let surprise = search.surprise(moment);
-        let is_jump = surprise.size > LEAST_JUMP.max(JUMP_FACTOR * surprise.leeway.max(usual));
-        is_jump.then(|| Break { trajectory, frame, is_outlier: surprise.comes_back() })
+        (Break { trajectory, frame, is_outlier: surprise.comes_back() }, surprise)
     };
-    let mut jumps: Vec<_> = suspects.par_iter().filter_map(examine).collect();
+    let is_jump = |(_, surprise): &(Break, Surprise)| {
+        surprise.size > LEAST_JUMP.max(JUMP_FACTOR * surprise.leeway.max(usual))
+    };
+    let (mut jumps, others): (Vec<_>, Vec<_>) = suspects.par_iter().map(examine).partition(is_jump);
+    let follows = |later: &Break, first: &Break| {
+        later.trajectory == first.trajectory && (first.frame..=first.frame + window).contains(&later.frame)
+    };
+    let unaffected = others.iter().filter(|(other, _)| !jumps.iter().any(|(jump, _)| follows(other, jump)));
+    let mut kicks = Vec::from_iter(unaffected.map(|(_, surprise)| surprise.size));
+    kicks.sort_by(|a, b| b.total_cmp(a));
+    jumps.retain(|(_, surprise)| surprise.size > KICK_FACTOR * kicks.get(RARE_KICKS).unwrap_or(&0.0));
+    let mut jumps = Vec::from_iter(jumps.into_iter().map(|(jump, _)| jump));
     jumps.sort_unstable();
     // The frames that follow have the jump in their state, and an outlier's way back is a jump too.
-    jumps
-        .dedup_by(|later, first| later.trajectory == first.trajectory && later.frame <= first.frame + window);
+    jumps.dedup_by(|later, first| follows(later, first));
     if jumps.len() as f64 > MOST_JUMPS * moments.len() as f64 { Vec::new() } else { jumps }
 }
