@@ -118,13 +118,17 @@ impl SystemFile {
         ];
         let mut numbers =
             BTreeMap::from_iter(own.into_iter().filter_map(|(name, value)| Some((name.into(), value?))));
-        for (name, value) in &self.contents.parameters {
-            if RESERVED.contains(&name.as_str()) {
-                let cause = format!(
-                    "`{name}` is a setting, which belongs above the first [section]; a parameter needs another name"
-                );
-                return Err(self.at(value.span(), &cause));
-            }
+        let Contents { parameters, definitions, equations, .. } = &self.contents;
+        let constants = definitions.iter().chain(equations).filter(|(_, value)| !value.get_ref().is_str());
+        if let Some((name, value)) =
+            parameters.iter().chain(constants).find(|(name, _)| RESERVED.contains(&name.as_str()))
+        {
+            let cause = format!(
+                "`{name}` is a setting, which belongs above the first [section]; anything else needs another name"
+            );
+            return Err(self.at(value.span(), &cause));
+        }
+        for (name, value) in parameters {
             let constant = match self.formula(value, &Names::new(&Layout::default(), kind)) {
                 Ok(Formula::Number(constant)) => constant,
                 _ => {

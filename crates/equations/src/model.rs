@@ -116,7 +116,7 @@ impl EquationsModel {
             text += &(line("length", length.into()) + &line("modes", (modes as i64).into()));
         }
         if !inputs.is_empty() {
-            text += "\n[parameters]\n";
+            text += "\n# The known inputs, held at their means.\n[parameters]\n";
             text.extend(
                 inputs.iter().zip(&mean[outputs.len()..]).map(|(name, &mean)| line(name, mean.into())),
             );

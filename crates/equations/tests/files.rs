@@ -111,6 +111,7 @@ fn a_mistake_is_named_with_its_place() {
         ("rho = 28", "rho = nan", "line 5, column 7: a parameter is a finite number"),
         ("rho = 28", "rho = 28\nx = 1", "line 6, column 5: the name `x` is given twice"),
         ("rho = 28", "rho = 28\ndt = 1", "`dt` is a setting"),
+        ("[equations]", "[equations]\nh = 0.1", "`h` is a setting"),
         ("dt = 0.05", "dt = -1", "`dt` must be a positive number"),
         ("dt = 0.05", "kind = 'pde'", "needs its `sites` and its `length`"),
         ("[equations]", "[equation]", "line 7, column 2: unknown field `equation`"),

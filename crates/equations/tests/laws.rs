@@ -155,6 +155,37 @@ fn maps_waves_cubes_and_a_users_terms_are_found() {
 }
 
 #[test]
+fn short_trajectories_and_noise_that_grows_with_the_signal_keep_the_law() {
+    let hunt = system(
+        "dt = 0.2\nequations = { a = 'a - 0.5*a*b', b = '0.3*a*b - b' }\ninitial = { a = [1, 6], b = [1, 4] }",
+    );
+    let wanted = [("a", 1.0), ("a*b", -0.5), ("b", -1.0), ("a*b", 0.3)];
+    let short = simulate(&*hunt, hunt.initial_states(20, Seed(0)).unwrap(), 12).unwrap();
+    assert_law(&find(&measured(&short, 0.01, 0.0)), &wanted, 0.03);
+
+    let (long, mut random) = (orbits(&*hunt, 1, 1000, 0), Seed(1).random());
+    let values = long.series()[0].iter().map(|value| value * (1.0 + 0.05 * random.normal())).collect();
+    assert_law(
+        &find(&Trajectories::new(long.layout().clone(), vec![values], long.dt).unwrap()),
+        &wanted,
+        0.03,
+    );
+}
+
+#[test]
+fn a_constant_sum_of_the_variables_is_warned_of() {
+    let text = "dt = 0.5\nequations = { s = '-0.3*s*i', i = '0.3*s*i - 0.1*i', r = '0.1*i' }";
+    let epidemic = system(text);
+    let orbit = simulate(&*epidemic, epidemic.start_from(&[0.99, 0.01, 0.0]).unwrap(), 300).unwrap();
+    let heard = std::sync::Mutex::new(String::new());
+    let listen = |news| *heard.lock().unwrap() += &format!("{news:?}");
+    let mut context = EstimatorContext::quiet(Seed(0));
+    context.progress = &listen;
+    Equations::default().find(&Split::new(&orbit, 0.1).unwrap(), &context).unwrap();
+    assert!(heard.lock().unwrap().contains("a weighted sum of the variables is constant"), "{heard:?}");
+}
+
+#[test]
 fn a_known_input_is_a_factor_and_odd_names_survive_saving() {
     let mut x = 0.3;
     let frame = |step: usize| {

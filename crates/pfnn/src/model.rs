@@ -33,7 +33,7 @@ impl Model {
 
     /// The sparse law that it has found, if it is an `equations` model and has found one.
     pub fn equations(&self) -> Option<pfnn_equations::Law> {
-        self.trained.law().filter(|law| law.doubt.is_none())
+        self.trained.found_law()
     }
 
     /// Writes that law to a TOML file, which serves as a system. Fails if it has none.

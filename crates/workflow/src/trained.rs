@@ -93,6 +93,11 @@ impl Trained {
         (self.file.model == EquationsModel::NAME).then(|| self.file.findings_as().ok()).flatten()
     }
 
+    /// [`Self::law`], unless that is only an approximation.
+    pub fn found_law(&self) -> Option<Law> {
+        self.law().filter(|law| law.doubt.is_none())
+    }
+
     /// Writes the law that it has found as a system's file, atomically. Fails if it has found none.
     pub fn save_system(&self, path: &Path) -> Result<()> {
         if self.law().is_none() {

@@ -82,6 +82,7 @@ pub fn measured_headline(results: &Results) -> String {
 }
 
 pub fn equations(results: &Results) -> String {
-    let metrics = ["parameters", "nrmse_10", "valid_time", "valid_capped", "bounded_fraction", "train_cpu_seconds"];
+    let metrics =
+        ["parameters", "nrmse_10", "valid_time", "valid_capped", "bounded_fraction", "train_cpu_seconds"];
     by_line(results, &metrics, |row| !row.is_reference(), Row::entry)
 }

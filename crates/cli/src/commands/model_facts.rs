@@ -40,7 +40,7 @@ pub fn noise_levels(layout: &pfnn_core::Layout, measurement: &[f64], system: &[f
 
 /// The lines of a law that was found, its noise, and its horizon: those that the model has.
 pub fn findings(trained: &Trained) -> String {
-    let law = trained.law().filter(|law| law.doubt.is_none()).map(|law| law.to_string());
+    let law = trained.found_law().map(|law| law.to_string());
     let noise =
         trained.file.filter.as_ref().map(|filter| {
             noise_levels(trained.model.layout(), &filter.measurement_noise, &filter.system_noise)
@@ -59,7 +59,7 @@ fn by_term(law: &Law, figure: fn(&Term) -> f64) -> Value {
 
 /// The coefficients of a law that was found, by variable and term; otherwise `null`.
 pub fn equations(trained: &Trained) -> Value {
-    let found = trained.law().filter(|law| law.doubt.is_none());
+    let found = trained.found_law();
     found.map_or(Value::Null, |law| by_term(&law, |term| term.coefficient))
 }
 

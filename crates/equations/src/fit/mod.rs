@@ -4,6 +4,7 @@
 //! and [`selection`] adds and drops terms. The [`search`] keeps the first library whose law explains the record.
 
 mod candidate;
+mod doubts;
 mod library;
 mod regression;
 mod sample;

@@ -1,11 +1,12 @@
 //! Trying forms and libraries in turn, until a sparse law explains the record.
 
-use pfnn_assimilate::{interpolated, roughness};
+use pfnn_assimilate::interpolated;
 use pfnn_core::{Error, Result, Split, Trajectories};
-use pfnn_learn::{EstimatorContext, ModelInfo, Progress};
+use pfnn_learn::{EstimatorContext, ModelInfo};
 
 use super::{
     candidate::Candidate,
+    doubts::{Trial, news},
     library::Library,
     regression,
     sample::{Sample, turnover},
@@ -34,39 +35,8 @@ const MOST_GROWTH: f64 = 1.2;
 const MOST_FINAL_GROWTH: f64 = 1.05;
 /// A residual above this, in deviations, is too large to tell a law by.
 const MOST_NOISE: f64 = 0.5;
-/// What a grid or a solver does not resolve can leave so much, though it is smooth.
-const UNRESOLVED: f64 = 0.01;
 /// A larger library must lower the residual on the validation data to this share.
 const WORTHWHILE: f64 = 0.98;
-
-/// A law after its fit.
-struct Trial {
-    law: Candidate,
-    /// On the shortest pieces.
-    residual: f64,
-    /// Whether it leaves nothing but noise.
-    explains: bool,
-}
-
-impl Trial {
-    /// Why it is not the system's law, if so.
-    fn doubt(&self) -> Option<String> {
-        let layout = &self.law.scheme.layout;
-        let terms = self.law.used().len();
-        // Five terms can fit almost any function of one value.
-        let most = if layout.frame_len() == 1 { 4 } else { 6 } * self.law.scheme.outputs();
-        let percent = 100.0 * self.residual;
-        if !self.explains {
-            Some(format!(
-                "the best equations miss the data by {percent:.1}% of a deviation, and that is not just noise"
-            ))
-        } else if terms > most {
-            Some(format!("the best equations need {terms} terms, and a sparse law has at most {most}"))
-        } else {
-            None
-        }
-    }
-}
 
 struct Search<'a> {
     settings: &'a Equations,
@@ -90,17 +60,7 @@ pub(crate) fn search(
     let sample = search.sample(&data.train, SEARCH_VALUES)?;
     let (best, libraries) = search.best_trial(&sample)?;
     let law = search.finish(best, &libraries)?;
-    (context.progress)(match &law.doubt {
-        Some(doubt) => Progress::Warning(format!(
-            "no sparse law fits: {doubt}. The model is only an approximation. The data may hide a variable, be driven by chance, or need other `terms`{}",
-            if info.layout.channels() > 12 {
-                "; if its columns are the sites of a ring, say so with option `periodic`"
-            } else {
-                ""
-            }
-        )),
-        None => Progress::Note(format!("found a law of {} terms", law.term_count())),
-    });
+    (context.progress)(news(&law, &sample.filled, info));
     Ok(law)
 }
 
@@ -112,8 +72,8 @@ impl<'a> Search<'a> {
         context: &'a EstimatorContext<'a>,
     ) -> Result<Self> {
         let longest = data.train.lengths().max().unwrap_or(0);
-        let turnover =
-            turnover(&interpolated(&data.train)?, &info.scale, (longest / 8).clamp(1, LONGEST_TURNOVER));
+        let room = (data.train.total_frames() / 8).min(longest / 4).clamp(2, LONGEST_TURNOVER);
+        let turnover = turnover(&interpolated(&data.train)?, &info.scale, room);
         // A given start has an error, which a long piece would let grow beyond the noise.
         let first = if info.layout.frame_len() > MOST_FREE_VALUES { turnover / 4 } else { turnover }.max(2);
         // A record without a turnover is a map's, in which errors grow at every step.
@@ -220,20 +180,13 @@ impl<'a> Search<'a> {
         if short.residual < CLEAN {
             return Ok(Trial { explains: true, ..short });
         }
-        if short.residual > self.most_noise(sample) || !self.lengthen(&mut shooting, true)? {
+        if short.residual > MOST_NOISE
+            || !self.lengthen(&mut shooting, true)?
+            || !shooting.leaves_only_noise()
+        {
             return Ok(short);
         }
         Ok(Trial { law: shooting.law, explains: true, ..short })
-    }
-
-    /// The largest residual that can be the noise of `sample`. Noise is rough, so a smooth record has none to speak of.
-    fn most_noise(&self, sample: &Sample) -> f64 {
-        let outputs = self.info.layout.outputs_and_inputs().0.len();
-        let shares = roughness(&sample.record).into_iter().zip(&self.info.scale).take(outputs);
-        let square =
-            shares.map(|(rough, deviation)| (rough / deviation).powi(2)).sum::<f64>() / outputs as f64;
-        // Too many gaps leave the roughness unknown.
-        (MOST_GROWTH * square.sqrt() + UNRESOLVED).min(MOST_NOISE)
     }
 
     /// Fits `law` to the shortest pieces of `sample`.
@@ -315,6 +268,10 @@ impl<'a> Search<'a> {
             if let Some(law) = self.with_fewer_steps(&shooting.law, shooting.residual())? {
                 shooting = Shooting::new(law, &sample, self.lengths[0], &self.context.cancel)?;
                 shooting.fit()?;
+            }
+            // Terms that only stood in for the coarser solver's error can go now.
+            if !is_noisy {
+                shooting.select_terms(false)?;
             }
         }
         if tries_longer {

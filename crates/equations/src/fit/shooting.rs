@@ -23,6 +23,10 @@ const DAMPINGS: [f64; 6] = [1e-12, 1e-8, 1e-5, 1e-3, 1e-1, 10.0];
 /// The shares of its step that a start tries.
 const START_SHARES: [f64; 3] = [1.0, 0.3, 0.05];
 const MOST_SELECTIONS: usize = 4;
+/// The frames over which misses are summed, to see whether they persist.
+const STRETCH: usize = 8;
+/// What a grid does not resolve can leave so much, in deviations, though it is smooth.
+const UNRESOLVED: f64 = 0.01;
 /// The solver's own error may be this share of the residual.
 const SOLVER_SHARE: f64 = 0.02;
 
@@ -72,6 +76,29 @@ impl<'a> Shooting<'a> {
     /// The noise that would explain the misses, in deviations.
     pub fn residual(&self) -> f64 {
         self.rms(self.pieces.costs())
+    }
+
+    /// Whether the misses look like measurement noise, which has no memory from frame to frame.
+    pub fn leaves_only_noise(&self) -> bool {
+        let Pieces { sample, free, .. } = &self.pieces;
+        if free.is_empty() {
+            // The errors of given starts do persist, so only the size can be tested. Too many gaps leave it unknown.
+            let outputs = self.law.scheme.outputs();
+            let shares = roughness(&sample.record).into_iter().zip(sample.deviations).take(outputs);
+            let square =
+                shares.map(|(rough, deviation)| (rough / deviation).powi(2)).sum::<f64>() / outputs as f64;
+            return square.is_nan() || self.residual() < 1.2 * square.sqrt() + UNRESOLVED;
+        }
+        // A sum of independent misses has the sum of their squares as its expected square.
+        let misses = self.pieces.misses_between(&sample.known, &self.pieces.orbits);
+        let (mut squared_sums, mut summed_squares) = (Vec::new(), Vec::new());
+        for stretch in misses.chunks(STRETCH * sample.frame_len()) {
+            let of = |&place: &usize| stretch.iter().skip(place).step_by(sample.frame_len());
+            squared_sums.push(free.iter().map(|place| of(place).sum::<f64>().powi(2)).sum());
+            summed_squares.push(stretch.iter().map(|miss| miss * miss).sum());
+        }
+        let chance = (2.0 / (squared_sums.len() * free.len()) as f64).sqrt();
+        trimmed_mean(squared_sums) < (1.0 + (2.0 * chance).max(0.25)) * trimmed_mean(summed_squares)
     }
 
     fn usual_cost(&self) -> f64 {

@@ -61,11 +61,17 @@ impl Pieces<'_> {
         pieces.flat_map(|orbit| &orbit[..self.sample.frame_len()]).copied().collect()
     }
 
+    pub fn misses_between(&self, wanted: &[f64], found: &[f64]) -> Vec<f64> {
+        wanted.iter().zip(found).zip(&self.weights).map(|((&a, &b), &weight)| miss(a, b, weight)).collect()
+    }
+
     /// For each piece, the sum of the squares by which `found` misses `wanted`.
     pub fn costs_between(&self, wanted: &[f64], found: &[f64]) -> Vec<f64> {
-        let misses =
-            wanted.iter().zip(found).zip(&self.weights).map(|((&a, &b), &weight)| miss(a, b, weight).powi(2));
-        Vec::from_iter(misses).chunks_exact(self.piece_len()).map(|piece| piece.iter().sum()).collect()
+        let misses = self.misses_between(wanted, found);
+        misses
+            .chunks_exact(self.piece_len())
+            .map(|piece| piece.iter().map(|miss| miss * miss).sum())
+            .collect()
     }
 
     pub fn costs(&self) -> Vec<f64> {

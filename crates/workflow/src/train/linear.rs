@@ -67,7 +67,7 @@ pub(super) fn doubt(
     split: &Split,
     transient: usize,
 ) -> Result<Option<String>> {
-    if trained.file.model == KIND {
+    if trained.file.model == KIND || trained.found_law().is_some() {
         return Ok(None);
     }
     let validation = split.settled_validation(transient);

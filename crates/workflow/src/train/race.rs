@@ -128,7 +128,7 @@ impl Race<'_> {
                 None => usual,
             };
             self.enter(training)?;
-            if self.runners.first().is_some_and(|runner| runner.has_law()) {
+            if self.runners.first().is_some_and(|runner| runner.trained.found_law().is_some()) {
                 return Ok(());
             }
         }
@@ -264,7 +264,7 @@ impl Race<'_> {
                 "no model could be fitted to the first four fifths of the data{hint}"
             )));
         };
-        let (index, reason) = if first.has_law() {
+        let (index, reason) = if first.trained.found_law().is_some() {
             (0, "its sparse law explains the data but for the noise, so no other model was tried".into())
         } else {
             self.soundest()?
@@ -304,12 +304,6 @@ impl Race<'_> {
             }
         }
         Ok((0, format!("{most_accurate}, though its long roll-outs {fault}")))
-    }
-}
-
-impl Runner {
-    fn has_law(&self) -> bool {
-        self.trained.law().is_some_and(|law| law.doubt.is_none())
     }
 }
 
