@@ -10,7 +10,7 @@ use pfnn_experiments::Registry;
 use pfnn_io::read_array;
 use serde_json::Value;
 
-const POLYNOMIAL: &str = "--model nvar --delays 1 --set degree=3";
+const POLYNOMIAL: &str = "--model nvar --delays 1 --set degree=5";
 
 fn write(session: &Session, name: &str, heading: &str, values: &[f64]) {
     let row = |row: &[f64]| Vec::from_iter(row.iter().map(f64::to_string)).join(",") + "\n";
@@ -72,9 +72,16 @@ fn a_finely_sampled_record_gets_longer_steps_and_is_still_forecast_at_every_fram
     let mut random = Seed(0).random();
     let record = Vec::from_iter(truth[..120_000].iter().map(|value| value + 0.05 * random.normal()));
     write(&session, "record.csv", "x,y,z", &record);
-    let (narrow, _) = train(&session, &format!("record.csv {POLYNOMIAL} --spacing 1"));
-    let (wide, notes) = train(&session, "record.csv --model nvar --set degree=3");
-    assert!(wide["spacing"].as_u64() > Some(4) && horizon(&wide) > horizon(&narrow), "{notes}{wide}{narrow}");
+    write(&session, "later.csv", "x,y,z", &lorenz(0.002, 20_000, 1));
+    let error = || {
+        let cheap = "--set lyapunov_steps=0 --set spectrum_count=0 --set endurance_steps=0";
+        session.json(&format!("evaluate model later.csv --horizon 500 {cheap}"))["rmse_std"].as_f64().unwrap()
+    };
+    train(&session, "record.csv --model nvar --set degree=3 --delays 1 --spacing 1");
+    let narrow = error();
+    let (trained, notes) = train(&session, "record.csv --model nvar --set degree=3");
+    let wide = error();
+    assert!(trained["spacing"].as_u64() > Some(4) && wide < narrow, "{notes}{wide} {narrow}");
     session.json("forecast model record.csv --steps 100 --out next.npy");
     let next = read_array(&session.path("next.npy")).unwrap().values;
     assert!(next.iter().zip(&truth[120_000..]).all(|(found, truth)| (found - truth).abs() < 0.5));

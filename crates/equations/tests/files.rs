@@ -79,7 +79,7 @@ fn formulas_follow_the_usual_rules() {
         ("x^0.5 * sqrt (x)", 3.0),
         ("mod(-x, 2) + max(x, 4) + min(x, 4) + abs(1 - x) + sign(-x) + floor(x/2)", 10.0),
         ("cos(pi*x) + log(exp(x)) + atan2(0, x)", 2.0),
-        ("`x` * 0", 0.0),
+        ("`x`\u{a0}*\u{a0}2", 6.0),
     ] {
         assert!((value_of(formula) - wanted).abs() < 1e-12, "{formula}: {}", value_of(formula));
     }

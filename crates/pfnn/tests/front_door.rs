@@ -109,7 +109,12 @@ fn built_in_models_declare_the_abilities_that_their_settings_have() {
     let registry = Registry::default();
     for name in registry.model_names() {
         let model = registry.model(name).unwrap().configured(&Overrides::new()).unwrap();
-        assert_eq!(model.fit.abilities(), Some(Abilities::resolve(None, &model.settings)), "{name}");
+        let mut expected = Abilities::resolve(None, &model.settings);
+        // No model from outside was promised this one for having such a setting.
+        if model.settings.contains_key("terms") {
+            expected = expected.with(pfnn::learn::Ability::Terms, "terms");
+        }
+        assert_eq!(model.fit.abilities(), Some(expected), "{name}");
     }
     for name in registry.system_names().chain(["lorenz96-40"]) {
         assert!(registry.system(name, &Overrides::new()).unwrap().provenance.is_built_in(), "{name}");
@@ -136,7 +141,7 @@ fn no_library_behind_this_crate_names_a_flag_of_the_command() {
     let crates = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     let mut found = Vec::new();
     for name in
-        "baselines core eval io learn model nn pfnn results stats systems transport workflow".split(' ')
+        "assimilate baselines core equations eval io learn model nn pfnn results stats systems transport workflow".split(' ')
     {
         flags_in(&crates.join(name).join("src"), &mut found);
     }

@@ -7,6 +7,7 @@ use pfnn_core::{
 use pfnn_eval::{Benchmark, Protocol};
 use pfnn_learn::{Listener, Model, ModelFile, Progress, Reference};
 use pfnn_results::{Results, Row, Subject};
+use pfnn_stats::settling_time;
 use serde_json::json;
 
 use crate::{
@@ -90,9 +91,14 @@ impl Evaluation {
         let name = &trained.file.model;
         let data = &matched.data;
         let entrant = Entrant { trained: Some(trained), model: matched.model(), data };
+        // The reference must not take the room that the model's own forecasts need.
+        let needed =
+            protocol.transient.unwrap_or_else(|| settling_time(data)).saturating_add(protocol.horizon);
         let suits_data = |linear: &Trained| {
-            linear.model.layout().shape() == data.layout().shape()
-                && data.lengths().any(|len| len > ROOM_FOR_LINEAR * linear.model.history())
+            let history = linear.model.history();
+            let has_room =
+                |len: usize| len > ROOM_FOR_LINEAR * history && len.saturating_sub(history) >= needed;
+            linear.model.layout().shape() == data.layout().shape() && data.lengths().any(has_room)
         };
         let linear = trained.linear()?.filter(suits_data);
         let linear = linear.as_ref().map(|linear| Entrant::new(linear, data));

@@ -75,7 +75,7 @@ pub(crate) fn parse(text: &str, names: &Names) -> Result<Formula, Mistake> {
 }
 
 fn sign<'t>(sign: &'static str) -> impl Parser<&'t str, &'t str, Mistake> {
-    preceded(multispace0, sign)
+    preceded(take_while(0.., char::is_whitespace), sign)
 }
 
 fn name(rest: &mut &str) -> Result<String, Mistake> {
