@@ -85,7 +85,8 @@ mod tests {
         assert_eq!(cool_down(falling, falling), None);
         assert_eq!(cool_down(falling, |step| 1.0 + (step / 60.0).ln().powi(2)), Some(640..800));
         let floored = |step: f64| 1.0 + (-step / 100.0).exp();
-        assert_eq!(cool_down(floored, floored), Some(1800..2250));
+        // Its last gain is seen at step 600, and the first validation after 3 · 600 + 200 is at 2,100.
+        assert_eq!(cool_down(floored, floored), Some(2100..2625));
         let shaken = |step: f64| if step < 100.0 { 1.0 } else { 2.0 };
         assert_eq!(cool_down(shaken, shaken), None);
     }
