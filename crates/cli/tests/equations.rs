@@ -135,3 +135,14 @@ fn the_race_stops_at_a_law_and_otherwise_takes_the_best_forecaster() {
         assert!(status == 2 && message.contains(cause), "{message}");
     }
 }
+
+#[test]
+fn a_network_that_wins_is_fitted_anew_to_all_the_data() {
+    let session = with_rossler();
+    session.json("simulate spiral.toml --set c=5.7 --trajectories 1 --out all.csv");
+    let flags = "--columns x --steps 300 --delays 8 --spacing 1 --threads 1";
+    let weak_rivals = "--set esn.width=1 --set nvar.degree=1";
+    let raced = session.json(&format!("train all.csv --model auto {flags} {weak_rivals} --out raced"));
+    let alone = session.json(&format!("train all.csv {flags} --out alone"));
+    assert!(raced["model"] == "pfnn-plus" && raced["validation_loss"] == alone["validation_loss"], "{raced}");
+}

@@ -38,6 +38,8 @@ pub struct Trainer {
     history: History,
     /// Whether its first run may end early.
     is_watchful: bool,
+    /// Of the training data. One command may fit the same network to several records, each with its own checkpoints.
+    fingerprint: u64,
 }
 
 impl Trainer {
@@ -57,6 +59,7 @@ impl Trainer {
             history: History::default(),
             // A built-in system's data is plentiful and exact, and an experiment on it has a fixed budget.
             is_watchful: !data.train.is_built_in(),
+            fingerprint: data.train.fingerprint(),
             sampling,
         })
     }
@@ -112,7 +115,8 @@ impl Trainer {
         let (mut descent, mut tally) =
             (Descent::new(&parameters, training, seed.random())?, Tally::default());
 
-        let key = || Ok(seed.derive(&format!("{training:?} {noise}")).index(parameters.fingerprint()?).0);
+        let run = format!("{training:?} {noise} {}", self.fingerprint);
+        let key = || Ok(seed.derive(&run).index(parameters.fingerprint()?).0);
         let store = context.checkpoints.map(|store| key().map(|key| (store, key))).transpose()?;
         let saved = store.and_then(|(store, key)| store.load(key));
         let restored = saved.as_ref().and_then(|bytes| Ledger::restoring(bytes, context.backend.device()));
