@@ -114,7 +114,7 @@ fn the_race_stops_at_a_law_and_otherwise_takes_the_best_forecaster() {
     session.json("simulate spiral.toml --set c=5.7 --trajectories 1 --steps 3000 --out all.csv");
     let (status, output, notes) = session.run("train all.csv --model auto --out law");
     assert!(status == 0 && output.contains("dx/dt = -y - z"), "{output}{notes}");
-    assert!(notes.contains("chose `equations`") && !notes.contains("`dmd`"), "{notes}");
+    assert!(notes.contains("chose `equations`") && !notes.contains("`nvar`"), "{notes}");
 
     // A network of one step loses to the regressions, and `x` alone has no law.
     let (status, output, notes) =

@@ -28,13 +28,12 @@ mod reference;
 mod sites;
 
 pub use abilities::{Abilities, Ability};
-pub use adapter::Adapter;
 pub use checkpoints::Checkpoints;
 pub use embedding::Embedding;
 pub use estimator::{Estimator, EstimatorContext, Fitted, History};
 pub use info::ModelInfo;
 pub use model::{Eigenvalues, Model, eigenvalues};
-pub use model_file::{Calibration, ModelFile, StoredArray, Values};
+pub use model_file::{Adapter, Calibration, ModelFile, StoredArray, Values};
 pub use noise::{Candidate, NoiseSearch, Retraining};
 pub use progress::{Event, Listener, News, Progress};
 pub use range::TrainingRange;

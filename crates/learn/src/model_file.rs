@@ -8,7 +8,7 @@ use pfnn_core::{
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Adapter, ModelInfo, TrainingRange};
+use crate::{ModelInfo, TrainingRange};
 
 const FORMAT_VERSION: u32 = 1;
 /// One metadata entry holds everything, because safetensors writes several in a random order.
@@ -60,6 +60,17 @@ pub struct Calibration {
     /// Each variable's RMS error after one step, in the data's units; empty in a file that lacks them.
     #[serde(default)]
     pub one_step_errors: Vec<f64>,
+}
+
+/// What stands between the data and a model that sees each [angle](Layout::angles) as its cosine and its sine, or
+/// that takes longer steps than the data.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Adapter {
+    /// The frames of the data that one step of the model spans. Those between are interpolated.
+    pub spacing: usize,
+    /// The training data as its user has it.
+    pub info: ModelInfo,
 }
 
 /// A model as it is stored: one safetensors file, which loads on any device.

@@ -28,6 +28,7 @@ mod conform;
 mod data;
 mod denoise;
 mod evaluate;
+mod faults;
 mod forecast;
 mod lyapunov;
 mod registry;

@@ -6,21 +6,9 @@ mod spaced;
 use std::borrow::Cow;
 
 use pfnn_core::{Dynamics, Error, Layout, Precision, Result, States, Trajectories, settings};
-use serde::{Deserialize, Serialize};
 
 use self::spaced::Spaced;
-use crate::{Abilities, Eigenvalues, Model, ModelFile, ModelInfo};
-
-/// What stands between the data and a model that sees each [angle](Layout::angles) as its cosine and its sine, or
-/// that takes longer steps than the data.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Adapter {
-    /// The frames of the data that one step of the model spans. Those between are interpolated.
-    pub spacing: usize,
-    /// The training data as its user has it.
-    pub info: ModelInfo,
-}
+use crate::{Abilities, Adapter, Eigenvalues, Model, ModelFile, ModelInfo};
 
 impl Adapter {
     /// The greatest [`Self::spacing`].

@@ -2,8 +2,6 @@
 
 mod ranking;
 
-use std::collections::BTreeSet;
-
 use pfnn_core::{
     Error, Result, Split, Start, Trajectories,
     settings::{self, Overrides},
@@ -39,21 +37,6 @@ fn has_noise(entrants: &[Entrant]) -> Result<bool> {
     entrants.iter().find(|entrant| has_filter(entrant)).or(sharpest).map_or(Ok(false), Entrant::finds_noise)
 }
 
-/// What is wrong with the long roll-outs of `trained`, judged by settled `data` that it has not seen, if anything.
-pub(crate) fn long_term_fault_of(
-    trained: &Trained,
-    data: &Trajectories,
-    context: &Context,
-) -> Result<Option<&'static str>> {
-    let protocol =
-        Protocol { transient: Some(0), ..Protocol::for_layout(data.layout()).brief(data.layout()) };
-    let entrant = Entrant::new(trained, data);
-    let benchmark = Benchmark::cancellable(data, None, entrant.history(), &protocol, context.cancel())?;
-    let row =
-        Row::done(OWN_DATA, &trained.file.model, entrant.score(&benchmark, None, entrant.finds_noise()?)?);
-    Ok(ranking::long_term_fault(&row, &[Row::done(OWN_DATA, "truth", benchmark.floor()?)]))
-}
-
 /// Which models to compare, and how.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Comparing {
@@ -84,26 +67,7 @@ impl Comparing {
         } else {
             self.models.iter().map(String::as_str).collect()
         };
-        let mut plan = Vec::new();
-        // The names of the models so far, and of all their settings.
-        let mut known = BTreeSet::new();
-        for name in names {
-            let kind = registry.model(name)?;
-            let (_, defaults) = kind.configure(&Overrides::new())?;
-            let mut settings = self.settings.clone();
-            settings.retain(|key, _| defaults.contains_key(key));
-            settings
-                .extend(self.settings.get(name).and_then(|own| own.as_object()).cloned().unwrap_or_default());
-            kind.configure(&settings)?;
-            if known.insert(name.to_string()) {
-                plan.push(Learning { model: name.into(), settings, ..Learning::default() });
-            }
-            known.extend(defaults.into_iter().map(|(key, _)| key));
-        }
-        match self.settings.keys().find(|key| !known.contains(*key)) {
-            Some(key) => Err(settings::unknown("setting or model", key, known)),
-            None => Ok(plan),
-        }
+        Learning::plan(registry, &names, &self.settings)
     }
 
     /// Trains and ranks. `keep` receives each model as soon as it is trained, and `news` each one's progress.

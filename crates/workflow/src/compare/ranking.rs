@@ -4,6 +4,8 @@ use std::fmt;
 
 use pfnn_results::{Results, Row, SKILL_MARGIN, Status, Table, Verdict, significant};
 
+use crate::faults::long_term_fault;
+
 /// The outcome of [`Comparing`](crate::Comparing). `Display` prints the ranking and the advice.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -16,23 +18,6 @@ pub struct Comparison {
     /// Why.
     pub advice: String,
     horizon: usize,
-}
-
-/// What is wrong with the long roll-outs of `row`, if anything.
-pub(super) fn long_term_fault(row: &Row, references: &[Row]) -> Option<&'static str> {
-    let verdict = Verdict::of(row, references);
-    let unbounded = if row.metric("bounded_fraction").mean < 1.0 { "blow up" } else { "need the guard" };
-    let faults = [
-        unbounded,
-        "have the wrong distribution",
-        "have the wrong spectrum",
-        "have the wrong Lyapunov exponent",
-    ];
-    verdict
-        .long_term()
-        .into_iter()
-        .zip(faults)
-        .find_map(|(check, fault)| (check.passed == Some(false)).then_some(fault))
 }
 
 fn is_sound(row: &Row, references: &[Row]) -> bool {

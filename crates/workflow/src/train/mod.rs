@@ -10,6 +10,7 @@ mod earlier;
 mod files;
 mod linear;
 mod measured;
+mod plan;
 mod race;
 mod replicas;
 mod run;

@@ -14,10 +14,10 @@ use pfnn_results::significant;
 use pfnn_stats::{autocorrelation, settling_time};
 
 use super::{Learning, TrainingRun, contest::errors_over_leads, deadline::until};
-use crate::{Comparing, Registry, Trained, compare::long_term_fault_of, scoring::Entrant};
+use crate::{Registry, Trained, faults::long_term_fault_of, scoring::Entrant};
 
 /// The cheap ones come first. One that does not suit the data refuses it at once.
-const MODELS: [&str; 5] = ["equations", "dmd", "nvar", "esn", "pfnn-plus"];
+const MODELS: [&str; 5] = ["dmd", "equations", "nvar", "esn", "pfnn-plus"];
 const HELD_OUT: f64 = 0.2;
 /// The steps of a network's first try.
 const TRIAL_STEPS: usize = 1000;
@@ -71,9 +71,7 @@ impl TrainingRun {
     /// How each model of a race is fitted. Fails for a setting that none of them has.
     pub(super) fn race_plan(&self, registry: &Registry) -> Result<Vec<Learning>> {
         settings::within("seconds", self.seconds.unwrap_or(1.0), 0.1..=1e9)?;
-        let models = MODELS.map(String::from).into();
-        let mut plan = Comparing { models, settings: self.learning.settings.clone(), ..Comparing::default() }
-            .plan(registry)?;
+        let mut plan = Learning::plan(registry, &MODELS, &self.learning.settings)?;
         plan.iter_mut().for_each(|learning| learning.validation = self.learning.validation);
         Ok(plan)
     }
@@ -128,7 +126,7 @@ impl Race<'_> {
                 None => usual,
             };
             self.enter(training)?;
-            if self.runners.first().is_some_and(|runner| runner.trained.found_law().is_some()) {
+            if self.lawful().is_some() {
                 return Ok(());
             }
         }
@@ -255,19 +253,23 @@ impl Race<'_> {
         Ok(errors[errors.len() - 1])
     }
 
+    /// The place of the runner that has found a law.
+    fn lawful(&self) -> Option<usize> {
+        self.runners.iter().position(|runner| runner.trained.found_law().is_some())
+    }
+
     /// The best runner, with a note of why it is.
     fn winner(mut self) -> Result<Runner> {
-        let Some(first) = self.runners.first() else {
+        if self.runners.is_empty() {
             let hint =
                 if self.deadline.is_some() { "; if the time ran out, raise option `seconds`" } else { "" };
             return Err(Error::Data(format!(
                 "no model could be fitted to the first four fifths of the data{hint}"
             )));
-        };
-        let (index, reason) = if first.trained.found_law().is_some() {
-            (0, "its sparse law explains the data but for the noise, so no other model was tried".into())
-        } else {
-            self.soundest()?
+        }
+        let (index, reason) = match self.lawful() {
+            Some(index) => (index, "its sparse law explains the data but for the noise".into()),
+            None => self.soundest()?,
         };
         let winner = self.runners.swap_remove(index);
         self.context.note(format!("chose {}: {reason}", label(&winner.training)));
