@@ -62,7 +62,7 @@ pub struct Calibration {
     pub one_step_errors: Vec<f64>,
 }
 
-/// What stands between the data and a model that sees each [angle](Layout::angles) as its cosine and its sine, or
+/// What stands between the data and a model that sees each [angle](pfnn_core::Layout::angles) as its cosine and its sine, or
 /// that takes longer steps than the data.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]

@@ -16,8 +16,8 @@ use pfnn_stats::{autocorrelation, settling_time};
 use super::{Learning, TrainingRun, contest::errors_over_leads, deadline::until};
 use crate::{Registry, Trained, faults::long_term_fault_of, scoring::Entrant};
 
-/// The cheap ones come first. One that does not suit the data refuses it at once.
-const MODELS: [&str; 5] = ["dmd", "equations", "nvar", "esn", "pfnn-plus"];
+/// The cheap ones come first, and on noisy data `esn` is the dearest. One that does not suit the data refuses it at once.
+const MODELS: [&str; 5] = ["dmd", "equations", "nvar", "pfnn-plus", "esn"];
 const HELD_OUT: f64 = 0.2;
 /// The steps of a network's first try.
 const TRIAL_STEPS: usize = 1000;
