@@ -1,6 +1,7 @@
 //! The figures of one system, each drawn if the results hold its curves.
 
 mod forecasts;
+mod measured;
 mod operators;
 mod planes;
 mod stability;
@@ -100,6 +101,7 @@ pub(crate) fn of_system(results: &Results, rows: &[Row], palette: &Palette) -> V
         results,
     };
     let mut figures = studies::figures(&system);
+    figures.extend(measured::figures(&system));
     if system.models.len() > MOST_MODELS {
         system.models = system.ranked().into_iter().take(MOST_MODELS).collect();
     }
