@@ -213,7 +213,10 @@ impl Race<'_> {
                     rating: f64::NAN,
                 });
                 match self.rank() {
-                    Ok(error) => format!("has an error of {} deviations", significant(error, 3)),
+                    Ok((error, steps)) => format!(
+                        "has an error of {} deviations, over up to {steps} steps",
+                        significant(error, 3)
+                    ),
                     Err(Error::Cancelled) => return Err(Error::Cancelled),
                     Err(error) => {
                         self.runners.pop();
@@ -236,8 +239,9 @@ impl Race<'_> {
         self.filled.split_at(train.total_frames().saturating_sub(history)).1
     }
 
-    /// Scores all runners from the same starts, and sorts them. Returns the error of the newest.
-    fn rank(&mut self) -> Result<f64> {
+    /// Scores all runners from the same starts, and sorts them. Returns the error of the newest, and the steps
+    /// that it spans.
+    fn rank(&mut self) -> Result<(f64, usize)> {
         let held_out = self.held_out();
         let entrants =
             Vec::from_iter(self.runners.iter().map(|runner| Entrant::new(&runner.trained, &held_out)));
@@ -250,7 +254,7 @@ impl Race<'_> {
             runner.rating = if is_default { runner.error / margin } else { runner.error };
         }
         self.runners.sort_by(|a, b| a.rating.total_cmp(&b.rating));
-        Ok(errors[errors.len() - 1])
+        Ok((errors[errors.len() - 1], steps))
     }
 
     /// The place of the runner that has found a law.
