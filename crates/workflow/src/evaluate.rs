@@ -91,10 +91,10 @@ impl Evaluation {
         let name = &trained.file.model;
         let data = &matched.data;
         let entrant = Entrant { trained: Some(trained), model: matched.model(), data };
-        // The reference must not take the room that the model's own forecasts need.
-        let needed =
-            protocol.transient.unwrap_or_else(|| settling_time(data)).saturating_add(protocol.horizon);
         let suits_data = |linear: &Trained| {
+            // The reference must not take the room that the model's own forecasts need.
+            let needed =
+                protocol.transient.unwrap_or_else(|| settling_time(data)).saturating_add(protocol.horizon);
             let history = linear.model.history();
             let has_room =
                 |len: usize| len > ROOM_FOR_LINEAR * history && len.saturating_sub(history) >= needed;

@@ -226,9 +226,8 @@ impl<'a> Search<'a> {
     /// if the data is itself a simulation with that step.
     fn with_fewer_steps(&self, law: &Candidate, residual: f64) -> Result<Option<Candidate>> {
         let is_open = law.scheme.form == Form::Ode && self.settings.substeps.is_none();
-        let Some((validation, length)) = self.validation()?.filter(|_| is_open && residual < CLEAN) else {
-            return Ok(None);
-        };
+        let validation = if is_open && residual < CLEAN { self.validation()? } else { None };
+        let Some((validation, length)) = validation else { return Ok(None) };
         let sample = self.sample(&self.data.train, 0)?;
         let missed = self.residual_on(law, &validation, length)?;
         for substeps in 1..law.scheme.substeps.min(2 * SEARCH_SUBSTEPS) {

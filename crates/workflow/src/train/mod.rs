@@ -1,5 +1,6 @@
 //! From data to a model, with the settings that were not given chosen from the data.
 
+mod attempts;
 mod breaks;
 mod calibration;
 mod checkpoints;

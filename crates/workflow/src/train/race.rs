@@ -8,12 +8,17 @@ use pfnn_core::{
     settings::{self, Overrides},
 };
 use pfnn_io::Loaded;
-use pfnn_learn::{Ability, Adapter, History, Progress};
+use pfnn_learn::{Ability, Adapter, History};
 use pfnn_nn::Context;
 use pfnn_results::significant;
 use pfnn_stats::{autocorrelation, settling_time};
 
-use super::{Learning, TrainingRun, contest::errors_over_leads, deadline::until};
+use super::{
+    Learning, TrainingRun,
+    attempts::{holding_warnings, unless_failed},
+    contest::errors_over_leads,
+    deadline::until,
+};
 use crate::{Registry, Trained, faults::long_term_fault_of, scoring::Entrant};
 
 /// The cheap ones come first, and on noisy data `esn` is the dearest. One that does not suit the data refuses it at once.
@@ -187,23 +192,14 @@ impl Race<'_> {
     /// Fits one model, and ranks it among the others. One that fails, or runs out of time, drops out.
     fn enter(&mut self, training: TrainingRun) -> Result<()> {
         let label = label(&training);
-        let warnings = std::sync::Mutex::new(Vec::new());
-        let progress = &|progress| match progress {
-            Progress::Warning(warning) => {
-                warnings.lock().into_iter().for_each(|mut all| all.push(warning.clone()))
-            }
-            Progress::Note(_) => {}
-            step => (self.context.progress)(step),
-        };
-        let context = Context { progress, ..self.context.clone() };
-        let outcome = match until(self.deadline, &context, |context| {
-            training.run(self.registry, &self.past, context)
-        }) {
+        let (fit, warnings) = holding_warnings(self.context, false, |context| {
+            until(self.deadline, context, |context| training.run(self.registry, &self.past, context))
+        });
+        let outcome = match fit {
             Err(Error::Cancelled) => return Err(Error::Cancelled),
             Err(error) => format!("drops out: {error}"),
             Ok(None) => "drops out, since the time has run out".into(),
             Ok(Some((trained, history))) => {
-                let warnings = warnings.into_inner().unwrap_or_default();
                 self.runners.push(Runner {
                     training,
                     trained,
@@ -290,10 +286,7 @@ impl Race<'_> {
         };
         let fault_of = |runner: &Runner| {
             let judge = |context: &Context| long_term_fault_of(&runner.trained, &held_out, context);
-            match until(self.deadline, self.context, judge) {
-                Err(error) if error != Error::Cancelled => Ok(None),
-                other => other,
-            }
+            unless_failed(until(self.deadline, self.context, judge))
         };
         let fault = match fault_of(first)? {
             None => return Ok((0, most_accurate.into())),

@@ -9,7 +9,9 @@ use pfnn_learn::{Ability, Adapter, Fitted, History, ModelFile, TrainingRange};
 use pfnn_nn::Context;
 
 use super::{
-    Learning, TrainingRun, breaks,
+    Learning, TrainingRun,
+    attempts::unless_failed,
+    breaks,
     calibration::calibrate,
     choices::Choices,
     linear,
@@ -43,14 +45,6 @@ fn long_pieces<'a>(data: &'a Trajectories, frames: usize, context: &Context) -> 
             context.note(format!("{frames} frames in pieces of fewer than {least} are left out"));
             Cow::Owned(data.select(|_, len| if len < least { 0..0 } else { 0..len }))
         }
-    }
-}
-
-/// A comparison is a courtesy, and no reason to lose a model.
-fn unless_failed<T>(result: Result<Option<T>>) -> Result<Option<T>> {
-    match result {
-        Err(error) if error != Error::Cancelled => Ok(None),
-        other => other,
     }
 }
 

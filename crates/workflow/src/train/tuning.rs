@@ -1,17 +1,14 @@
 //! Choosing a setting by fitting again and looking at the validation data.
 
-use std::{
-    borrow::Cow,
-    sync::{Mutex, PoisonError},
-};
+use std::borrow::Cow;
 
 use pfnn_assimilate::{has_gaps, interpolated};
 use pfnn_core::{Result, Split, Start, Trajectories, settings::Overrides};
-use pfnn_learn::{Ability, Adapter, Candidate, Fitted, Model, ModelFile, NoiseSearch, Progress, Retraining};
+use pfnn_learn::{Ability, Adapter, Candidate, Fitted, Model, ModelFile, NoiseSearch, Retraining};
 use pfnn_nn::Context;
 use pfnn_stats::{ForecastErrors, Scales, Starts};
 
-use super::choices::Choices;
+use super::{attempts::holding_warnings, choices::Choices};
 use crate::ModelKind;
 
 /// The ridges that a regression tries after its own.
@@ -59,13 +56,19 @@ pub(super) fn fit(
     context: &Context,
     is_told: bool,
 ) -> Result<Outcome> {
-    let warnings = Mutex::new(Vec::new());
-    let progress = &|progress| match progress {
-        Progress::Warning(warning) => warnings.lock().unwrap_or_else(PoisonError::into_inner).push(warning),
-        Progress::Note(_) if !is_told => {}
-        other => (context.progress)(other),
-    };
-    let context = &Context { progress, ..context.clone() };
+    let (fitted, warnings) = holding_warnings(context, is_told, |context| {
+        fit_and_tune(choices, earlier, split, transient, context)
+    });
+    Ok(Outcome { fitted: fitted?, warnings })
+}
+
+fn fit_and_tune(
+    choices: &Choices,
+    earlier: Option<&ModelFile>,
+    split: &Split,
+    transient: usize,
+    context: &Context,
+) -> Result<Fitted> {
     let shown = as_shown(split, choices.spacing)?;
     let validation = &shown.settled_validation(transient / choices.spacing);
     let mut tuning = Tuning {
@@ -86,8 +89,7 @@ pub(super) fn fit(
         fitted = tuning.choose_noise(fitted, setting, choices.number(Ability::Noise).unwrap_or(0.0))?;
     }
     fitted.model = Adapter::fitted(fitted.model, &*filled_in(&split.train)?, choices.spacing)?;
-    let warnings = std::mem::take(&mut *warnings.lock().unwrap_or_else(PoisonError::into_inner));
-    Ok(Outcome { fitted, warnings })
+    Ok(fitted)
 }
 
 struct Tuning<'a> {
