@@ -13,7 +13,7 @@ with h5py.File(sys.argv[1]) as results:
     for name, system in results.items():
         assert set(system) == {*settings["systems"][name]["models"], "persistence", "climatology", "truth"}
         for cell in system.values():
-            assert cell.attrs["status"] in ("done", "not applicable"), (cell.name, cell.attrs["reason"])
+            assert cell.attrs["status"] in ("done", "not applicable", "not run"), (cell.name, cell.attrs["reason"])
             if cell.attrs["status"] == "done":
                 assert cell["metrics/kld"].shape == (len(settings["seeds"]),)
                 assert all(curve.size for curve in cell["curves"].values())

@@ -16,7 +16,7 @@ const LIMITS: [f64; 3] = [1e-3, 2e-2, 1e-3];
 /// Compare a device with the CPU on every model: losses, gradients, roll-outs and time
 #[derive(clap::Args)]
 pub struct CompareDevices {
-    /// cuda, cuda:N or metal; or `reference`, which runs a GPU's operations on the CPU in f64
+    /// cuda, cuda:N or metal; or `plain`, which runs a GPU's operations on the CPU, or `reference`, the same in f64
     #[arg(long)]
     device: String,
     /// Training steps, and roll-out steps, that are timed
@@ -97,8 +97,11 @@ impl CompareDevices {
     }
 
     pub fn run(self) -> anyhow::Result<()> {
-        let device =
-            if self.device == "reference" { Backend::reference() } else { Backend::open(&self.device)? };
+        let device = match &*self.device {
+            "plain" => Backend::plain(),
+            "reference" => Backend::reference(),
+            name => Backend::open(name)?,
+        };
         let (registry, backends, mut faults) = (Registry::default(), [Backend::cpu(), device], 0);
         println!(
             "| System | Model | Loss | Gradient | Roll-out | Training step, CPU / {0} | Roll-out step, CPU / {0} |",
@@ -108,7 +111,7 @@ impl CompareDevices {
         for (system, count, frames) in [("lorenz63", 100, 50), ("lorenz96-40", 20, 50), ("kolmogorov", 4, 20)]
         {
             // On a CPU, the transformer's plain operations take minutes and gigabytes on the full grid.
-            let is_coarse = self.device == "reference" && system == "kolmogorov";
+            let is_coarse = backends[1].device().is_cpu() && system == "kolmogorov";
             let parameters = Overrides::from_iter(is_coarse.then(|| ("points".into(), 24.into())));
             let data = registry.system(system, &parameters)?.simulate(count, frames, Seed(0))?;
             let split = Split::new(&data, 0.1)?;

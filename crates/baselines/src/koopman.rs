@@ -1,11 +1,13 @@
 use pfnn_core::{
-    Result, Split, Trajectories,
+    Result, Trajectories,
     settings::{self, Overrides},
 };
 use pfnn_learn::{Abilities, Ability};
 use pfnn_model::{Pfnn, Surrogate, Transient};
-use pfnn_nn::{Backend, Context, Fit, Fitted, ModelFile, Training, Untrained, restored_settings};
+use pfnn_nn::{Backend, Context, Fit, ModelFile, Stabilised, Trainable, Trainee, Training};
 use serde::{Deserialize, Serialize};
+
+const NAME: &str = "koopman";
 
 /// A Koopman auto-encoder: [`Pfnn`]'s networks around one unconstrained operator. Settings that share a
 /// name with one of [`Pfnn`] share its meaning.
@@ -69,21 +71,38 @@ impl Koopman {
         settings::apply(unconstrained, &settings::to_overrides(self))
     }
 
-    /// A fit of [`Self::as_pfnn`], under this model's own name and settings.
-    fn renamed(&self, Fitted { model, history }: Fitted, backend: &Backend) -> Result<Fitted> {
+    /// Restores a saved model. `overrides` may change `reencode_every` and the
+    /// [stabilisers of roll-outs](pfnn_nn::Stabilisers::OF_ROLLOUTS).
+    pub fn load(file: &ModelFile, overrides: &Overrides, backend: &Backend) -> Result<Surrogate> {
+        let own = Stabilised::<Self>::restored(file, overrides, &["reencode_every"])?;
+        let mut as_pfnn = file.clone();
+        as_pfnn.settings =
+            settings::to_overrides(&Stabilised::new(own.network.as_pfnn()?, own.stabilisers.clone()));
+        let model = Surrogate::load_published(&as_pfnn, &Overrides::new(), backend)?;
+        Ok(model.known_as(NAME, own.header(file).settings))
+    }
+}
+
+impl Trainable for Koopman {
+    type Model = Surrogate;
+
+    fn trainee(
+        &self,
+        earlier: Option<&ModelFile>,
+        data: &Trajectories,
+        context: &Context,
+    ) -> Result<Trainee> {
+        let mut trainee = self.as_pfnn()?.trainee(earlier, data, context)?;
         let own = settings::to_overrides(self);
-        let mut file = model.to_file()?;
-        file.settings.retain(|name, _| own.contains_key(name));
-        Ok(Fitted { model: Box::new(Self::load(&file, &Overrides::new(), backend)?), history })
+        trainee.file.model = NAME.into();
+        trainee.file.settings.retain(|name, _| own.contains_key(name));
+        // It has no operator for a transient, but the data may still have one.
+        trainee.transient = None;
+        Ok(trainee)
     }
 
-    /// Restores a saved model. `overrides` may change `reencode_every`.
-    pub fn load(file: &ModelFile, overrides: &Overrides, backend: &Backend) -> Result<Surrogate> {
-        let (own, mut file): (Self, _) =
-            (restored_settings(file, overrides, &["reencode_every"])?, file.clone());
-        file.settings = settings::to_overrides(&own.as_pfnn()?);
-        let model = Surrogate::load_published(&file, &Overrides::new(), backend)?;
-        Ok(model.known_as("koopman", settings::to_overrides(&own)))
+    fn restore(file: &ModelFile, overrides: &Overrides, backend: &Backend) -> Result<Surrogate> {
+        Self::load(file, overrides, backend)
     }
 }
 
@@ -96,19 +115,5 @@ impl Fit for Koopman {
         Some(Abilities::of(&[Ability::Delays, Ability::Noise, Ability::Steps, Ability::Batch]))
     }
 
-    fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {
-        self.renamed(self.as_pfnn()?.fit(data, context)?, &context.backend)
-    }
-
-    fn can_continue(&self) -> bool {
-        true
-    }
-
-    fn fit_from(&self, earlier: &ModelFile, data: &Split, context: &Context) -> Result<Fitted> {
-        self.renamed(self.as_pfnn()?.fit_from(earlier, data, context)?, &context.backend)
-    }
-
-    fn untrained(&self, data: &Trajectories, context: &Context) -> Result<Untrained> {
-        self.as_pfnn()?.untrained(data, context)
-    }
+    pfnn_nn::fit_by_trainee!();
 }

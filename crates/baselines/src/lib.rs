@@ -3,6 +3,7 @@
 //! | Kind | Settings | Fitted as |
 //! | --- | --- | --- |
 //! | Networks | [`Lstm`], [`Fno`], [`Mno`], [`NeuralOde`] | [`Network`] |
+//! | A network on candle-nn | [`ResNet`] in a [`pfnn_nn::ModuleFit`] | [`pfnn_nn::ModuleModel`] |
 //! | A special case of PFNN | [`Koopman`] | [`pfnn_model::Surrogate`] |
 //! | Ridge regressions | [`Edmd`], [`Esn`], [`Nvar`] | [`Regression`] |
 //! | Linear | [`Dmd`] | [`DmdModel`] |
@@ -26,6 +27,7 @@ mod dmd;
 mod koopman;
 mod network;
 mod regression;
+mod resnet;
 mod spans;
 
 pub use dmd::{Dmd, DmdModel};
@@ -33,3 +35,4 @@ pub use koopman::Koopman;
 pub use network::{Fno, Lstm, Mno, Network, NeuralOde};
 pub use pfnn_learn::Reference;
 pub use regression::{Dictionary, Edmd, Esn, Nvar, Regression};
+pub use resnet::ResNet;

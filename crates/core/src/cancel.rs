@@ -82,6 +82,10 @@ impl Dynamics for Watched<'_> {
         self.dynamics.precision()
     }
 
+    fn values_per_call(&self) -> usize {
+        self.dynamics.values_per_call()
+    }
+
     fn lift(&self, history: &[f64]) -> Result<States> {
         self.dynamics.lift(history)
     }

@@ -103,6 +103,9 @@ impl States {
 /// Some members' states, and room for their frames if those are wanted.
 pub type Group<'a> = (&'a mut [f64], Option<&'a mut [f64]>);
 
+/// The usual [`Dynamics::values_per_call`].
+pub const VALUES_PER_CALL: usize = 1 << 19;
+
 /// Anything that can be stepped: a true solver or a trained model.
 ///
 /// The *state* is whatever must be carried from step to step, such as a spectrum, a window of
@@ -125,6 +128,12 @@ pub trait Dynamics: Send + Sync {
     /// The arithmetic of a step.
     fn precision(&self) -> Precision {
         Precision::Double
+    }
+
+    /// How many values of frames a call to [`Self::advance`] should compute, to hide the cost of the call. On a GPU
+    /// that cost includes copying the states there and back.
+    fn values_per_call(&self) -> usize {
+        VALUES_PER_CALL
     }
 
     /// States from observations of shape (member, [`Self::history`], frame), oldest frame first.

@@ -33,7 +33,7 @@ mod trajectories;
 pub use angle::Angle;
 pub use bounds::Bounds;
 pub use cancel::Cancel;
-pub use dynamics::{Dynamics, Group, Precision, Start, States, System};
+pub use dynamics::{Dynamics, Group, Precision, Start, States, System, VALUES_PER_CALL};
 pub use error::{Error, Result};
 pub use jacobian::{Jacobian, JacobianForm, JacobianTable};
 pub use layout::{Axis, Layout};

@@ -1,7 +1,5 @@
 use crate::{Bounds, Dynamics, Error, Result, States, Trajectories, checked_values, steering};
 
-/// Values computed per call to [`Dynamics::advance`]: enough to hide the cost of the call.
-const CHUNK_VALUES: usize = 1 << 19;
 /// The most steps per call, so that a small state's roll-out soon notices that it is cancelled.
 const CHUNK_STEPS: usize = 4096;
 
@@ -59,7 +57,8 @@ pub fn roll_out_streamed_within(
 ) -> Result<Vec<Outcome>> {
     dynamics.layout().check()?;
     let (members, frame_len) = (states.members(), dynamics.layout().frame_len());
-    let chunk = (CHUNK_VALUES / (members * frame_len).max(1)).clamp(1, steps.clamp(1, CHUNK_STEPS));
+    let chunk =
+        (dynamics.values_per_call() / (members * frame_len).max(1)).clamp(1, steps.clamp(1, CHUNK_STEPS));
     let mut buffer = vec![0.0; members * chunk * frame_len];
     let mut outcomes = vec![Outcome::Completed; members];
     let mut done = 0;

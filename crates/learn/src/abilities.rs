@@ -79,6 +79,12 @@ impl Abilities {
         self
     }
 
+    /// Takes an `ability` away.
+    pub fn without(mut self, ability: Ability) -> Self {
+        self.settings.remove(&ability);
+        self
+    }
+
     /// The `declared` abilities of a model with these `settings`.
     ///
     /// A model from outside this workspace need not declare any. It then has each ability whose usual setting

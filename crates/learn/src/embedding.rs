@@ -1,4 +1,4 @@
-use pfnn_core::{Error, Layout, Result};
+use pfnn_core::{Axis, Error, Layout, Result};
 
 use crate::{ModelInfo, Sites};
 
@@ -16,6 +16,11 @@ pub struct Embedding {
     /// Each value's mean and scale, in grid order.
     mean: Vec<f64>,
     scale: Vec<f64>,
+}
+
+/// Whether `layout` is a periodic line of which nothing more is known.
+fn is_bare_ring(layout: &Layout) -> bool {
+    layout.masked.is_empty() && matches!(layout.grid[..], [Axis { periodic: true, symmetry: None, .. }])
 }
 
 impl Embedding {
@@ -56,6 +61,38 @@ impl Embedding {
         })
     }
 
+    /// The same, but a periodic line without a known symmetry is taken to be the same at every point.
+    pub fn assuming_homogeneity(mut self) -> Self {
+        if is_bare_ring(&self.layout) {
+            self.layout.grid[0].symmetry = Some(1);
+        }
+        self
+    }
+
+    /// Whether a network should tell the points of `layout` apart, as far as its symmetries do, if nobody says. It
+    /// should, except on a periodic line without a known symmetry, which is taken to be homogeneous.
+    pub fn has_positions(layout: &Layout) -> bool {
+        !is_bare_ring(layout)
+    }
+
+    /// After how many sites along each axis the grid's known symmetries repeat.
+    pub fn period(&self) -> Vec<usize> {
+        let along = |(sites, axis): (&Axis, &Axis)| {
+            let patch = axis.points / sites.points;
+            let repeats = |shift| (1..axis.points).find(|count| (count * patch).is_multiple_of(shift));
+            axis.symmetry.filter(|_| axis.periodic).and_then(repeats).unwrap_or(sites.points)
+        };
+        self.sites.axes().iter().zip(&self.layout.grid).map(along).collect()
+    }
+
+    /// The points along each axis that should make one site of `layout`, if nobody says: up to 4 on a plane, else 1.
+    pub fn usual_patch(layout: &Layout) -> usize {
+        let divides = |&patch: &usize| {
+            layout.grid.iter().all(|axis| axis.points.is_multiple_of(patch) && axis.points >= 4 * patch)
+        };
+        [4, 2].into_iter().filter(|_| layout.grid.len() == 2).find(divides).unwrap_or(1)
+    }
+
     /// What a frame holds.
     pub fn layout(&self) -> &Layout {
         &self.layout
@@ -89,6 +126,13 @@ impl Embedding {
     /// For each value of a frame in site order, its index in grid order.
     pub fn order(&self) -> &[u32] {
         &self.order
+    }
+
+    /// The inverse of [`Self::order`]: for each value of a frame in grid order, its index in site order.
+    pub fn places(&self) -> Vec<u32> {
+        let mut places: Vec<_> = (0..self.order.len() as u32).collect();
+        places.sort_by_key(|&place| self.order[place as usize]);
+        places
     }
 
     /// The deviation of each value of a frame, in grid order.

@@ -5,7 +5,7 @@ use pfnn_core::{Axis, Layout, Seed, Trajectories};
 use pfnn_nn::{Backend, Batch, ModelInfo, Objective, Term, gradient_errors};
 
 use crate::{
-    Pfnn, PfnnPlus,
+    PaperPfnn, Pfnn, PfnnPlus,
     network::Network,
     objective::TwoPhase,
     transient::{CONTRACTION, INVARIANT},
@@ -39,25 +39,27 @@ fn disturb(network: &Network, phase: usize, horizon: usize) -> Batch {
 fn check(horizon: usize, expected_terms: [&[&str]; 2], build: impl Fn(&Backend) -> (Network, TwoPhase)) {
     let mut reached = std::collections::BTreeSet::new();
     for phase in [INVARIANT, CONTRACTION] {
-        let [mut fused, mut plain] = [Backend::cpu(), Backend::reference()].map(|backend| {
-            let (network, objective) = build(&backend);
-            (disturb(&network, phase, horizon), objective)
-        });
+        let [mut fused, mut plain, mut exact] =
+            [Backend::cpu(), Backend::plain(), Backend::reference()].map(|backend| {
+                let (network, objective) = build(&backend);
+                (disturb(&network, phase, horizon), objective)
+            });
         let terms = |(batch, objective): &mut (Batch, TwoPhase)| {
             objective.terms(batch, &mut Seed(2).random()).unwrap()
         };
-        let mut names: Vec<_> = terms(&mut plain).iter().map(|term| term.name).collect();
+        let mut names: Vec<_> = terms(&mut exact).iter().map(|term| term.name).collect();
         let mut seen = std::collections::BTreeSet::new();
         names.retain(|name| seen.insert(*name));
         assert_eq!(names, expected_terms[phase]);
-        let losses = [&mut fused, &mut plain].map(|side| Term::total(&terms(side)).unwrap());
-        let [single, double] = [0, 1].map(|side| Backend::values(&losses[side]).unwrap()[0]);
-        assert!((single / double - 1.0).abs() < 1e-5, "{single} {double}");
+        let sides = [&mut fused, &mut plain, &mut exact]
+            .map(|side| (side.1.parameters().clone(), Term::total(&terms(side)).unwrap()));
 
-        let reference = plain.1.parameters().clone();
-        for (parameters, loss) in [fused.1.parameters().clone(), reference.clone()].iter().zip(&losses) {
+        let (reference, exact_loss) = &sides[2];
+        for (parameters, loss) in &sides {
+            let [found, expected] = [loss, exact_loss].map(|loss| Backend::values(loss).unwrap()[0]);
+            assert!((found / expected - 1.0).abs() < 1e-5, "{found} {expected}");
             let gradients = parameters.gradients(loss).unwrap();
-            let errors = gradient_errors(&reference, &gradients, || Term::total(&terms(&mut plain))).unwrap();
+            let errors = gradient_errors(reference, &gradients, || Term::total(&terms(&mut exact))).unwrap();
             for ((name, error), gradient) in errors.into_iter().zip(&gradients) {
                 assert!(error < 2e-3, "{name} in phase {phase}: {error}");
                 reached.extend(gradient.as_ref().map(|_| name));
@@ -68,7 +70,7 @@ fn check(horizon: usize, expected_terms: [&[&str]; 2], build: impl Fn(&Backend) 
 }
 
 fn check_published(settings: Pfnn, expected_terms: [&[&str]; 2]) {
-    let settings = Pfnn { width: Some(20), latent: Some(9), projector_every: 1, ..settings };
+    let settings = PaperPfnn::from(Pfnn { width: Some(20), latent: Some(9), projector_every: 1, ..settings });
     check(1, expected_terms, |backend| {
         let (network, backward) =
             settings.network(&info(vec![], 3), 5, backend, &mut Seed(3).random()).unwrap();
@@ -83,8 +85,8 @@ fn published_with_the_decoded_loss() {
         &["reconstruction", "prediction", "backward", "consistency"],
         &["reconstruction", "prediction", "contraction"],
     ];
-    check_published(Pfnn::default(), terms);
-    check_published(Pfnn { tied_backward: true, probes: 4, delays: 2, ..Pfnn::default() }, terms);
+    check_published(Pfnn { tied_backward: false, ..Pfnn::default() }, terms);
+    check_published(Pfnn { probes: 4, delays: 2, ..Pfnn::default() }, terms);
 }
 
 #[test]
@@ -106,14 +108,14 @@ fn plane() -> ModelInfo {
 
 #[test]
 fn published_as_a_transformer() {
-    let settings = Pfnn {
+    let settings = PaperPfnn::from(Pfnn {
         width: Some(4),
         blocks: [1, 1, 1],
         latent: Some(10),
         identity_start: false,
         projector_every: 1,
         ..Pfnn::default()
-    };
+    });
     let terms: [&[_]; 2] = [
         &["reconstruction", "prediction", "backward", "consistency"],
         &["reconstruction", "prediction", "contraction"],
@@ -127,7 +129,7 @@ fn published_as_a_transformer() {
 
 #[test]
 fn the_transformer_starts_as_the_identity_on_what_its_latent_vector_can_hold() {
-    let settings = Pfnn { width: Some(16), latent: Some(16), ..Pfnn::default() };
+    let settings = PaperPfnn::from(Pfnn { width: Some(16), latent: Some(16), ..Pfnn::default() });
     let (network, backward) = settings.network(&plane(), 0, &Backend::cpu(), &mut Seed(3).random()).unwrap();
     // Each variable is constant on each 8 × 8 patch.
     let value = |index: i32| f64::from(index % 2 + index / 2 % 16 / 8);
@@ -142,7 +144,8 @@ fn the_transformer_starts_as_the_identity_on_what_its_latent_vector_can_hold() {
 #[test]
 fn the_penalties_have_their_defining_values() {
     for probes in [0, 4000] {
-        let settings = Pfnn { width: Some(8), latent: Some(6), probes, ..Pfnn::default() };
+        let pfnn = Pfnn { width: Some(8), latent: Some(6), probes, tied_backward: false, ..Pfnn::default() };
+        let settings = PaperPfnn::from(pfnn);
         let (network, backward) =
             settings.network(&info(vec![], 3), 5, &Backend::cpu(), &mut Seed(3).random()).unwrap();
         let mut objective = settings.objective(&network, backward).unwrap();
@@ -162,6 +165,58 @@ fn the_penalties_have_their_defining_values() {
                 penalty.name
             );
         }
+    }
+}
+
+#[test]
+fn with_the_papers_norms_the_loss_is_equation_8() {
+    let printed = Pfnn {
+        width: Some(8),
+        latent: Some(6),
+        prediction_weight: 0.0,
+        backward_weight: 0.0,
+        latent_weight: 1.0,
+        latent_backward_weight: 1.0,
+        ..Pfnn::default()
+    };
+    let settings = PaperPfnn { pfnn: printed, orthogonal_start: false, paper_norms: true };
+    let backend = Backend::reference();
+    let (network, backward) = settings.network(&info(vec![], 3), 0, &backend, &mut Seed(3).random()).unwrap();
+    let mut batch = disturb(&network, INVARIANT, 1);
+    batch.windows.iter_mut().for_each(|windows| *windows = windows.narrow(0, 0, 1).unwrap());
+
+    let mut graph = network.graph();
+    let window = graph.input(3);
+    let latent = network.encode(&mut graph, window);
+    let decoded = network.decode(&mut graph, latent);
+    [window, latent, decoded].into_iter().for_each(|node| graph.output(node));
+    let frozen = pfnn_nn::Program::new(graph, &network.parameters).unwrap().freeze().unwrap();
+    let row = |values: &_| nalgebra::RowDVector::from_vec(Backend::values(values).unwrap());
+    let [now, next] =
+        [0, 1].map(|step| Vec::from_iter(frozen.run(&batch.windows[step..=step]).unwrap().iter().map(row)));
+    let g = network.parameters.matrix(network.operator(INVARIANT)).unwrap();
+    let identity = nalgebra::DMatrix::<f64>::identity(6, 6);
+    let expected = (&now[1] * &g - &next[1]).norm()
+        + (&next[1] * g.transpose() - &now[1]).norm()
+        + 0.5 * ((g.transpose() * &g - &identity).norm() + (&g * g.transpose() - &identity).norm())
+        + (&now[2] - &now[0]).norm();
+
+    let terms = settings.objective(&network, backward).unwrap().terms(&batch, &mut Seed(0).random()).unwrap();
+    assert!((Backend::values(&Term::total(&terms).unwrap()).unwrap()[0] / expected - 1.0).abs() < 1e-9);
+}
+
+#[test]
+fn an_orthogonal_start_spreads_round_the_circle_and_leaves_the_carried_state_alone() {
+    for identity_start in [false, true] {
+        let pfnn = Pfnn { latent: Some(60), identity_start, tied_backward: false, ..Pfnn::default() };
+        let settings = PaperPfnn { pfnn, orthogonal_start: true, paper_norms: false };
+        let (network, backward) =
+            settings.network(&info(vec![], 3), 5, &Backend::reference(), &mut Seed(3).random()).unwrap();
+        let [g, b] = [network.operator(INVARIANT), backward].map(|w| network.parameters.matrix(w).unwrap());
+        assert!((&g * &b).is_identity(1e-12) && g.transpose() == b);
+        assert_eq!(g.view((0, 0), (3, 3)).is_identity(1e-12), identity_start);
+        let on_the_left = pfnn_nn::eigenvalues(g).iter().filter(|[real, _]| *real < 0.0).count();
+        assert!((25..=33).contains(&on_the_left), "{on_the_left}");
     }
 }
 

@@ -22,11 +22,10 @@
 
 mod anchored;
 mod block;
-mod constraints;
 mod dense;
 mod network;
-mod noise;
 mod objective;
+mod paper;
 mod penalties;
 mod plus;
 mod published;
@@ -37,6 +36,7 @@ mod transient;
 #[cfg(test)]
 mod gradient_tests;
 
+pub use paper::PaperPfnn;
 pub use plus::PfnnPlus;
 pub use published::Pfnn;
 pub use surrogate::Surrogate;

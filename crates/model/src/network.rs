@@ -1,6 +1,4 @@
-use pfnn_nn::{
-    Embedding, Graph, Graphs, Linear, ModelInfo, Node, Parameters, Positions, Sites, Untrained, Weight,
-};
+use pfnn_nn::{Embedding, Graph, Graphs, Linear, Node, Parameters, Positions, Sites, Weight};
 
 use crate::block::Block;
 
@@ -36,15 +34,6 @@ pub(crate) struct Network {
     pub bypassing: usize,
     /// G_m, then G_c if there is one.
     pub operators: Vec<Weight>,
-}
-
-/// Either kind of PFNN, ready to be trained.
-pub(crate) struct Prepared {
-    pub info: ModelInfo,
-    /// The frames of the contraction phase.
-    pub transient: usize,
-    pub network: Network,
-    pub untrained: Untrained,
 }
 
 fn apply(graph: &mut Graph, layers: &[Layer], input: Node) -> Node {

@@ -1,4 +1,4 @@
-//! The soft constraints of the published PFNN. Both are divided by the latent size L.
+//! The soft constraints of the published PFNN. Both values are divided by the latent size L.
 
 use candle_core::Tensor;
 use pfnn_core::{Random, Result};

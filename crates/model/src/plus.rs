@@ -4,24 +4,27 @@ use pfnn_core::{
 };
 use pfnn_learn::{Abilities, Ability};
 use pfnn_nn::{
-    Backend, Context, Embedding, Fit, Fitted, Graph, Method, ModelFile, ModelInfo, Probes, Sampling, Trainer,
-    Training, Untrained, restored_settings,
+    Backend, Context, Embedding, Fit, Fitted, Graph, Method, ModelFile, ModelInfo, Probes, Sampling,
+    Stabilisers, Trainee, Training, Untrained, restored_settings,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    anchored, constraints,
-    network::{Network, Prepared},
-    noise,
+    anchored,
+    network::Network,
     objective::{Loss, TwoPhase},
-    surrogate::{ConstraintSwitches, Findings, Header, RolloutOptions, Surrogate},
+    surrogate::{Header, RolloutOptions, Surrogate},
     transient::{self, RELAXATION, Transient},
 };
 
+const NAME: &str = "pfnn-plus";
 /// For a vector of more values than this, the operators keep this size, so that the cost is linear in the values.
 const WIDE: usize = 128;
 /// The most values of a frame without a grid.
 const WIDEST: usize = 20_000;
+/// The least noise, in deviations, for a network with residual blocks. Such a deep one learns to amplify
+/// what it has never seen, and fine-tuning does not undo that.
+const LEAST_NOISE_WITH_BLOCKS: f64 = 0.003;
 
 /// Our PFNN: the published phases and linear operators, with the constraints exact and the weights
 /// shared across the grid. A setting left at `None` is chosen from the data and stored in the model.
@@ -131,11 +134,8 @@ impl PfnnPlus {
     /// These settings with every size chosen for `layout`.
     fn resolved(&self, layout: &Layout) -> Self {
         let layout = &self.seen(layout);
-        let divides = |patch: &usize| {
-            layout.grid.iter().all(|axis| axis.points.is_multiple_of(*patch) && axis.points >= 4 * patch)
-        };
         let axes = layout.grid.len();
-        let patch = self.patch.or([4, 2].into_iter().filter(|_| axes == 2).find(divides)).unwrap_or(1);
+        let patch = self.patch.unwrap_or_else(|| Embedding::usual_patch(layout));
         let anchor = layout.channels() * patch.pow(axes as u32);
         let (radius, width, latent, depth, blocks) = match axes {
             0 if anchor > WIDE => (0, 256, WIDE, 3, 0),
@@ -150,8 +150,6 @@ impl PfnnPlus {
             (0, _) => (512 / sites).max(2),
             (batch, _) => batch,
         };
-        let homogeneous = layout.masked.is_empty()
-            && matches!(layout.grid[..], [Axis { periodic: true, symmetry: None, .. }]);
         Self {
             patch: Some(patch),
             radius: self.radius.or(Some(radius)),
@@ -160,7 +158,7 @@ impl PfnnPlus {
             depth: self.depth.or(Some(depth)),
             blocks: Some(blocks),
             overshoot: self.overshoot.or(Some(if blocks > 0 { 0.02 } else { 0.0 })),
-            positions: self.positions.or(Some(!homogeneous)),
+            positions: self.positions.or(Some(Embedding::has_positions(layout))),
             training: Training { batch, ..self.training.clone() },
             ..self.clone()
         }
@@ -194,12 +192,9 @@ impl PfnnPlus {
             true => Embedding::patched(info, self.delays, patch)?,
             false => Embedding::dense(info, self.delays)?,
         };
-        let period = |axis: &Axis| match axis.symmetry.filter(|_| axis.periodic) {
-            _ if settings.positions == Some(false) => 1,
-            Some(shift) => (1..axis.points)
-                .find(|sites| (sites * patch).is_multiple_of(shift))
-                .unwrap_or(axis.points / patch),
-            None => axis.points / patch,
+        let period = match settings.positions {
+            Some(false) => vec![1; embedding.sites().axes().len()],
+            _ => embedding.period(),
         };
         let shape = anchored::Shape {
             radius,
@@ -207,7 +202,7 @@ impl PfnnPlus {
             latent,
             encoder: (depth, blocks),
             decoder: (self.decoder_depth, self.decoder_blocks),
-            period: self.seen(&info.layout).grid.iter().map(period).collect(),
+            period,
             contraction: self.contraction && transient > 0,
         };
         anchored::network(&shape, embedding, backend, random)
@@ -245,12 +240,12 @@ impl PfnnPlus {
         TwoPhase::new(network, &loss, None)
     }
 
-    fn prepare(
+    fn trainee(
         &self,
         earlier: Option<&ModelFile>,
         data: &Trajectories,
         context: &Context,
-    ) -> Result<Prepared> {
+    ) -> Result<Trainee> {
         self.check()?;
         let info = ModelInfo::checked(data, self.delays)?.scaled_like(earlier.map(|file| &file.info))?;
         let (settings, transient) = (self.resolved(&info.layout), self.transient.frames(data, RELAXATION));
@@ -276,62 +271,42 @@ impl PfnnPlus {
             shifts: !self.shared || settings.patch != Some(1),
             overshoot: settings.overshoot.unwrap_or_default(),
         };
-        Ok(Prepared {
-            info,
-            transient,
-            network,
-            untrained: Untrained { objective: Box::new(objective), sampling },
-        })
+        let mut file = ModelFile::new(NAME, &info, &settings);
+        file.findings.insert("transient".into(), transient.into());
+        let least_noise = if settings.blocks == Some(0) { 0.0 } else { LEAST_NOISE_WITH_BLOCKS };
+        let untrained = Untrained { objective: Box::new(objective), sampling };
+        let mut trainee = Trainee::new(file, untrained, settings.training, self.noise.unwrap_or(least_noise));
+        trainee.transient = Some(transient);
+        Ok(trainee)
+    }
+
+    fn stabilisers(&self) -> Stabilisers {
+        let mut stabilisers = Stabilisers::default();
+        stabilisers.noise_search = self.noise.is_none();
+        stabilisers.overshoot = self.overshoot.unwrap_or_default();
+        stabilisers.conserve_mean = self.conserve_mean;
+        stabilisers.remove_empty_modes = self.remove_empty_modes;
+        stabilisers.guard = self.guard;
+        stabilisers
     }
 
     fn train(&self, earlier: Option<&ModelFile>, data: &Split, context: &Context) -> Result<Fitted> {
-        let Prepared { info, transient, network, untrained: Untrained { mut objective, sampling } } =
-            self.prepare(earlier, &data.train, context)?;
-        earlier.map_or(Ok(()), |file| network.parameters.load(file))?;
-        let settings = self.resolved(&info.layout);
-        let mut trainer = Trainer::new(data, sampling, &context.backend)?.continuing(earlier.is_some());
-        let findings = Findings { transient, constraints: constraints::find(&data.train, &info) };
-        context.note(format!("transient: {transient} frames"));
-        constraints::describe(&findings.constraints, &info.layout).for_each(|finding| context.note(finding));
-
-        let surrogate = |noise| {
-            let header = Self { noise: Some(noise), ..settings.clone() }.header();
-            Surrogate::new(header, info.clone(), network.clone(), findings.clone())
-        };
-        let noise = match self.noise {
-            Some(noise) => {
-                trainer.run(&mut *objective, &settings.training, noise, context).map(|()| noise)?
-            }
-            None => {
-                let validation = data.settled_validation(transient);
-                noise::train_and_choose(
-                    &mut trainer,
-                    &mut *objective,
-                    &settings.training,
-                    if settings.blocks == Some(0) { 0.0 } else { noise::LEAST_WITH_BLOCKS },
-                    &validation,
-                    surrogate,
-                    context,
-                )?
-            }
-        };
-        Ok(Fitted { model: Box::new(surrogate(noise)?), history: trainer.into_history() })
+        let trainee = self.trainee(earlier, &data.train, context)?;
+        let stabilisers = self.resolved(data.train.layout()).stabilisers();
+        let load = |file: &ModelFile| Surrogate::load_plus(file, &Overrides::new(), &context.backend);
+        trainee.train(&stabilisers, earlier, data, context, load)
     }
 
     fn header(&self) -> Header {
         let kept = self.clone();
         Header {
-            name: "pfnn-plus".into(),
+            name: NAME.into(),
             settings: settings::to_overrides(self),
             abilities: self.abilities(),
             rollout: RolloutOptions {
                 reencode_every: self.reencode_every,
                 orthogonalize: false,
-                constraints: Some(ConstraintSwitches {
-                    conserve_mean: self.conserve_mean,
-                    remove_empty_modes: self.remove_empty_modes,
-                    guard: self.guard,
-                }),
+                stabilisers: self.stabilisers(),
             },
             on_grid: Some(Box::new(move |file, points, backend| kept.load_on_grid(file, points, backend))),
         }
@@ -429,6 +404,6 @@ impl Fit for PfnnPlus {
     }
 
     fn untrained(&self, data: &Trajectories, context: &Context) -> Result<Untrained> {
-        self.prepare(None, data, context).map(|prepared| prepared.untrained)
+        self.trainee(None, data, context).map(|trainee| trainee.untrained)
     }
 }

@@ -1,22 +1,16 @@
 use pfnn_core::{
-    Error, Layout, Random, Result, Split, Trajectories,
+    Error, Layout, Result, Trajectories,
     settings::{self, Overrides},
 };
 use pfnn_learn::{Abilities, Ability};
-use pfnn_nn::{
-    Backend, Context, Embedding, Fit, Fitted, ModelFile, ModelInfo, Parameters, Sampling, Trainer, Training,
-    Untrained, Weight, restored_settings,
-};
+use pfnn_nn::{Backend, Context, Fit, ModelFile, Trainable, Trainee, Training};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    dense,
-    network::{Network, Prepared},
-    objective::{Backward, Loss, TwoPhase},
-    penalties::{Penalties, PenaltySettings},
-    surrogate::{Findings, Header, RolloutOptions, Surrogate},
+    paper::PaperPfnn,
+    surrogate::Surrogate,
     transformer,
-    transient::{self, RELAXATION, Transient},
+    transient::{RELAXATION, Transient},
 };
 
 /// The largest window for which the sizes are chosen automatically.
@@ -28,6 +22,7 @@ const LARGEST_WINDOW: usize = 1024;
 /// predictions, as the authors' code does. The loss printed in the paper is `prediction_weight = 0`,
 /// `backward_weight = 0`, `latent_weight = 1` and `latent_backward_weight = 1`; it needs a
 /// `reconstruction_weight` well above 1, or the encoder may collapse to a constant.
+/// [`PaperPfnn`] has two more of the paper's choices.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pfnn {
     /// Frames in the state.
@@ -64,7 +59,8 @@ pub struct Pfnn {
     pub contraction_weight: f64,
     /// γ₂: BG_m and G_mB against the identity.
     pub consistency_weight: f64,
-    /// Whether B is G_mᵀ, so that consistency makes G_m orthogonal. A free B only makes it invertible.
+    /// Whether B is G_mᵀ, as the paper defines it, so that consistency makes G_m orthogonal. A free B, as in the
+    /// authors' code, only makes it invertible.
     pub tied_backward: bool,
     /// Random vectors for Hutchinson's estimate of the consistency term; 0 computes it exactly.
     pub probes: usize,
@@ -102,7 +98,7 @@ impl Default for Pfnn {
             latent_backward_weight: 0.0,
             contraction_weight: 0.3,
             consistency_weight: 0.5,
-            tied_backward: false,
+            tied_backward: true,
             probes: 0,
             projector_every: 10,
             operator_rate: 1.0,
@@ -115,12 +111,12 @@ impl Default for Pfnn {
 }
 
 impl Pfnn {
-    fn is_transformer(&self, layout: &Layout) -> bool {
+    pub(crate) fn is_transformer(&self, layout: &Layout) -> bool {
         self.transformer.unwrap_or(transformer::suits(layout))
     }
 
     /// The hidden and latent sizes.
-    fn sizes(&self, layout: &Layout) -> Result<(usize, usize)> {
+    pub(crate) fn sizes(&self, layout: &Layout) -> Result<(usize, usize)> {
         if self.is_transformer(layout) {
             return Ok((self.width.unwrap_or(32), self.latent.unwrap_or(layout.sites() / 8)));
         }
@@ -135,154 +131,31 @@ impl Pfnn {
             self.latent.unwrap_or((4 * inputs).clamp(30, inputs.max(512))),
         ))
     }
+}
 
-    /// The untrained network and its backward operator.
-    pub(crate) fn network(
-        &self,
-        info: &ModelInfo,
-        transient: usize,
-        backend: &Backend,
-        random: &mut Random,
-    ) -> Result<(Network, Weight)> {
-        let (width, latent) = self.sizes(&info.layout)?;
-        let mut parameters = Parameters::new(backend);
-        let (embedding, [encoder, decoder]) = if self.is_transformer(&info.layout) {
-            let embedding = Embedding::patched(info, self.delays, 1)?;
-            let shape = transformer::Shape {
-                width,
-                blocks: self.blocks,
-                latent,
-                identity_start: self.identity_start,
-            };
-            let halves = transformer::auto_encoder(&mut parameters, &embedding, &shape, random)?;
-            (embedding, halves)
-        } else {
-            let embedding = Embedding::dense(info, self.delays)?;
-            let (inputs, outputs) = (embedding.window_width(), embedding.frame_width());
-            let carried = if self.identity_start { inputs } else { 0 };
-            let mut half = |name, sizes| dense::perceptron(&mut parameters, name, sizes, carried, random);
-            (
-                embedding,
-                [half("encoder", [inputs, width, latent])?, half("decoder", [latent, width, outputs])?],
-            )
-        };
-        let mut identity = |name| {
-            let operator = parameters.add(name, (latent, latent), |row, col| f64::from(row == col));
-            operator.inspect(|&id| parameters.scale_rate(id, self.operator_rate))
-        };
-        let invariant = identity("invariant")?;
-        let backward = if self.tied_backward {
-            Weight::Transposed(invariant)
-        } else {
-            Weight::Matrix(identity("backward")?)
-        };
-        let mut operators = vec![Weight::Matrix(invariant)];
-        if transient > 0 {
-            operators.push(Weight::Matrix(identity("contraction")?));
-        }
-        Ok((
-            Network {
-                parameters,
-                embedding,
-                encoder,
-                decoder,
-                anchored: false,
-                latent,
-                bypassing: 0,
-                operators,
-            },
-            backward,
-        ))
-    }
+impl Trainable for Pfnn {
+    type Model = Surrogate;
+    const STABILISED_NAME: Option<&'static str> = PaperPfnn::STABILISED_NAME;
 
-    pub(crate) fn objective(&self, network: &Network, backward: Weight) -> Result<TwoPhase> {
-        let loss = Loss {
-            prediction: self.prediction_weight,
-            reconstruction: self.reconstruction_weight,
-            latent: self.latent_weight,
-            backward: Some(Backward {
-                operator: backward,
-                decoded: self.backward_weight,
-                latent: self.latent_backward_weight,
-            }),
-            horizon: 1,
-            reencode_every: 1,
-        };
-        let penalties = PenaltySettings {
-            contraction_weight: self.contraction_weight,
-            consistency_weight: self.consistency_weight,
-            probes: self.probes,
-            projector_every: self.projector_every,
-        };
-        TwoPhase::new(network, &loss, Some(Penalties::new(penalties, network, backward)?))
-    }
-
-    fn prepare(
+    fn trainee(
         &self,
         earlier: Option<&ModelFile>,
         data: &Trajectories,
         context: &Context,
-    ) -> Result<Prepared> {
-        self.check()?;
-        let info = ModelInfo::checked(data, self.delays)?.scaled_like(earlier.map(|file| &file.info))?;
-        let transient = self.transient.frames(data, (self.relaxation_c, self.relaxation_epsilon));
-        let (network, backward) =
-            self.network(&info, transient, &context.backend, &mut context.seed.derive("weights").random())?;
-        let phases = transient::phases(transient, transient::SHARE, false);
-        let sampling = Sampling {
-            embedding: network.embedding.clone(),
-            horizon: 1,
-            phases,
-            shifts: self.is_transformer(&info.layout),
-            overshoot: 0.0,
-        };
-        let objective = Box::new(self.objective(&network, backward)?);
-        Ok(Prepared { info, transient, network, untrained: Untrained { objective, sampling } })
+    ) -> Result<Trainee> {
+        PaperPfnn::from(self.clone()).trainee(earlier, data, context)
     }
 
-    fn train(&self, earlier: Option<&ModelFile>, data: &Split, context: &Context) -> Result<Fitted> {
-        let Prepared { info, transient, network, untrained: Untrained { mut objective, sampling } } =
-            self.prepare(earlier, &data.train, context)?;
-        earlier.map_or(Ok(()), |file| network.parameters.load(file))?;
-        context.note(format!("transient: {transient} frames"));
-        let mut trainer = Trainer::new(data, sampling, &context.backend)?.continuing(earlier.is_some());
-        let batch = match self.training.batch {
-            0 if self.is_transformer(&info.layout) => 4,
-            0 => 128,
-            batch => batch,
-        };
-        let training = Training { batch, ..self.training.clone() };
-        trainer.run(&mut *objective, &training, self.noise, context)?;
-
-        let (width, latent) = self.sizes(&info.layout)?;
-        let header = Self { width: Some(width), latent: Some(latent), training, ..self.clone() }.header();
-        let model = Surrogate::new(header, info, network, Findings { transient, ..Findings::default() })?;
-        Ok(Fitted { model: Box::new(model), history: trainer.into_history() })
-    }
-
-    fn header(&self) -> Header {
-        Header {
-            name: "pfnn".into(),
-            settings: settings::to_overrides(self),
-            abilities: self.abilities(),
-            rollout: RolloutOptions {
-                reencode_every: self.reencode_every,
-                orthogonalize: self.orthogonalize,
-                constraints: None,
-            },
-            on_grid: None,
-        }
+    fn restore(file: &ModelFile, overrides: &Overrides, backend: &Backend) -> Result<Surrogate> {
+        PaperPfnn::restore(file, overrides, backend)
     }
 }
 
 impl Surrogate {
-    /// Restores a saved [`Pfnn`]. `overrides` may change `reencode_every` and `orthogonalize`.
+    /// Restores a saved [`Pfnn`] or [`PaperPfnn`]. `overrides` may change `reencode_every`, `orthogonalize` and the
+    /// [stabilisers of roll-outs](pfnn_nn::Stabilisers::OF_ROLLOUTS).
     pub fn load_published(file: &ModelFile, overrides: &Overrides, backend: &Backend) -> Result<Self> {
-        let settings: Pfnn = restored_settings(file, overrides, &["orthogonalize", "reencode_every"])?;
-        Self::load(settings.header(), file, |transient, random| {
-            let (network, _backward) = settings.network(&file.info, transient, backend, random)?;
-            Ok(network)
-        })
+        PaperPfnn::restore(file, overrides, backend)
     }
 }
 
@@ -318,19 +191,5 @@ impl Fit for Pfnn {
         Some(Abilities::of(&[Delays, Transient, Noise, Steps, Batch]))
     }
 
-    fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {
-        self.train(None, data, context)
-    }
-
-    fn can_continue(&self) -> bool {
-        true
-    }
-
-    fn fit_from(&self, earlier: &ModelFile, data: &Split, context: &Context) -> Result<Fitted> {
-        self.train(Some(earlier), data, context)
-    }
-
-    fn untrained(&self, data: &Trajectories, context: &Context) -> Result<Untrained> {
-        self.prepare(None, data, context).map(|prepared| prepared.untrained)
-    }
+    pfnn_nn::fit_by_trainee!();
 }

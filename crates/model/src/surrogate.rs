@@ -1,11 +1,17 @@
 //! A trained PFNN as [`Dynamics`].
 
+use std::sync::OnceLock;
+
+use candle_core::Tensor;
 use pfnn_core::{
     Dynamics, Error, Random, Result, Seed,
     settings::{self, Overrides},
 };
 use pfnn_learn::Abilities;
-use pfnn_nn::{Backend, Constraints, Eigenvalues, Engine, Model, ModelFile, ModelInfo, OrDevice, Weight};
+use pfnn_nn::{
+    Backend, Constraints, Eigenvalues, Engine, Model, ModelFile, ModelInfo, OrDevice, Parameters,
+    Stabilisers, StepModule, Weight, candle_nn::Module,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -34,15 +40,8 @@ pub(crate) struct RolloutOptions {
     pub reencode_every: usize,
     /// Whether G_m is replaced by the nearest orthogonal matrix.
     pub orthogonalize: bool,
-    /// `None` if the model obeys no constraints, whatever its file holds.
-    pub constraints: Option<ConstraintSwitches>,
-}
-
-/// Which of the constraints that were found in the data a roll-out obeys.
-pub(crate) struct ConstraintSwitches {
-    pub conserve_mean: bool,
-    pub remove_empty_modes: bool,
-    pub guard: bool,
+    /// Which of the constraints that were found in the data a roll-out obeys.
+    pub stabilisers: Stabilisers,
 }
 
 /// What was found in the training data.
@@ -58,45 +57,33 @@ pub(crate) struct Findings {
 ///
 /// Its state is the standardised window, followed by the latent vector unless every step re-encodes.
 /// From a [cold start](pfnn_core::Start::Cold) it uses G_c for the length of the transient, and G_m after that.
+///
+/// It is also a candle-nn [`Module`], which takes one step on the attractor; [`StepModule`] gives the shapes.
 pub struct Surrogate {
     header: Header,
     info: ModelInfo,
     network: Network,
     findings: Findings,
     engine: Engine,
-}
-
-impl RolloutOptions {
-    /// Those of the `found` constraints that are switched on.
-    fn active(&self, found: &Constraints) -> Constraints {
-        let Some(switches) = &self.constraints else { return Constraints::default() };
-        let mut active = found.clone();
-        if !switches.conserve_mean {
-            active.conserved.clear();
-        }
-        if !switches.remove_empty_modes {
-            active.band.clear();
-        }
-        if !switches.guard {
-            active.bounds.clear();
-        }
-        active
-    }
+    /// Made when it is first used.
+    module: OnceLock<Result<StepModule>>,
 }
 
 impl Surrogate {
-    pub(crate) fn new(header: Header, info: ModelInfo, network: Network, findings: Findings) -> Result<Self> {
+    fn new(header: Header, info: ModelInfo, network: Network, findings: Findings) -> Result<Self> {
         findings.constraints.check(&info.layout)?;
-        let learned = network.parameters.snapshot()?;
-        if header.rollout.orthogonalize {
-            orthogonalize(&network)?;
-        }
         let graphs = network.rollout(findings.transient, header.rollout.reencode_every);
-        let constraints = header.rollout.active(&findings.constraints);
-        let engine = Engine::new(&info, &network.embedding, &network.parameters, &graphs, &constraints)?;
-        // The engine has its own copy, and a saved model keeps the operator that was learned.
-        network.parameters.restore(&learned)?;
-        Ok(Self { header, info, network, findings, engine })
+        let constraints = header.rollout.stabilisers.active(&findings.constraints)?;
+        let parameters = rollout_parameters(&network, &header.rollout)?;
+        let engine = Engine::new(&info, &network.embedding, &parameters, &graphs, &constraints)?;
+        Ok(Self { header, info, network, findings, engine, module: OnceLock::new() })
+    }
+
+    fn step_module(&self) -> Result<StepModule> {
+        let Self { header, info, network, findings, .. } = self;
+        let constraints = header.rollout.stabilisers.active(&findings.constraints)?;
+        let parameters = rollout_parameters(network, &header.rollout)?;
+        StepModule::new(info, &network.embedding, &parameters, network.rollout(0, 1).step, &constraints)
     }
 
     /// The same model, saved under the `name` and `settings` of a special case such as a Koopman auto-encoder.
@@ -132,10 +119,13 @@ impl Surrogate {
     }
 }
 
-/// Replaces G_m by the orthogonal factor of its polar decomposition.
-fn orthogonalize(network: &Network) -> Result<()> {
-    let Weight::Matrix(id) = network.operator(INVARIANT) else { return Ok(()) };
-    let parameters = &network.parameters;
+/// The weights that a roll-out uses. If it is asked for, G_m is the orthogonal factor of its polar decomposition there,
+/// while a saved model keeps the operator that was learned.
+fn rollout_parameters(network: &Network, options: &RolloutOptions) -> Result<Parameters> {
+    let (true, Weight::Matrix(id)) = (options.orthogonalize, network.operator(INVARIANT)) else {
+        return Ok(network.parameters.clone());
+    };
+    let parameters = network.parameters.copied()?;
     let size = network.latent;
     let factors = parameters
         .matrix(Weight::Matrix(id))?
@@ -144,7 +134,15 @@ fn orthogonalize(network: &Network) -> Result<()> {
     let (left, right) =
         factors.ok_or_else(|| Error::Diverged("G_m has no singular value decomposition".into()))?;
     let nearest = parameters.backend().tensor((left * right).transpose().iter().copied(), (size, size));
-    nearest.and_then(|nearest| parameters.var(id)?.set(&nearest)).or_device()
+    nearest.and_then(|nearest| parameters.var(id)?.set(&nearest)).or_device()?;
+    Ok(parameters)
+}
+
+impl Module for Surrogate {
+    fn forward(&self, history: &Tensor) -> candle_core::Result<Tensor> {
+        let module = self.module.get_or_init(|| self.step_module());
+        module.as_ref().map_err(candle_core::Error::msg)?.forward(history)
+    }
 }
 
 pfnn_nn::dynamics_by_engine!(Surrogate);

@@ -7,41 +7,56 @@ pub struct Backend {
     name: String,
     device: Device,
     dtype: DType,
+    /// Whether our own CPU kernels stand in for Candle's operations.
+    is_fused: bool,
     cancel: Cancel,
 }
 
 /// Opens the device of one kind that has this number.
 type Opener = fn(usize) -> candle_core::Result<Device>;
 
-/// How to open the device called `name`, and its number.
-fn find(name: &str) -> Result<(Opener, usize)> {
+/// The kind of the device called `name`, how to open one of those if this build can, and its number.
+fn parse(name: &str) -> Result<(&str, Option<Opener>, usize)> {
     let unknown = || pfnn_core::settings::unknown("device", name, ["cpu", "cuda", "cuda:N", "metal"]);
     let (kind, ordinal) = name.split_once(':').unwrap_or((name, "0"));
     let ordinal = ordinal.parse().map_err(|_| unknown())?;
     let (built_in, opener): (bool, Opener) = match kind {
         "cpu" => (true, |_| Ok(Device::Cpu)),
-        "cuda" => (candle_core::utils::cuda_is_available(), Device::new_cuda),
+        // `new_cuda` would give each thread its own stream, and a tensor may be used on another thread than made it.
+        "cuda" => (candle_core::utils::cuda_is_available(), Device::new_cuda_with_stream),
         "metal" => (candle_core::utils::metal_is_available(), Device::new_metal),
         _ => return Err(unknown()),
     };
-    if !built_in {
-        return Err(Error::Device(format!(
+    Ok((kind, built_in.then_some(opener), ordinal))
+}
+
+/// How to open the device called `name`, and its number.
+fn find(name: &str) -> Result<(Opener, usize)> {
+    let (kind, opener, ordinal) = parse(name)?;
+    let lacking = || {
+        Error::Device(format!(
             "this build has no {} support; rebuild with `--features {kind}`, or use option `device = cpu`",
             kind.to_uppercase()
-        )));
-    }
-    Ok((opener, ordinal))
+        ))
+    };
+    Ok((opener.ok_or_else(lacking)?, ordinal))
 }
 
 impl Backend {
     /// The CPU in `f32`, with fused kernels, on the current rayon pool.
     pub fn cpu() -> Self {
-        Self { name: "cpu".into(), device: Device::Cpu, dtype: DType::F32, cancel: Cancel::default() }
+        Self { name: "cpu".into(), is_fused: true, ..Self::plain() }
     }
 
-    /// The CPU in `f64`, by the plain Candle operations that a GPU runs. Slow; meant for checks.
+    /// The CPU in `f32`, by the plain Candle operations: what a GPU computes. Slow; meant for checks.
+    pub fn plain() -> Self {
+        let (device, dtype) = (Device::Cpu, DType::F32);
+        Self { name: "plain".into(), device, dtype, is_fused: false, cancel: Cancel::default() }
+    }
+
+    /// [`Self::plain`] in `f64`, which finite differences need.
     pub fn reference() -> Self {
-        Self { name: "reference".into(), dtype: DType::F64, ..Self::cpu() }
+        Self { name: "reference".into(), dtype: DType::F64, ..Self::plain() }
     }
 
     /// Opens `cpu`, `cuda`, `cuda:N` or `metal`.
@@ -49,12 +64,17 @@ impl Backend {
         let (opener, ordinal) = find(name)?;
         let device = opener(ordinal)
             .map_err(|error| Error::Device(format!("cannot open {name}: {}", first_line(&error))))?;
-        Ok(Self { name: name.into(), device, ..Self::cpu() })
+        Ok(Self { name: name.into(), is_fused: device.is_cpu(), device, ..Self::plain() })
     }
 
     /// Fails unless this build could [open](Self::open) `name` on a machine that has such a device.
     pub fn check_name(name: &str) -> Result<()> {
         find(name).map(drop)
+    }
+
+    /// Fails unless some build could.
+    pub fn check_spelling(name: &str) -> Result<()> {
+        parse(name).map(drop)
     }
 
     /// The name that it was opened by.
@@ -84,7 +104,12 @@ impl Backend {
 
     /// Whether graphs run as fused CPU kernels.
     pub(crate) fn is_fused(&self) -> bool {
-        self.device.is_cpu() && self.dtype == DType::F32
+        self.is_fused
+    }
+
+    /// The type of its tensors.
+    pub fn dtype(&self) -> DType {
+        self.dtype
     }
 
     /// A tensor of this backend's type, on its device.

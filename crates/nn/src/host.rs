@@ -7,6 +7,8 @@ use std::cell::Cell;
 
 use candle_core::{CpuStorage, DType, InplaceOp1, Layout, Result, Storage, Tensor, bail};
 
+use crate::kernel::View;
+
 /// Whether our own kernels can work on `tensor`.
 pub(crate) fn is_host(tensor: &Tensor) -> bool {
     tensor.device().is_cpu() && tensor.dtype() == DType::F32
@@ -18,6 +20,16 @@ pub(crate) fn read<R>(tensor: &Tensor, reader: impl FnOnce(&[f32]) -> R) -> Resu
     match (&*storage, layout.contiguous_offsets()) {
         (Storage::Cpu(CpuStorage::F32(values)), Some((start, end))) => Ok(reader(&values[start..end])),
         _ => bail!("expected a contiguous f32 tensor on the CPU"),
+    }
+}
+
+/// Calls `reader` with a `matrix` that is contiguous, or the transpose of one that is.
+pub(crate) fn read_matrix<R>(matrix: &Tensor, reader: impl FnOnce(View) -> R) -> Result<R> {
+    let (rows, cols) = matrix.dims2()?;
+    if matrix.is_contiguous() {
+        read(matrix, |values| reader(View::dense(values, rows, cols)))
+    } else {
+        read(&matrix.t()?, |values| reader(View::dense(values, cols, rows).transposed()))
     }
 }
 

@@ -3,6 +3,7 @@
 //! A network is defined once, as a [`Graph`] over [`Parameters`]. On the CPU a graph runs as one fused
 //! operation with a hand-written backward pass; on a GPU, and in `f64` for checks, it runs as plain
 //! Candle operations. [`Trainer`] is the one training loop, and an [`Engine`] rolls the trained network out.
+//! [`ModuleFit`] makes a model of any network that is written with [`candle_nn`] instead.
 //! [`Model`] and [`ModelFile`] are defined in [`pfnn_learn`], which needs no Candle, and re-exported here.
 //!
 //! ```
@@ -25,21 +26,25 @@ mod backend;
 mod graph;
 mod host;
 mod kernel;
+mod module;
 mod rollout;
 mod train;
 
 pub use backend::{Backend, OrDevice};
 pub use candle_core;
+pub use candle_nn;
 pub use graph::{
     Frozen, Graph, Linear, Node, ParameterId, Parameters, Positions, Program, Transform, Weight,
 };
 pub use kernel::Activation;
+pub use module::{Architecture, Convolution, ModuleFit, ModuleModel, Window};
 pub use pfnn_learn::{
     Calibration, Checkpoints, Eigenvalues, Embedding, Fitted, History, Model, ModelFile, ModelInfo, Progress,
     Sites, Stencil, StoredArray as Array, Values, eigenvalues,
 };
-pub use rollout::{Ball, Constraints, Engine, Graphs};
+pub use rollout::{Ball, Constraints, Engine, Graphs, StepModule};
 pub use train::{
-    Batch, Batches, Context, Descent, Fit, Ledger, Method, Objective, Phase, Probes, Sampling, Schedule,
-    Term, Trainer, Training, Untrained, Watch, gradient_errors, restored_settings,
+    Batch, Batches, Context, Descent, Fit, Footprint, Ledger, Method, Objective, Phase, Probes, Sampling,
+    Schedule, Stabilised, Stabilisers, Term, Trainable, Trainee, Trainer, Training, Untrained, Watch,
+    gradient_errors, restored_settings,
 };

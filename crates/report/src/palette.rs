@@ -18,9 +18,9 @@ const MIXED: Option<&str> = Some("7 2 2 2");
 /// For a colour's second use.
 const AGAIN: Option<&str> = Some("12 2 2 2 2 2");
 
-/// Colours from the schemes of Okabe and Ito and of Paul Tol, which are made for colour-blind readers. Thirteen
+/// Colours from the schemes of Okabe and Ito and of Paul Tol, which are made for colour-blind readers. Fifteen
 /// are more than anyone can tell apart, so those that could be confused also differ in their dashes.
-const PENS: [(&str, &str, Option<&str>); 13] = [
+const PENS: [(&str, &str, Option<&str>); 15] = [
     ("pfnn-plus", FIRST.colour, None),
     ("pfnn", SECOND.colour, None),
     ("lstm", "#009E73", LONG),
@@ -34,6 +34,8 @@ const PENS: [(&str, &str, Option<&str>); 13] = [
     ("nvar", "#117733", MIXED),
     ("node", "#AA4499", MIXED),
     ("node-jacobian", "#661100", None),
+    ("pfnn-stable", "#6699CC", MIXED),
+    ("resnet", "#CC6677", LONG),
 ];
 
 pub(crate) struct Palette(HashMap<String, Pen>);

@@ -20,6 +20,7 @@ mod row;
 mod scores;
 mod table;
 mod text;
+mod trend;
 mod verdict;
 
 pub use published::Published;
@@ -27,4 +28,5 @@ pub use results::{Results, Run, Subject};
 pub use row::{REFERENCES, Row, Status};
 pub use scores::Scores;
 pub use table::{Table, significant};
+pub use trend::Trend;
 pub use verdict::{Check, SKILL_MARGIN, Verdict};

@@ -21,10 +21,13 @@ pub enum Status {
     Failed,
     /// It has not been run yet.
     Pending,
+    /// The experiment leaves it out, though the model may suit the system.
+    NotRun,
 }
 
 impl Status {
-    pub(crate) const ALL: [Self; 4] = [Self::Done, Self::NotApplicable, Self::Failed, Self::Pending];
+    pub(crate) const ALL: [Self; 5] =
+        [Self::Done, Self::NotApplicable, Self::Failed, Self::Pending, Self::NotRun];
 }
 
 impl fmt::Display for Status {
@@ -34,6 +37,7 @@ impl fmt::Display for Status {
             Self::NotApplicable => "not applicable",
             Self::Failed => "failed",
             Self::Pending => "pending",
+            Self::NotRun => "not run",
         })
     }
 }
@@ -70,6 +74,11 @@ impl Row {
     pub fn pending(system: &str, model: &str) -> Self {
         let reason = "it has not been run yet".into();
         Self { status: Status::Pending, reason, ..Self::done(system, model, Scores::default()) }
+    }
+
+    /// A row that is left out for this `reason`.
+    pub fn not_run(system: &str, model: &str, reason: &str) -> Self {
+        Self { status: Status::NotRun, reason: reason.into(), ..Self::pending(system, model) }
     }
 
     /// A row with one seed, which has scores or was stopped by an error.

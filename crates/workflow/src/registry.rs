@@ -1,14 +1,14 @@
 use std::any::TypeId;
 
-use pfnn_baselines::{Dmd, DmdModel, Edmd, Esn, Fno, Koopman, Lstm, Mno, NeuralOde, Nvar};
+use pfnn_baselines::{Dmd, DmdModel, Edmd, Esn, Fno, Koopman, Lstm, Mno, NeuralOde, Nvar, ResNet};
 use pfnn_core::{
     Cancel, Error, Layout, Provenance, Result, System, Trajectories,
     settings::{self, Overrides},
 };
 use pfnn_equations::{Equations, EquationsModel, SystemFile};
 use pfnn_learn::Abilities;
-use pfnn_model::{Pfnn, PfnnPlus, Surrogate};
-use pfnn_nn::{Backend, Fit, Model, ModelFile};
+use pfnn_model::{PaperPfnn, Pfnn, PfnnPlus, Surrogate};
+use pfnn_nn::{Backend, Fit, Model, ModelFile, ModuleFit, Stabilised, Stabilisers, Trainable};
 use pfnn_systems::{Kolmogorov, KuramotoSivashinsky, Lorenz63, Lorenz96, Rossler};
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -47,12 +47,14 @@ type Load = dyn Fn(&ModelFile, &Overrides, &Backend) -> Result<Box<dyn Model>> +
 /// A kind of model that can be trained and loaded by name.
 pub struct ModelKind {
     name: String,
-    /// The type of its settings.
-    settings_type: TypeId,
+    /// The types of settings that it takes.
+    settings_types: Vec<TypeId>,
     configure: Box<Configure>,
     load: Box<Load>,
     /// Another kind, and the roll-out settings with which its weights make this one.
     variant_of: Option<(String, Overrides)>,
+    /// Another kind, whose network this one trains with stabilisers.
+    stabilised_form_of: Option<String>,
 }
 
 impl ModelKind {
@@ -72,11 +74,23 @@ impl ModelKind {
         };
         Self {
             name: name.into(),
-            settings_type: TypeId::of::<T>(),
+            settings_types: vec![TypeId::of::<T>()],
             configure: Box::new(configure),
             load: Box::new(load),
             variant_of: None,
+            stabilised_form_of: None,
         }
+    }
+
+    /// The networks fitted with `defaults`, or changes of them. They also have the settings of the [`Stabilisers`].
+    pub fn network<T: Trainable + 'static>(name: &str, defaults: T) -> Self {
+        Self::new(name, Stabilised::new(defaults, Stabilisers::default()), T::restore).also_taking::<T>()
+    }
+
+    /// For a type `T` whose settings are some of its own.
+    fn also_taking<T: 'static>(mut self) -> Self {
+        self.settings_types.push(TypeId::of::<T>());
+        self
     }
 
     /// Checked settings, and all their values by name.
@@ -98,6 +112,11 @@ impl ModelKind {
     /// The kind whose weights this one shares, and the roll-out settings that set the two apart.
     pub fn variant_of(&self) -> Option<&(String, Overrides)> {
         self.variant_of.as_ref()
+    }
+
+    /// The kind whose network this one trains with stabilisers. An experiment's settings of that hold for both.
+    pub fn stabilised_form_of(&self) -> Option<&str> {
+        self.stabilised_form_of.as_deref()
     }
 }
 
@@ -123,6 +142,7 @@ impl Default for Registry {
         let latent = Pfnn { reencode_every: 0, orthogonalize: true, ..Pfnn::default() };
         let mut latent_rollout = settings::to_overrides(&latent);
         latent_rollout.retain(|name, _| ["reencode_every", "orthogonalize"].contains(&&**name));
+        let stable = Stabilised::new(PaperPfnn::default(), Stabilisers::usual());
         Self {
             systems: vec![
                 SystemKind::new("lorenz63", Lorenz63::default(), Lorenz63::build),
@@ -133,21 +153,28 @@ impl Default for Registry {
             ],
             models: vec![
                 ModelKind::new("pfnn-plus", PfnnPlus::default(), Surrogate::load_plus),
-                ModelKind::new("pfnn", Pfnn::default(), Surrogate::load_published),
+                ModelKind::network("pfnn", PaperPfnn::default())
+                    .also_taking::<Pfnn>()
+                    .also_taking::<Stabilised<Pfnn>>(),
                 ModelKind {
                     variant_of: Some(("pfnn".into(), latent_rollout)),
-                    ..ModelKind::new("pfnn-latent", latent, Surrogate::load_published)
+                    ..ModelKind::network("pfnn-latent", PaperPfnn::from(latent))
                 },
-                ModelKind::new("lstm", Lstm::default(), Lstm::load),
-                ModelKind::new("koopman", Koopman::default(), Koopman::load),
+                ModelKind {
+                    stabilised_form_of: Some("pfnn".into()),
+                    ..ModelKind::new("pfnn-stable", stable, PaperPfnn::restore)
+                },
+                ModelKind::network("lstm", Lstm::default()),
+                ModelKind::network("koopman", Koopman::default()),
                 ModelKind::new("dmd", Dmd::default(), |file, overrides, _| DmdModel::load(file, overrides)),
                 ModelKind::new("edmd", Edmd::default(), |file, overrides, _| Edmd::load(file, overrides)),
-                ModelKind::new("fno", Fno::default(), Fno::load),
-                ModelKind::new("mno", Mno::default(), Mno::load),
+                ModelKind::network("fno", Fno::default()),
+                ModelKind::network("mno", Mno::default()),
+                ModelKind::network("resnet", ModuleFit::<ResNet>::default()),
                 ModelKind::new("esn", Esn::default(), |file, overrides, _| Esn::load(file, overrides)),
                 ModelKind::new("nvar", Nvar::default(), |file, overrides, _| Nvar::load(file, overrides)),
-                ModelKind::new("node", NeuralOde::default(), NeuralOde::load),
-                ModelKind::new("node-jacobian", NeuralOde::with_jacobian(), NeuralOde::load),
+                ModelKind::network("node", NeuralOde::default()),
+                ModelKind::network("node-jacobian", NeuralOde::with_jacobian()),
                 ModelKind::new(EquationsModel::NAME, Equations::default(), |file, overrides, _| {
                     EquationsModel::load(file, overrides)
                 }),
@@ -232,7 +259,7 @@ impl Registry {
 
     /// The first kind of model whose settings have the type `T`.
     pub fn model_of<T: 'static>(&self) -> Result<&ModelKind> {
-        self.models.iter().find(|kind| kind.settings_type == TypeId::of::<T>()).ok_or_else(|| {
+        self.models.iter().find(|kind| kind.settings_types.contains(&TypeId::of::<T>())).ok_or_else(|| {
             let name = std::any::type_name::<T>();
             Error::Setting(format!("no model has the settings `{name}`; add its kind to the registry"))
         })

@@ -1,13 +1,13 @@
 use std::f64::consts::TAU;
 
 use pfnn_core::{
-    Axis, Error, Layout, Random, Result, Split, Trajectories,
+    Axis, Error, Layout, Random, Result, Trajectories,
     settings::{self, Overrides},
 };
 use pfnn_learn::{Abilities, Ability};
 use pfnn_nn::{
-    Activation, Backend, Context, Embedding, Fit, Fitted, Graph, Graphs, Linear, Method, ModelFile,
-    ModelInfo, Node, ParameterId, Parameters, Sites, Training, Untrained,
+    Activation, Backend, Context, Embedding, Fit, Graph, Graphs, Linear, Method, ModelFile, ModelInfo, Node,
+    ParameterId, Parameters, Sites, Training,
 };
 use serde::{Deserialize, Serialize};
 
@@ -96,7 +96,7 @@ fn positions(sites: &Sites) -> Vec<f64> {
 }
 
 impl Fno {
-    /// Restores a saved model. It has no roll-out settings, so `overrides` must be empty.
+    /// Restores a saved model. `overrides` may change the [stabilisers of roll-outs](pfnn_nn::Stabilisers::OF_ROLLOUTS).
     pub fn load(file: &ModelFile, overrides: &Overrides, backend: &Backend) -> Result<Network> {
         Network::load::<Self>(file, overrides, backend)
     }
@@ -229,19 +229,5 @@ impl Fit for Fno {
         Some(Abilities::of(&[Ability::Delays, Ability::Noise, Ability::Steps, Ability::Batch]))
     }
 
-    fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {
-        super::fit(self, None, data, context)
-    }
-
-    fn can_continue(&self) -> bool {
-        true
-    }
-
-    fn fit_from(&self, earlier: &ModelFile, data: &Split, context: &Context) -> Result<Fitted> {
-        super::fit(self, Some(earlier), data, context)
-    }
-
-    fn untrained(&self, data: &Trajectories, context: &Context) -> Result<Untrained> {
-        super::prepare(self, None, data, context).map(|prepared| prepared.untrained)
-    }
+    pfnn_nn::fit_by_trainee!();
 }

@@ -2,9 +2,10 @@
 //! differences of the loss in `f64`.
 
 use pfnn_core::{Axis, JacobianForm, JacobianTable, Layout};
-use pfnn_nn::gradient_errors;
+use pfnn_nn::{ModuleFit, gradient_errors};
 
 use super::*;
+use crate::ResNet;
 
 fn check(architecture: impl Architecture, grid: Vec<Axis>) {
     let layout = Layout::unnamed(grid, 2);
@@ -15,7 +16,7 @@ fn check(architecture: impl Architecture, grid: Vec<Axis>) {
     let matrices = Seed(3).random().normals(4 * layout.frame_len().pow(2));
     let table = JacobianTable::new(&data, matrices).unwrap();
     let context = Context { jacobian: Some(&table), ..Context::quiet(Seed(4)) };
-    let mut sides = [Backend::cpu(), Backend::reference()].map(|backend| {
+    let mut sides = [Backend::cpu(), Backend::reference(), Backend::plain()].map(|backend| {
         let mut random = Seed(1).random();
         let built = architecture.build(&info, &backend, &mut random).unwrap();
         let Task { objective, embedding, .. } = architecture.task(&built, &info, &data, &context).unwrap();
@@ -35,7 +36,7 @@ fn check(architecture: impl Architecture, grid: Vec<Axis>) {
         Term::total(&objective.terms(batch, &mut Seed(2).random())?)
     };
     let reference = sides[1].0.parameters().clone();
-    for side in 0..2 {
+    for side in 0..sides.len() {
         let value = loss(&mut sides[side]).unwrap();
         let gradients = sides[side].0.parameters().gradients(&value).unwrap();
         assert!(gradients.iter().all(Option::is_some));
@@ -70,5 +71,21 @@ fn neural_ode_with_either_jacobian() {
     for jacobian_form in [JacobianForm::Field, JacobianForm::Flow] {
         let settings = NeuralOde { width: 5, substeps: 2, jacobian_form, ..NeuralOde::with_jacobian() };
         grids().into_iter().take(2).for_each(|grid| check(settings.clone(), grid));
+    }
+}
+
+#[test]
+fn resnet_on_every_path() {
+    let mut settings = ModuleFit::new(ResNet { width: Some(5), blocks: Some(2), ..ResNet::default() });
+    settings.delays = 2;
+    let patched = vec![Axis::new(8, false), Axis::new(10, true)];
+    for layout in grids().into_iter().chain([patched]).map(|grid| Layout::unnamed(grid, 2)) {
+        for backend in [Backend::cpu(), Backend::plain(), Backend::reference()] {
+            let errors = settings.gradient_errors(&layout, &backend).unwrap();
+            assert!(errors.len() >= 6);
+            for (name, error) in errors {
+                assert!(error < 2e-3, "{name} on {:?}, {}: {error}", layout.shape(), backend.name());
+            }
+        }
     }
 }

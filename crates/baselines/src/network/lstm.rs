@@ -1,11 +1,11 @@
 use pfnn_core::{
-    Layout, Random, Result, Split, Trajectories,
+    Layout, Random, Result, Trajectories,
     settings::{self, Overrides},
 };
 use pfnn_learn::{Abilities, Ability};
 use pfnn_nn::{
-    Activation, Backend, Context, Embedding, Fit, Fitted, Graph, Graphs, Linear, ModelFile, ModelInfo, Node,
-    Parameters, Sites, Training, Untrained,
+    Activation, Backend, Context, Embedding, Fit, Graph, Graphs, Linear, ModelFile, ModelInfo, Node,
+    Parameters, Sites, Training,
 };
 use serde::{Deserialize, Serialize};
 
@@ -110,7 +110,7 @@ impl Layers {
 }
 
 impl Lstm {
-    /// Restores a saved model. It has no roll-out settings, so `overrides` must be empty.
+    /// Restores a saved model. `overrides` may change the [stabilisers of roll-outs](pfnn_nn::Stabilisers::OF_ROLLOUTS).
     pub fn load(file: &ModelFile, overrides: &Overrides, backend: &Backend) -> Result<Network> {
         Network::load::<Self>(file, overrides, backend)
     }
@@ -193,19 +193,5 @@ impl Fit for Lstm {
         Some(Abilities::of(&[Ability::Delays, Ability::Noise, Ability::Steps, Ability::Batch]))
     }
 
-    fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {
-        super::fit(self, None, data, context)
-    }
-
-    fn can_continue(&self) -> bool {
-        true
-    }
-
-    fn fit_from(&self, earlier: &ModelFile, data: &Split, context: &Context) -> Result<Fitted> {
-        super::fit(self, Some(earlier), data, context)
-    }
-
-    fn untrained(&self, data: &Trajectories, context: &Context) -> Result<Untrained> {
-        super::prepare(self, None, data, context).map(|prepared| prepared.untrained)
-    }
+    pfnn_nn::fit_by_trainee!();
 }

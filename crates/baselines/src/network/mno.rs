@@ -1,12 +1,12 @@
 use pfnn_core::{
-    Axis, Random, Result, Split, Trajectories,
+    Axis, Random, Result, Trajectories,
     settings::{self, Overrides},
     simd::dot,
 };
 use pfnn_learn::{Abilities, Ability};
 use pfnn_nn::{
-    Backend, Ball, Batch, Constraints, Context, Embedding, Fit, Fitted, ModelFile, ModelInfo, Objective,
-    OrDevice, Parameters, Program, Sites, Term, Training, Transform, Untrained,
+    Backend, Ball, Batch, Constraints, Context, Embedding, Fit, ModelFile, ModelInfo, Objective, OrDevice,
+    Parameters, Program, Sites, Term, Training, Transform,
     candle_core::{self, Tensor},
 };
 use serde::{Deserialize, Serialize};
@@ -100,7 +100,7 @@ fn roughness(frames: &[Vec<f64>], embedding: &Embedding, index: usize) -> f64 {
 }
 
 impl Mno {
-    /// Restores a saved model. It has no roll-out settings, so `overrides` must be empty.
+    /// Restores a saved model. `overrides` may change the [stabilisers of roll-outs](pfnn_nn::Stabilisers::OF_ROLLOUTS).
     pub fn load(file: &ModelFile, overrides: &Overrides, backend: &Backend) -> Result<Network> {
         Network::load::<Self>(file, overrides, backend)
     }
@@ -185,19 +185,5 @@ impl Fit for Mno {
         Some(Abilities::of(&[Ability::Delays, Ability::Noise, Ability::Steps, Ability::Batch]))
     }
 
-    fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {
-        super::fit(self, None, data, context)
-    }
-
-    fn can_continue(&self) -> bool {
-        true
-    }
-
-    fn fit_from(&self, earlier: &ModelFile, data: &Split, context: &Context) -> Result<Fitted> {
-        super::fit(self, Some(earlier), data, context)
-    }
-
-    fn untrained(&self, data: &Trajectories, context: &Context) -> Result<Untrained> {
-        super::prepare(self, None, data, context).map(|prepared| prepared.untrained)
-    }
+    pfnn_nn::fit_by_trainee!();
 }

@@ -9,16 +9,15 @@ mod node;
 mod spectral;
 
 use pfnn_core::{
-    Error, Random, Result, Seed, Split, Trajectories,
+    Error, Random, Result, Seed, Trajectories,
     settings::{self, Overrides},
 };
 use pfnn_learn::Abilities;
 use pfnn_nn::{
-    Backend, Batch, Constraints, Context, Embedding, Engine, Fit, Fitted, Graph, Graphs, Model, ModelFile,
-    ModelInfo, Objective, Parameters, Phase, Program, Sampling, Term, Trainer, Training, Untrained,
-    candle_core, restored_settings,
+    Backend, Batch, Constraints, Context, Embedding, Engine, Fit, Graph, Graphs, Model, ModelFile, ModelInfo,
+    Objective, Parameters, Phase, Program, Sampling, Stabilised, Term, Trainable, Trainee, Training,
+    Untrained, candle_core,
 };
-use serde::{Serialize, de::DeserializeOwned};
 
 pub use self::{fno::Fno, lstm::Lstm, mno::Mno, node::NeuralOde};
 
@@ -40,7 +39,7 @@ struct Task {
 }
 
 /// The settings of a kind of network.
-trait Architecture: Fit + Clone + Default + Serialize + DeserializeOwned {
+trait Architecture: Trainable {
     /// Whether its weights mean the same on a finer or coarser grid over the same domain.
     const ANY_RESOLUTION: bool;
     type Layers;
@@ -78,60 +77,44 @@ fn check_common(architecture: &impl Architecture) -> Result<()> {
     Training { batch: training.batch.max(1), ..training.clone() }.check()
 }
 
-/// A network that is ready to be trained.
-struct Prepared<A> {
-    architecture: A,
-    info: ModelInfo,
-    blueprint: Blueprint,
-    constraints: Constraints,
-    untrained: Untrained,
-}
-
-fn prepare<A: Architecture>(
+fn trainee<A: Architecture>(
     architecture: &A,
     earlier: Option<&ModelFile>,
     data: &Trajectories,
     context: &Context,
-) -> Result<Prepared<A>> {
+) -> Result<Trainee> {
     architecture.check()?;
     let architecture = architecture.resolved(data);
-    let info =
-        ModelInfo::checked(data, architecture.common().0)?.scaled_like(earlier.map(|file| &file.info))?;
+    let (delays, training, noise) = architecture.common();
+    let info = ModelInfo::checked(data, delays)?.scaled_like(earlier.map(|file| &file.info))?;
     let built = architecture.build(&info, &context.backend, &mut context.seed.derive("weights").random())?;
     let Task { objective, embedding, constraints, first_frame } =
         architecture.task(&built, &info, data, context)?;
     let phases = vec![Phase { frames: first_frame..usize::MAX, share: 1.0, favour_early: false }];
     let shifts = embedding.sites().axes().is_empty();
     let sampling = Sampling { embedding, horizon: 1, phases, shifts, overshoot: 0.0 };
-    Ok(Prepared {
-        architecture,
-        info,
-        blueprint: built.1,
-        constraints,
-        untrained: Untrained { objective, sampling },
-    })
+    let mut file = ModelFile::new(architecture.name(), &info, &architecture);
+    file.findings = settings::to_overrides(&constraints);
+    Ok(Trainee::new(file, Untrained { objective, sampling }, training.clone(), noise))
 }
 
-fn fit<A: Architecture>(
-    architecture: &A,
-    earlier: Option<&ModelFile>,
-    data: &Split,
-    context: &Context,
-) -> Result<Fitted> {
-    let Prepared {
-        architecture,
-        info,
-        blueprint,
-        constraints,
-        untrained: Untrained { mut objective, sampling },
-    } = prepare(architecture, earlier, &data.train, context)?;
-    earlier.map_or(Ok(()), |file| blueprint.parameters.load(file))?;
-    let (_, training, noise) = architecture.common();
-    let mut trainer = Trainer::new(data, sampling, &context.backend)?.continuing(earlier.is_some());
-    trainer.run(&mut *objective, training, noise, context)?;
-    let model = Network::new(&architecture, info, blueprint, constraints)?;
-    Ok(Fitted { model: Box::new(model), history: trainer.into_history() })
+macro_rules! trainable {
+    ($($architecture:ty),*) => {$(
+        impl Trainable for $architecture {
+            type Model = Network;
+
+            fn trainee(&self, earlier: Option<&ModelFile>, data: &Trajectories, context: &Context) -> Result<Trainee> {
+                trainee(self, earlier, data, context)
+            }
+
+            fn restore(file: &ModelFile, overrides: &Overrides, backend: &Backend) -> Result<Network> {
+                Self::load(file, overrides, backend)
+            }
+        }
+    )*};
 }
+
+trainable!(Fno, Lstm, Mno, NeuralOde);
 
 /// The mean of the roots of a graph's losses.
 struct MeanError(Program, Parameters);
@@ -168,25 +151,21 @@ pub struct Network {
 }
 
 impl Network {
-    fn new<A: Architecture>(
-        architecture: &A,
-        info: ModelInfo,
-        blueprint: Blueprint,
-        constraints: Constraints,
-    ) -> Result<Self> {
-        let Blueprint { parameters, embedding, graphs } = blueprint;
-        let engine = Engine::new(&info, &embedding, &parameters, &graphs, &constraints)?;
-        let mut header = ModelFile::new(architecture.name(), &info, architecture);
-        header.findings = settings::to_overrides(&constraints);
-        let reload = A::ANY_RESOLUTION.then_some(Self::load::<A> as Load);
-        Ok(Self { header, abilities: architecture.abilities(), parameters, engine, reload })
-    }
-
     fn load<A: Architecture>(file: &ModelFile, overrides: &Overrides, backend: &Backend) -> Result<Self> {
-        let architecture: A = restored_settings(file, overrides, &[])?;
-        let (_, blueprint) = architecture.build(&file.info, backend, &mut Seed::default().random())?;
-        blueprint.parameters.load(file)?;
-        Self::new(&architecture, file.info.clone(), blueprint, file.findings_as()?)
+        let settings = Stabilised::<A>::restored(file, overrides, &[])?;
+        let (_, Blueprint { parameters, embedding, graphs }) =
+            settings.network.build(&file.info, backend, &mut Seed::default().random())?;
+        parameters.load(file)?;
+        let constraints = settings.stabilisers.active(&file.findings_as()?)?;
+        let engine = Engine::new(&file.info, &embedding, &parameters, &graphs, &constraints)?;
+        let reload = A::ANY_RESOLUTION.then_some(Self::load::<A> as Load);
+        Ok(Self {
+            header: settings.header(file),
+            abilities: settings.abilities(),
+            parameters,
+            engine,
+            reload,
+        })
     }
 }
 
@@ -224,6 +203,12 @@ impl Model for Network {
             }
             axis.points = points;
         }
+        // The same modes are empty, and a band counts in cycles a point.
+        let mut found: Constraints = file.findings_as()?;
+        for (cycles, (trained, points)) in found.band.iter_mut().zip(trained.iter().zip(points)) {
+            *cycles *= *trained as f64 / *points as f64;
+        }
+        file.findings = settings::to_overrides(&found);
         (file.info.provenance, file.info.last_frames) = (None, Vec::new());
         file.info.check()?;
         Ok(Box::new(reload(&file, &Overrides::new(), self.parameters.backend())?))

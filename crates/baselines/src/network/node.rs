@@ -1,12 +1,12 @@
 use pfnn_core::{
-    Error, JacobianForm, Layout, Random, Result, Split, Trajectories,
+    Error, JacobianForm, Layout, Random, Result, Trajectories,
     settings::{self, Overrides},
 };
 use pfnn_learn::{Abilities, Ability};
 use pfnn_nn::{
-    Activation, Backend, Batch, Constraints, Context, Embedding, Fit, Fitted, Graph, Graphs, Linear, Method,
+    Activation, Backend, Batch, Constraints, Context, Embedding, Fit, Graph, Graphs, Linear, Method,
     ModelFile, ModelInfo, Node as Value, Objective, Parameters, Probes, Program, Stencil, Term, Training,
-    Untrained, candle_core,
+    candle_core,
 };
 use pfnn_stats::Spread;
 use serde::{Deserialize, Serialize};
@@ -141,7 +141,7 @@ impl NeuralOde {
         Self { jacobian_weight: 1.0, ..Self::default() }
     }
 
-    /// Restores a saved model. It has no roll-out settings, so `overrides` must be empty.
+    /// Restores a saved model. `overrides` may change the [stabilisers of roll-outs](pfnn_nn::Stabilisers::OF_ROLLOUTS).
     pub fn load(file: &ModelFile, overrides: &Overrides, backend: &Backend) -> Result<Network> {
         Network::load::<Self>(file, overrides, backend)
     }
@@ -297,19 +297,5 @@ impl Fit for NeuralOde {
         ]))
     }
 
-    fn fit(&self, data: &Split, context: &Context) -> Result<Fitted> {
-        super::fit(self, None, data, context)
-    }
-
-    fn can_continue(&self) -> bool {
-        true
-    }
-
-    fn fit_from(&self, earlier: &ModelFile, data: &Split, context: &Context) -> Result<Fitted> {
-        super::fit(self, Some(earlier), data, context)
-    }
-
-    fn untrained(&self, data: &Trajectories, context: &Context) -> Result<Untrained> {
-        super::prepare(self, None, data, context).map(|prepared| prepared.untrained)
-    }
+    pfnn_nn::fit_by_trainee!();
 }

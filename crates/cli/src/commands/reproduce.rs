@@ -26,13 +26,13 @@ pub struct Reproduce {
     /// Only these models; the reference rows are always added
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     models: Vec<String>,
-    /// How many times each model is trained
-    #[arg(long, value_name = "N", default_value_t = 1)]
-    seeds: u64,
+    /// How many times each model is trained [default: 1, or 3 in the study kolmogorov]
+    #[arg(long, value_name = "N")]
+    seeds: Option<u64>,
     /// The first of those seeds
     #[arg(long, default_value_t = 0)]
     seed: u64,
-    /// ablation, ingredients, records, reencode, search, measured, equations, jacobian, transport or stability
+    /// ablation, budget, ingredients, kolmogorov, records, reencode, search, measured, equations, jacobian, transport or stability
     #[arg(long, value_name = "NAME")]
     study: Option<String>,
     /// Take at most N training steps, with the full-size models on tiny data, to see that the cells run
@@ -41,7 +41,7 @@ pub struct Reproduce {
     /// Threads for each cell [default: 1 unless there are few trainings, or --cpus]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
     cell_threads: Option<u16>,
-    /// List the cells with their estimated time and disk space, and write nothing
+    /// List the cells with their estimated time, disk space and GPU memory, and write nothing
     #[arg(long, group = "part")]
     dry_run: bool,
     /// The folder to write, or to go on from [default: results/PROFILE, then -STUDY, and -limited with --max-steps]
@@ -90,6 +90,9 @@ struct Cluster {
     /// 1 gives a GPU to each shard that trains a network; goes with --device
     #[arg(long, value_name = "N", default_value_t = 0, requires = "slurm")]
     gpus: u16,
+    /// The pfnn command that is built for the GPU, for only those shards [default: this one]
+    #[arg(long, value_name = "PATH", requires = "slurm")]
+    gpu_program: Option<PathBuf>,
     /// Cores for each job
     #[arg(long, value_name = "N", default_value_t = 1, requires = "slurm", value_parser = clap::value_parser!(u16).range(1..=4096))]
     cpus: u16,
@@ -127,6 +130,7 @@ impl Cluster {
         placement.cpu_partition = self.cpu_partition.clone();
         placement.max_running = self.max_running;
         placement.cells_extra = self.sbatch_cells.clone();
+        placement.gpu_program = self.gpu_program.clone();
         (slurm, placement)
     }
 
@@ -179,6 +183,7 @@ impl Reproduce {
         let Environment { console, registry, .. } = environment;
         let path = self.folder();
         let cluster = self.cluster;
+        let seeds = self.seeds.unwrap_or_else(|| Request::usual_seeds(self.study.as_deref()));
         let request = Request {
             profile: self.profile,
             study: self.study,
@@ -186,7 +191,7 @@ impl Reproduce {
             systems: self.systems,
             models: self.models,
             seed: self.seed,
-            seeds: self.seeds,
+            seeds,
             device: self.device.name.clone(),
             max_steps: self.max_steps,
             cell_threads: self.cell_threads.or((cluster.cpus > 1).then_some(cluster.cpus)),

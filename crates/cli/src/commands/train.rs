@@ -25,8 +25,8 @@ pub struct Train {
     /// The model file to write
     #[arg(long, value_name = "MODEL")]
     out: PathBuf,
-    /// auto, to race them; or pfnn-plus, equations, pfnn, pfnn-latent, lstm, koopman, dmd, edmd, fno, mno, esn, nvar,
-    /// node or node-jacobian
+    /// auto, to race them; or pfnn-plus, equations, pfnn, pfnn-latent, pfnn-stable, lstm, koopman, dmd, edmd, fno,
+    /// mno, resnet, esn, nvar, node or node-jacobian
     #[arg(long, value_name = "NAME", default_value = "pfnn-plus")]
     model: String,
     /// Go on from the weights and the settings of this network

@@ -137,6 +137,11 @@ impl Benchmark {
         Ok(scores)
     }
 
+    /// What it measures, and for how long.
+    pub fn protocol(&self) -> &Protocol {
+        &self.protocol
+    }
+
     /// Every metric.
     pub fn score(&self, dynamics: &dyn Dynamics) -> Result<Scores> {
         self.score_with_noise(dynamics, &Steering::default())
@@ -149,7 +154,14 @@ impl Benchmark {
 
     /// The metrics of [`Protocol::brief`].
     pub fn score_briefly(&self, dynamics: &dyn Dynamics) -> Result<Scores> {
-        self.score_by(dynamics, &self.protocol.brief(self.settled.layout()), &Steering::default())
+        self.score_under(dynamics, &self.protocol.brief(self.settled.layout()))
+    }
+
+    /// The metrics with the endurance test and the exponents of another `protocol`. The rest of it should be this
+    /// benchmark's own, whose starts and true statistics stay.
+    pub fn score_under(&self, dynamics: &dyn Dynamics, protocol: &Protocol) -> Result<Scores> {
+        protocol.check()?;
+        self.score_by(dynamics, protocol, &Steering::default())
     }
 
     fn score_by(&self, dynamics: &dyn Dynamics, protocol: &Protocol, noise: &Steering) -> Result<Scores> {

@@ -41,7 +41,7 @@ pub(super) fn score(
     context: &Context,
 ) -> Result<Scores> {
     let model = registry.load(file, rollout, &context.backend)?;
-    let mut scores = if plan.brief { benchmark.score_briefly(&*model)? } else { benchmark.score(&*model)? };
+    let mut scores = benchmark.score_under(&*model, &plan.protocol(benchmark.protocol(), model.layout()))?;
     scores.extend(costs.clone());
     scores.extend(benchmark.examine(&*model)?);
     scores.set("step_microseconds", step_microseconds(&*model, &split.validation, 64)?);

@@ -4,7 +4,7 @@ use std::{fmt, sync::Mutex, time::Instant};
 
 use pfnn_core::{Error, Result, Seed, Split, settings::Overrides};
 use pfnn_learn::Ability;
-use pfnn_nn::{Backend, Context, candle_core::Tensor};
+use pfnn_nn::{Backend, Context, Footprint, candle_core::Tensor};
 use pfnn_results::{REFERENCES, Table, significant};
 use serde::Serialize;
 
@@ -33,6 +33,18 @@ pub struct Estimate {
     pub seconds: f64,
     /// Bytes on disk.
     pub bytes: f64,
+    /// The peak memory of the training on a GPU, with its data; `None` for rows that use none. See [`Footprint`].
+    pub gpu_bytes: Option<f64>,
+    /// The operations of a forward pass there.
+    pub gpu_operations: Option<usize>,
+}
+
+impl Estimate {
+    /// Of `rows` that cost nothing.
+    fn free(system: &SystemPlan, rows: impl Iterator<Item = String>) -> Self {
+        let (system, rows) = (system.name.clone(), rows.collect());
+        Self { system, rows, seconds: 0.0, bytes: 0.0, gpu_bytes: None, gpu_operations: None }
+    }
 }
 
 /// The costs of a whole run. `Display` prints them as a table.
@@ -43,6 +55,13 @@ pub struct Estimates {
     pub cells: Vec<Estimate>,
     /// The cells that would run side by side.
     pub threads: usize,
+}
+
+/// That of one training and its rows, with one seed.
+struct Cost {
+    seconds: f64,
+    bytes: f64,
+    on_gpu: Option<Footprint>,
 }
 
 impl Matrix<'_> {
@@ -75,37 +94,37 @@ impl Matrix<'_> {
             system.built.simulate(8, sizes.minimal().frames + 2 * system.history, Seed::default())?;
         let (split, mut cells) = (Split::new(&sample, 0.5)?, Vec::new());
         for plan in system.trainings.iter().filter(|plan| !plan.left_out) {
-            let (seconds, bytes) = match self.estimate_training(system, plan, &split, backend) {
-                Err(Error::Unsuitable(_)) => (0.0, 0.0),
-                cost => cost?,
-            };
-            let rows = plan.rows.iter().map(|(row, _)| row.clone()).collect();
-            cells.push(Estimate {
-                system: system.name.clone(),
-                rows,
-                seconds: seeds * seconds,
-                bytes: seeds * bytes,
-            });
+            let mut cell = Estimate::free(system, plan.rows.iter().map(|(row, _)| row.clone()));
+            match self.estimate_training(system, plan, &split, backend) {
+                Err(Error::Unsuitable(_)) => {}
+                cost => {
+                    let Cost { seconds, bytes, on_gpu } = cost?;
+                    let data_values = (sizes.train + sizes.validation) * sizes.frames * sample.frame_len();
+                    cell.seconds = seeds * seconds;
+                    cell.bytes = seeds * bytes;
+                    cell.gpu_bytes = on_gpu.map(|step| step.bytes + (size_of::<f32>() * data_values) as f64);
+                    cell.gpu_operations = on_gpu.map(|step| step.operations);
+                }
+            }
+            cells.push(cell);
         }
         let frames = (sizes.train + sizes.validation) * sizes.frames + sizes.test * sizes.test_frames;
         let steps = frames as f64 + system.protocol.steps()[1];
         cells.push(Estimate {
-            system: system.name.clone(),
-            rows: REFERENCES.map(String::from).into(),
             seconds: steps * 1e-6 * step_microseconds(&*system.built.system, &sample, 8)?,
             bytes: REFERENCES.len() as f64 * CURVE_BYTES + 8.0 * frames as f64 * sample.frame_len() as f64,
+            ..Estimate::free(system, REFERENCES.into_iter().map(String::from))
         });
         Ok(cells)
     }
 
-    /// Seconds and bytes for one seed.
     fn estimate_training(
         &self,
         system: &SystemPlan,
         plan: &TrainingPlan,
         split: &Split,
         backend: &Backend,
-    ) -> Result<(f64, f64)> {
+    ) -> Result<Cost> {
         let mut settings = plan.settings.clone();
         let batch = (TIMED_VALUES / split.train.frame_len()).max(2) as u64;
         let abilities = &plan.abilities;
@@ -132,7 +151,7 @@ impl Matrix<'_> {
         };
         let fitted = self.registry.model(&plan.model)?.configure(&settings)?.0.fit(split, &context)?;
         let file = fitted.model.to_file()?;
-        let times = times.into_inner().unwrap_or_default();
+        let times = times.lock().map(|times| times.clone()).unwrap_or_default();
         let mut steps: Vec<_> = times.windows(2).map(|pair| (pair[1] - pair[0]).as_secs_f64()).collect();
         steps.sort_by(f64::total_cmp);
         let mut seconds = match steps.get(steps.len() / 2) {
@@ -146,24 +165,28 @@ impl Matrix<'_> {
                     * samples.map_or(1.0, |samples| by_data.min(samples / fitted.history.samples as f64))
             }
         };
-        let protocol = if plan.brief {
-            system.protocol.brief(system.built.system.layout())
-        } else {
-            system.protocol.clone()
-        };
+        let protocol = plan.protocol(&system.protocol, split.train.layout());
         let step = |rollout: &Overrides| {
             step_microseconds(&*self.registry.load(&file, rollout, backend)?, &split.validation, 8)
         };
         for (_, rollout) in &plan.rows {
             seconds += protocol.steps().iter().sum::<f64>() * 1e-6 * step(rollout)?;
         }
-        Ok((seconds, file.to_bytes()?.len() as f64 + plan.rows.len() as f64 * CURVE_BYTES))
+        // A batch of 0 is chosen by the model, and then stands in its file.
+        let full_batch = |settings| abilities.count(Ability::Batch, settings).filter(|&batch| batch > 0);
+        let full_batch = full_batch(&plan.settings).or(full_batch(&file.settings)).unwrap_or(1);
+        let on_gpu = match Footprint::count(&*plan.fit, full_batch, &split.train, &context) {
+            Err(Error::Unsuitable(_)) => None,
+            footprint => Some(footprint?),
+        };
+        let bytes = file.to_bytes()?.len() as f64 + plan.rows.len() as f64 * CURVE_BYTES;
+        Ok(Cost { seconds, bytes, on_gpu })
     }
 }
 
 impl fmt::Display for Estimates {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let mut table = Table::new(["system", "rows", "CPU minutes", "MB"]);
+        let mut table = Table::new(["system", "rows", "CPU minutes", "MB", "GB on a GPU", "operations"]);
         for cell in &self.cells {
             let [minutes, megabytes] =
                 [cell.seconds / 60.0, cell.bytes / 1e6].map(|value| significant(value, 2));
@@ -173,6 +196,8 @@ impl fmt::Display for Estimates {
                     cell.rows.join(", "),
                     if cell.seconds > 0.0 { minutes } else { "not applicable".into() },
                     megabytes,
+                    cell.gpu_bytes.map_or("-".into(), |bytes| significant(bytes / 1e9, 2)),
+                    cell.gpu_operations.map_or("-".into(), |count| count.to_string()),
                 ],
             );
         }
@@ -181,7 +206,7 @@ impl fmt::Display for Estimates {
         let minutes = significant(seconds / 60.0 / self.threads as f64, 2);
         write!(
             formatter,
-            "{table}\nAbout {minutes} minutes on {} threads, and {:.0} MB.",
+            "{table}\nAbout {minutes} minutes on {} threads, and {:.0} MB on disk.",
             self.threads,
             bytes / 1e6
         )

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use pfnn_core::{
-    Error, Result,
+    Error, Layout, Result,
     settings::{self, Overrides},
 };
 use pfnn_learn::{Abilities, Ability};
@@ -33,6 +33,8 @@ pub(super) struct TrainingPlan {
     pub abilities: Abilities,
     /// Whether its rows are scored briefly.
     pub brief: bool,
+    /// Whether they take the endurance test all the same.
+    pub enduring: bool,
     /// Whether the profile keeps it from this system.
     pub left_out: bool,
     pub rows: Vec<(String, Overrides)>,
@@ -91,6 +93,7 @@ impl SystemPlan {
             .model
             .keys()
             .chain(&profile.brief)
+            .chain(&profile.enduring)
             .chain(&section.without)
             .chain(section.model.keys())
             .try_for_each(|model| registry.model(model).map(drop))?;
@@ -108,8 +111,10 @@ impl SystemPlan {
                 }
                 (model, rollout) = (base.clone(), layered([Some(variant), Some(&rollout)]));
             }
-            let overrides = layered([profile.model.get(&model), section.model.get(&model), Some(&settings)]);
             let kind = registry.model(&model)?;
+            let names = kind.stabilised_form_of().into_iter().chain([&*model]);
+            let tables = names.flat_map(|name| [profile.model.get(name), section.model.get(name)]);
+            let overrides = layered(tables.chain([Some(&settings)]));
             let Configured { mut settings, abilities, .. } = kind.configured(&overrides)?;
             scale(&mut settings, &factors)?;
             if let Some(steps) = max_steps {
@@ -118,6 +123,7 @@ impl SystemPlan {
             }
             let Configured { fit, settings, abilities, .. } = kind.configured(&settings)?;
             let (brief, left_out) = (profile.brief.contains(&model), section.without.contains(&model));
+            let enduring = brief && profile.enduring.contains(&model);
             match trainings.iter_mut().find(|known| known.model == model && known.settings == settings) {
                 Some(known) => known.rows.push((row.clone(), rollout)),
                 None => trainings.push(TrainingPlan {
@@ -126,6 +132,7 @@ impl SystemPlan {
                     settings,
                     abilities,
                     brief,
+                    enduring,
                     left_out,
                     rows: vec![(row.clone(), rollout)],
                 }),
@@ -145,6 +152,15 @@ impl SystemPlan {
 }
 
 impl TrainingPlan {
+    /// How its rows are scored, where the `full` protocol holds for frames of `layout`.
+    pub fn protocol(&self, full: &Protocol, layout: &Layout) -> Protocol {
+        let mut protocol = if self.brief { full.brief(layout) } else { full.clone() };
+        if self.enduring {
+            protocol.endurance_steps = full.endurance_steps;
+        }
+        protocol
+    }
+
     /// All that its weights depend on in `system`, apart from the seed and the hardware.
     pub fn weight_settings(&self, system: &SystemPlan) -> Value {
         let DataSizes { train, validation, frames, seed, .. } = system.data;
@@ -155,7 +171,8 @@ impl TrainingPlan {
     /// The same for the model of a row with these `rollout` settings.
     pub fn settings(&self, rollout: &Overrides) -> Value {
         let mut all = json!({ "model": self.model, "settings": self.settings, "rollout": rollout });
-        for (name, _) in [("brief", self.brief), ("left_out", self.left_out)].iter().filter(|(_, set)| *set) {
+        let marks = [("brief", self.brief), ("enduring", self.enduring), ("left_out", self.left_out)];
+        for (name, _) in marks.iter().filter(|(_, set)| *set) {
             all[name] = true.into();
         }
         all

@@ -13,7 +13,9 @@ const PROFILES: [(&str, &str); 3] = [
     ("smoke", include_str!("../../data/profiles/smoke.toml")),
     ("standard", include_str!("../../data/profiles/standard.toml")),
 ];
-const STUDIES: [(&str, &str); 10] = [
+const STUDIES: [(&str, &str); 12] = [
+    ("budget", include_str!("../../data/studies/budget.toml")),
+    ("kolmogorov", include_str!("../../data/studies/kolmogorov.toml")),
     ("measured", include_str!("../../data/studies/measured.toml")),
     ("stability", include_str!("../../data/studies/stability.toml")),
     ("transport", include_str!("../../data/studies/transport.toml")),
@@ -33,6 +35,8 @@ pub(super) struct Profile {
     pub models: Vec<String>,
     /// Registered models that are scored by [`Protocol::brief`](crate::Protocol::brief).
     pub brief: Vec<String>,
+    /// Those of them that take the endurance test all the same.
+    pub enduring: Vec<String>,
     pub data: Overrides,
     pub evaluation: Overrides,
     pub model: BTreeMap<String, Overrides>,
@@ -50,7 +54,7 @@ pub(super) struct Profile {
 pub(super) struct SystemSection {
     /// The registered system, if the section has a name of its own.
     pub kind: Option<String>,
-    /// Registered models that are not applicable here.
+    /// Registered models that are not run here.
     pub without: Vec<String>,
     pub parameters: Overrides,
     pub data: Overrides,
@@ -101,12 +105,21 @@ fn built_in(kind: &str, name: &str, known: &[(&str, &str)]) -> Result<Overrides>
     toml::from_str(text).map_err(|error| Error::Setting(format!("{kind} `{name}`: {}", error.message())))
 }
 
+/// The key under which a built-in study may ask for several seeds.
+const SEEDS: &str = "seeds";
+
+/// The seeds of a built-in `study`, if it names a number.
+pub(super) fn seeds_of(study: &str) -> Option<u64> {
+    built_in("study", study, &STUDIES).ok()?.get(SEEDS)?.as_u64()
+}
+
 impl Profile {
     /// The built-in `profile`, then the `study` and its changes for that profile, then each of `changes`.
     pub fn resolve(profile: &str, study: Option<&str>, changes: &[Overrides]) -> Result<Self> {
         let mut merged = built_in("profile", profile, &PROFILES)?;
         if let Some(study) = study {
             let mut study = built_in("study", study, &STUDIES)?;
+            study.remove(SEEDS);
             let sized = study.remove("profile").and_then(|sizes| sizes.get(profile)?.as_object().cloned());
             [study, sized.unwrap_or_default()]
                 .into_iter()

@@ -63,6 +63,11 @@ fn assignments(prefix: &str, table: &Overrides) -> Vec<String> {
 }
 
 impl Request {
+    /// How many seeds a `study` is meant to have.
+    pub fn usual_seeds(study: Option<&str>) -> u64 {
+        study.and_then(super::profile::seeds_of).unwrap_or(1)
+    }
+
     pub(crate) fn is_on_cpu(&self) -> bool {
         self.device.split(':').next() == Some("cpu")
     }
@@ -82,7 +87,10 @@ impl Request {
             ("--systems", listed(&self.systems)),
             ("--models", listed(&self.models)),
             ("--seed", (self.seed != usual.seed).then(|| self.seed.to_string())),
-            ("--seeds", (self.seeds != usual.seeds).then(|| self.seeds.to_string())),
+            (
+                "--seeds",
+                (self.seeds != Self::usual_seeds(self.study.as_deref())).then(|| self.seeds.to_string()),
+            ),
             ("--device", (self.device != usual.device).then(|| self.device.clone())),
             ("--cell-threads", self.cell_threads.map(|threads| threads.to_string())),
             ("--max-steps", self.max_steps.map(|steps| steps.to_string())),

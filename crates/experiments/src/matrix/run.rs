@@ -88,7 +88,7 @@ impl Matrix<'_> {
         interim: impl FnMut(&Cells) + Send,
         news: &News,
     ) -> Result<Cells> {
-        Backend::check_name(&self.request.device)?;
+        Backend::check_spelling(&self.request.device)?;
         let cores = rayon::current_num_threads();
         let jobs = self.jobs();
         // A cell's threads change its rounding, so they follow from the whole experiment, not from what is left.

@@ -71,11 +71,17 @@ impl Worker<'_> {
                 checkpoints: Some(&checkpoints),
                 ..Context::quiet(Seed(slot.seed.unwrap_or(0)))
             };
-            let scores = match &claim {
-                Ok(_) => self.measure(job, Cell { index, context, tell }, &mut shared),
-                Err(error) => Err(error.clone()),
+            let row = match (&claim, &job.work) {
+                (Err(error), _) => ended(slot, Err(error.clone()))?,
+                (_, Work::Training { plan, .. }) if plan.left_out => {
+                    Row::not_run(&slot.system, &slot.row, "the profile leaves it out on this system")
+                }
+                _ => ended(slot, self.measure(job, Cell { index, context, tell }, &mut shared))?,
             };
-            let row = self.store(slot, scores)?;
+            let row = match self.folder.store(slot, &row) {
+                Ok(()) => row,
+                Err(error) => Row::ended(&slot.system, &slot.row, Err(error)),
+            };
             tell(finished(&row, ""));
             rows.push(row);
         }
@@ -85,23 +91,8 @@ impl Worker<'_> {
         Ok(rows)
     }
 
-    fn store(&self, slot: &Slot, scores: Result<Scores>) -> Result<Row> {
-        if scores == Err(Error::Cancelled) {
-            return Err(Error::Cancelled);
-        }
-        let mut row = Row::ended(&slot.system, &slot.row, scores);
-        row.reason = with_flags(&row.reason);
-        Ok(match self.folder.store(slot, &row) {
-            Ok(()) => row,
-            Err(error) => Row::ended(&slot.system, &slot.row, Err(error)),
-        })
-    }
-
     fn measure(&self, job: &Job, cell: Cell, shared: &mut Shared) -> Result<Scores> {
         match &job.work {
-            Work::Training { plan, .. } if plan.left_out => {
-                Err(Error::Unsuitable("the profile leaves it out on this system".into()))
-            }
             Work::Training { data, plan, weights } => self.train_and_score(data, plan, weights, cell, shared),
             Work::References(data) => {
                 (cell.tell)(Event::Stage("simulating"));
@@ -158,6 +149,16 @@ impl Worker<'_> {
         store_weights()?;
         Ok(scores)
     }
+}
+
+/// The row of a cell that has ended, unless it was cancelled.
+fn ended(slot: &Slot, scores: Result<Scores>) -> Result<Row> {
+    if scores == Err(Error::Cancelled) {
+        return Err(Error::Cancelled);
+    }
+    let mut row = Row::ended(&slot.system, &slot.row, scores);
+    row.reason = with_flags(&row.reason);
+    Ok(row)
 }
 
 fn finished(row: &Row, when: &str) -> Event {

@@ -39,8 +39,15 @@ impl Slurm {
 
     /// Fails if `matrix` could not be submitted, or would fail on every node because of its device.
     pub fn check(&self, matrix: &Matrix, placement: &Placement) -> Result<()> {
-        // The nodes run this same build, but the machine that submits need not have the device.
-        Backend::check_name(&matrix.request().device)?;
+        let device = &matrix.request().device;
+        match &placement.gpu_program {
+            Some(program) => {
+                std::fs::metadata(program).map_err(|error| Error::file(program, error))?;
+                Backend::check_spelling(device)?;
+            }
+            // The nodes run this same build, but the machine that submits need not have the device.
+            None => Backend::check_name(device)?,
+        }
         self.plan(matrix, placement).map(drop)
     }
 
@@ -56,8 +63,16 @@ impl Slurm {
         let plan = self.plan(matrix, placement)?;
         let logs = folder.path().join(LOGS);
         std::fs::create_dir_all(&logs).map_err(|error| Error::file(&logs, error))?;
-        let mut queue =
-            Queue { command: self.command(program, matrix)?, folder: folder.path(), ids: Vec::new() };
+        // The jobs start in the folder.
+        let gpu_program = placement.gpu_program.as_deref().unwrap_or(program);
+        let gpu_program =
+            std::path::absolute(gpu_program).map_err(|error| Error::file(gpu_program, error))?;
+        let mut queue = Queue {
+            command: self.command(program, matrix)?,
+            gpu_command: self.command(&gpu_program, matrix)?,
+            folder: folder.path(),
+            ids: Vec::new(),
+        };
 
         let data = queue.submit(&plan.data, &[])?;
         let mut arrays = Vec::new();
@@ -83,6 +98,8 @@ impl Slurm {
 /// The jobs of one experiment, as they are submitted.
 struct Queue<'a> {
     command: String,
+    /// That of the jobs with a GPU.
+    gpu_command: String,
     folder: &'a Path,
     ids: Vec<String>,
 }
@@ -91,6 +108,7 @@ impl Queue<'_> {
     /// Submits `job` to run `after` some others, and returns its id.
     fn submit(&mut self, job: &PlannedJob, after: &[String]) -> Result<String> {
         let name = job.name;
+        let command = if job.has_gpu { &self.gpu_command } else { &self.command };
         // `afterany`, since a shard makes data that is missing, and the merge records a shard that died.
         let dependency = (!after.is_empty()).then(|| format!("--dependency=afterany:{}", after.join(":")));
         let output = Command::new("sbatch")
@@ -102,7 +120,7 @@ impl Queue<'_> {
             ])
             .args(dependency)
             .args(&job.flags)
-            .args(["--wrap", &format!("{} {}", self.command, job.part)])
+            .args(["--wrap", &format!("{command} {}", job.part)])
             .output()
             .map_err(|error| {
                 self.abandon(format!("cannot run sbatch ({error}); is this a Slurm cluster?"))

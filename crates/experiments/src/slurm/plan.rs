@@ -1,5 +1,7 @@
 //! Which jobs an experiment needs, and what each asks Slurm for.
 
+use std::path::PathBuf;
+
 use pfnn_core::{Error, Result, settings};
 
 use crate::{Hardware, Matrix};
@@ -43,6 +45,9 @@ pub struct Placement {
     pub max_running: Option<usize>,
     /// Further arguments of `sbatch` for the array that trains the networks.
     pub cells_extra: Vec<String>,
+    /// The `pfnn` command of the jobs that have a GPU, if it is another. One that is built for CUDA cannot start on a
+    /// node without its driver.
+    pub gpu_program: Option<PathBuf>,
 }
 
 /// One call of `sbatch`.
@@ -55,6 +60,7 @@ pub(super) struct PlannedJob {
     pub flags: Vec<String>,
     /// The size of its array; 1 for a plain job.
     pub tasks: usize,
+    pub has_gpu: bool,
 }
 
 /// The jobs in their order.
@@ -94,13 +100,16 @@ impl Slurm {
         if has_gpus == matrix.request().is_on_cpu() {
             return Err(Error::Setting("option `gpus` and option `device = cuda` go together".into()));
         }
+        if placement.gpu_program.is_some() && !has_gpus {
+            return Err(Error::Setting("option `gpu_program` needs option `gpus`".into()));
+        }
         let (shared_extra, array_extra) = divide(&self.extra);
         let job = |name, part: &str, partition: Option<&String>| {
             let mut flags = vec![format!("--cpus-per-task={}", self.cpus)];
             flags.extend(partition.map(|partition| format!("--partition={partition}")));
             flags.extend(self.time.iter().map(|time| format!("--time={time}")));
             flags.extend(shared_extra.iter().cloned());
-            PlannedJob { name, part: part.into(), flags, tasks: 1 }
+            PlannedJob { name, part: part.into(), flags, tasks: 1, has_gpu: false }
         };
         let array = |name, cells: &str, jobs: usize, partition| {
             let tasks = self.shards.unwrap_or(LARGEST_ARRAY).min(jobs);
@@ -118,7 +127,7 @@ impl Slurm {
         if has_gpus && device_jobs > 0 {
             let mut networks = array("cells", " --cells device", device_jobs, partition);
             networks.flags.push(format!("--gres=gpu:{}", self.gpus_reserved(&matrix.request().device)));
-            arrays.push(networks);
+            arrays.push(PlannedJob { has_gpu: true, ..networks });
             arrays
                 .extend((cpu_jobs > 0).then(|| array("cpu-cells", " --cells cpu", cpu_jobs, cpu_partition)));
         } else {
@@ -156,6 +165,10 @@ mod tests {
         assert_eq!(
             arrays[0].flags.join(" "),
             "--cpus-per-task=1 --partition=gpu --account=lab --array=1-5%2 --gres=gpu:1 --gpu-bind closest"
+        );
+        assert_eq!(
+            [&data, &arrays[0], &arrays[1], &merge].map(|job| job.has_gpu),
+            [false, true, false, false]
         );
         assert_eq!(arrays[0].part, "--shard $SLURM_ARRAY_TASK_ID/5 --cells device");
         // For each system, `dmd` and the reference rows; and `node` on `ks`, which the profile leaves out.

@@ -228,13 +228,17 @@ impl Stability {
                 let mut order = run.batches(self.batch);
                 self.follow(&mut *objective, context, || gather(&order.next().unwrap_or_default()), measure)
             };
+            // A GPU has one stream and one cuBLAS handle, so it takes one run at a time.
+            let together = if context.backend.device().is_cpu() { 1 } else { runs.len().max(1) };
             let records =
-                runs.par_iter().map(train).collect::<Result<Vec<_>>>().map_err(|error| match error {
-                    Error::Diverged(cause) if share > 0.0 => {
-                        Error::Diverged(format!("at a corruption of {share}, {cause}"))
-                    }
-                    error => error,
-                })?;
+                runs.par_iter().with_min_len(together).map(train).collect::<Result<Vec<_>>>().map_err(
+                    |error| match error {
+                        Error::Diverged(cause) if share > 0.0 => {
+                            Error::Diverged(format!("at a corruption of {share}, {cause}"))
+                        }
+                        error => error,
+                    },
+                )?;
             self.scores(share, &runs, &records)
         };
         // The largest share diverges soonest, so it goes first and no finished work is lost with it.

@@ -85,6 +85,10 @@ impl Dynamics for Adapted {
         self.spaced.model.precision()
     }
 
+    fn values_per_call(&self) -> usize {
+        self.spaced.model.values_per_call()
+    }
+
     fn lift(&self, history: &[f64]) -> Result<States> {
         self.spaced.lift(&angles::unfold(self.layout(), history))
     }

@@ -3,6 +3,8 @@
 use candle_core::{Result, Tensor};
 use nalgebra::DMatrix;
 
+use crate::backend::Backend;
+
 /// The transform on the host, in `f64`, so that G is orthogonal to `f32` rounding.
 #[derive(Clone)]
 pub(crate) struct Cayley {
@@ -70,22 +72,21 @@ fn invert(matrix: &mut DMatrix<f64>) {
     );
 }
 
-/// The transform by matrix products alone, so that it stays on the device.
-pub(crate) fn on_device(rotation: &Tensor, damping: Option<&Tensor>) -> Result<Tensor> {
-    // Newton's iteration doubles the smallest singular value of XA, which starts above 1 / ‖A‖²_F.
-    const ITERATIONS: usize = 26;
-    let identity = Tensor::eye(rotation.dim(0)?, rotation.dtype(), rotation.device())?;
+/// The transform as Candle operations, through which gradients pass.
+///
+/// Candle has no inverse, and an iteration would take a hundred launches, so the small matrix visits the host.
+pub(crate) fn on_device(rotation: &Tensor, damping: Option<&Tensor>, backend: &Backend) -> Result<Tensor> {
+    let size = rotation.dim(0)?;
+    let identity = backend.tensor(DMatrix::identity(size, size).iter().copied(), (size, size))?;
     let mut shifted = ((&identity + rotation)? - rotation.t()?)?;
     if let Some(damping) = damping {
         shifted = (shifted + damping.t()?.matmul(damping)?)?;
     }
-    let refine =
-        |inverse: &Tensor, matrix: &Tensor| (inverse * 2.0)? - inverse.matmul(&matrix.matmul(inverse)?)?;
-    let constant = shifted.detach();
-    let mut inverse = constant.t()?.broadcast_div(&constant.sqr()?.sum_all()?)?.contiguous()?;
-    for _ in 0..ITERATIONS {
-        inverse = refine(&inverse, &constant)?;
-    }
-    // At the fixed point, one tracked iteration has the exact derivative of the inverse.
-    (refine(&inverse, &shifted)? * 2.0)? - identity
+    // Read and written by columns, which transposes it twice.
+    let mut inverse = DMatrix::from_vec(size, size, Backend::values(&shifted)?);
+    invert(&mut inverse);
+    let inverse = backend.tensor(inverse.iter().copied(), (size, size))?;
+    // A step of Newton's iteration leaves the inverse as it is, and has its exact derivative.
+    let tracked = ((&inverse * 2.0)? - inverse.matmul(&shifted.matmul(&inverse)?)?)?;
+    (tracked * 2.0)? - identity
 }

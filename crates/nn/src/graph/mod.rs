@@ -5,7 +5,9 @@
 
 mod cayley;
 mod definition;
+mod derivative;
 mod fused;
+mod gather;
 mod layers;
 mod parameters;
 mod plain;
@@ -15,8 +17,12 @@ mod shapes;
 mod weight;
 
 pub use definition::{Graph, Node};
-pub(crate) use fused::Packed;
+pub(crate) use derivative::with_backward;
+pub(crate) use fused::{Packed, gather as gather_rows, scatter as scatter_rows};
+pub(crate) use gather::Gather;
 pub use layers::{Linear, Positions, Transform};
 pub use parameters::Parameters;
+pub(crate) use parameters::lock;
+pub(crate) use plain::activate as activate_tensor;
 pub use program::{Frozen, Program};
 pub use weight::{ParameterId, Weight};

@@ -101,9 +101,11 @@ impl Parameters {
             }
             Weight::Matrix(id) => unbiased(tensor(id)?.clone()),
             Weight::Transposed(id) => unbiased(tensor(id)?.t()?),
-            Weight::Cayley { rotation, damping } => {
-                unbiased(cayley::on_device(tensor(rotation)?, damping.map(tensor).transpose()?)?)
-            }
+            Weight::Cayley { rotation, damping } => unbiased(cayley::on_device(
+                tensor(rotation)?,
+                damping.map(tensor).transpose()?,
+                &self.backend,
+            )?),
         })
     }
 
@@ -136,6 +138,14 @@ impl Parameters {
     /// A copy of the current values.
     pub fn snapshot(&self) -> Result<Vec<Tensor>> {
         self.named.iter().map(|(_, var)| var.detach().copy().or_device()).collect()
+    }
+
+    /// The same parameters with values of their own, which a clone would share.
+    pub fn copied(&self) -> Result<Self> {
+        let copy =
+            |(name, var): &(String, Var)| Ok((name.clone(), Var::from_tensor(&var.detach()).or_device()?));
+        let named = self.named.iter().map(copy).collect::<Result<_>>()?;
+        Ok(Self { named, rates: self.rates.clone(), ..Self::new(&self.backend) })
     }
 
     /// A hash of the current values.

@@ -3,12 +3,14 @@
 //! It keeps to operations whose gradients Candle gets right. In particular a stencil is a gather and a
 //! matrix product, since `conv1d` gives wrong gradients for batches.
 
+use std::collections::BTreeMap;
+
 use candle_core::{Result, Tensor};
 
 use super::{
     definition::{EPSILON, Node, Op, SATURATION},
     parameters::Resolved,
-    plan::Plan,
+    plan::{OnDevice, Plan},
 };
 use crate::kernel::Activation;
 
@@ -42,10 +44,14 @@ impl Weights {
     }
 }
 
-fn activate(x: Tensor, activation: Activation) -> Result<Tensor> {
+pub(crate) fn activate(x: Tensor, activation: Activation) -> Result<Tensor> {
     match activation {
         Activation::Identity => Ok(x),
-        Activation::Relu => x.relu(),
+        // CUDA's `relu` turns a NaN into 0, which would hide a divergence; a comparison keeps it.
+        Activation::Relu => {
+            let zero = Tensor::zeros((), x.dtype(), x.device())?.broadcast_as(x.shape())?;
+            x.lt(&zero)?.where_cond(&zero, &x)
+        }
         Activation::Silu => x.silu(),
         Activation::Sigmoid => (x * 0.5)?.tanh()?.affine(0.5, 0.5),
         Activation::Tanh => x.tanh(),
@@ -66,29 +72,33 @@ fn attention(operands: [Tensor; 3], temperatures: &Tensor) -> Result<Tensor> {
     weights.matmul(&values?)?.reshape((samples, width, sites))?.transpose(1, 2)
 }
 
-/// The value of every node.
+/// The values of the outputs and of the sides of the losses, by their index. The others are dropped after their last
+/// use, so that a roll-out holds only a few at a time.
 pub(crate) fn evaluate(
     plan: &Plan,
     weights: &Weights,
     inputs: &[Tensor],
     samples: usize,
-) -> Result<Vec<Tensor>> {
-    let mut values: Vec<Tensor> = Vec::with_capacity(plan.details.len());
+) -> Result<BTreeMap<usize, Tensor>> {
+    let mut values: BTreeMap<usize, Tensor> = BTreeMap::new();
     for ((op, node), detail) in plan.graph.ops.iter().zip(&plan.details) {
         let missing = || candle_core::Error::msg("an operation without its table");
-        let fixed = || detail.on_device.as_ref().ok_or_else(missing);
+        let fixed =
+            || if let OnDevice::Fixed(values) = &detail.on_device { Ok(values) } else { Err(missing()) };
+        let gather =
+            || if let OnDevice::Gather(gather) = &detail.on_device { Ok(gather) } else { Err(missing()) };
         let learned = || weights.tables[node.index].as_ref().ok_or_else(missing);
-        let by_sample = |x: Node, sites: usize| values[x.index].contiguous()?.reshape((samples, sites, ()));
-        let gathered = |x: Node, sites: usize| by_sample(x, sites)?.index_select(fixed()?, 1);
+        let by_sample = |x: Node, sites: usize| values[&x.index].contiguous()?.reshape((samples, sites, ()));
+        let gathered = |x: Node, sites: usize| gather()?.apply(&by_sample(x, sites)?);
         let rows = samples * node.sites;
         let width = node.width();
         let value = match *op {
-            Op::Input(index) => inputs[index].detach(),
+            Op::Input(index) => inputs[index].clone(),
             Op::Constant(_) => fixed()?.broadcast_left(samples)?,
             Op::Linear(x, layer) => {
                 let x = match detail.on_device {
-                    Some(_) => gathered(x, x.sites)?.reshape((rows, ()))?,
-                    None => values[x.index].contiguous()?,
+                    OnDevice::Gather(_) => gathered(x, x.sites)?.reshape((rows, ()))?,
+                    _ => values[&x.index].contiguous()?,
                 };
                 let Resolved { matrix, bias } = &weights.layers[detail.weight];
                 let sum = match bias {
@@ -98,7 +108,8 @@ pub(crate) fn evaluate(
                 activate(sum, layer.activation)?
             }
             Op::Depthwise(x, ..) => {
-                gathered(x, x.sites)?.reshape((rows, (), width))?.broadcast_mul(learned()?)?.sum(1)?
+                let OnDevice::Depthwise(depthwise) = &detail.on_device else { return Err(missing()) };
+                depthwise.apply(&by_sample(x, x.sites)?, learned()?)?
             }
             Op::Grouped(x, _, run) => {
                 let groups = x.sites / run;
@@ -111,7 +122,7 @@ pub(crate) fn evaluate(
             Op::Transform(x, ref transform) => {
                 let blocks = samples * transform.outer;
                 let (to, from) = transform.shape;
-                let lines = values[x.index].reshape((blocks, from, ()))?.transpose(1, 2)?.contiguous()?;
+                let lines = values[&x.index].reshape((blocks, from, ()))?.transpose(1, 2)?.contiguous()?;
                 let mapped = lines.reshape(((), from))?.matmul(&fixed()?.t()?)?;
                 mapped.reshape((blocks, (), to))?.transpose(1, 2)?
             }
@@ -119,26 +130,28 @@ pub(crate) fn evaluate(
                 let [queries, keys, values] = operands.map(|x| by_sample(x, x.sites));
                 attention([queries?, keys?, values?], learned()?)?
             }
-            Op::Activate(x, activation) => activate(values[x.index].clone(), activation)?,
+            Op::Activate(x, activation) => activate(values[&x.index].clone(), activation)?,
             Op::Saturate(x) => {
-                let x = &values[x.index];
+                let x = &values[&x.index];
                 x.broadcast_div(&x.sqr()?.mean_keepdim(1)?.affine(SATURATION.powi(-2), 1.0)?.sqrt()?)?
             }
             Op::Normalize(x) => {
-                let centred = values[x.index].broadcast_sub(&values[x.index].mean_keepdim(1)?)?;
+                let centred = values[&x.index].broadcast_sub(&values[&x.index].mean_keepdim(1)?)?;
                 centred.broadcast_div(&(centred.sqr()?.mean_keepdim(1)? + EPSILON)?.sqrt()?)?
             }
             Op::Positions(x, _) => {
-                by_sample(x, x.sites)?.broadcast_add(&learned()?.index_select(fixed()?, 0)?)?
+                by_sample(x, x.sites)?.broadcast_add(&gather()?.apply(&learned()?.unsqueeze(0)?)?)?
             }
-            Op::Add(a, b) => (&values[a.index] + &values[b.index])?,
-            Op::Multiply(a, b) => (&values[a.index] * &values[b.index])?,
-            Op::Concat(a, b) => Tensor::cat(&[&values[a.index], &values[b.index]], 1)?,
-            Op::Columns(x, start) => values[x.index].narrow(1, start, width)?,
+            Op::Add(a, b) => (&values[&a.index] + &values[&b.index])?,
+            Op::Multiply(a, b) => (&values[&a.index] * &values[&b.index])?,
+            Op::Concat(a, b) => Tensor::cat(&[&values[&a.index], &values[&b.index]], 1)?,
+            Op::Columns(x, start) => values[&x.index].narrow(1, start, width)?,
             Op::Coarsen(x) => gathered(x, x.sites)?,
             Op::Refine(x) => gathered(x, node.sites)?,
         };
-        values.push(if value.rank() == 2 { value } else { value.contiguous()?.reshape((rows, width))? });
+        let value = if value.rank() == 2 { value } else { value.contiguous()?.reshape((rows, width))? };
+        values.insert(node.index, value);
+        values.retain(|&index, _| plan.details[index].last_reader > node.index);
     }
     Ok(values)
 }

@@ -1,10 +1,11 @@
 //! A graph with everything that running it needs, worked out once.
 
-use candle_core::Tensor;
+use candle_core::{Device, Tensor};
 use pfnn_core::{Error, Result};
 
 use super::{
     definition::{Graph, Node, Op},
+    gather::{Depthwise, Gather},
     parameters::Parameters,
     shapes,
     weight::Weight,
@@ -30,12 +31,23 @@ pub(crate) struct Detail {
     pub weight: usize,
     /// For each site: the sites of its stencil, the fine sites that it covers, or its row of a position table.
     pub table: Vec<u32>,
-    /// That table, or else the operation's fixed values, on the device for the plain operations.
-    pub on_device: Option<Tensor>,
+    /// That table, or else the operation's fixed values, for the plain operations.
+    pub on_device: OnDevice,
+    /// The last operation that reads this one's value; `usize::MAX` for an output or a side of a loss.
+    pub last_reader: usize,
     /// The fixed values for the fused kernels.
     pub on_host: Matrix,
     /// Whether a gradient passes through here on its way from a loss to a parameter.
     pub tracked: bool,
+}
+
+#[derive(Default)]
+pub(crate) enum OnDevice {
+    #[default]
+    Nothing,
+    Fixed(Tensor),
+    Gather(Gather),
+    Depthwise(Depthwise),
 }
 
 impl Plan {
@@ -49,6 +61,7 @@ impl Plan {
         }
         shapes::check_losses(&plan.graph)?;
         plan.untrack_what_no_loss_reads();
+        plan.find_last_readers();
         Ok(plan)
     }
 
@@ -70,16 +83,10 @@ impl Plan {
         if let Some((values, (rows, cols))) = fixed {
             let single: Vec<_> = values.iter().map(|&value| value as f32).collect();
             detail.on_host = Matrix::from_view(View::dense(&single, rows, cols));
-            detail.on_device = Some(backend.tensor(values.iter().copied(), (rows, cols)).or_device()?);
+            detail.on_device =
+                OnDevice::Fixed(backend.tensor(values.iter().copied(), (rows, cols)).or_device()?);
         } else if !detail.table.is_empty() {
-            let mut table = detail.table.clone();
-            if let Op::Refine(_) = op {
-                // A gather needs each fine site's place among the parts of the coarse ones.
-                for (&site, place) in detail.table.iter().zip(0..) {
-                    table[site as usize] = place;
-                }
-            }
-            detail.on_device = Some(Tensor::new(table, backend.device()).or_device()?);
+            detail.on_device = table_on_device(op, node, &detail.table, backend.device()).or_device()?;
         }
         Ok(detail)
     }
@@ -104,6 +111,17 @@ impl Plan {
             for operand in op.operands() {
                 reached[operand.index] |= reached[node.index];
             }
+        }
+    }
+
+    fn find_last_readers(&mut self) {
+        for (op, node) in &self.graph.ops {
+            for operand in op.operands() {
+                self.details[operand.index].last_reader = node.index;
+            }
+        }
+        for result in self.graph.outputs.iter().chain(self.graph.losses.iter().flat_map(|(a, b)| [a, b])) {
+            self.details[result.index].last_reader = usize::MAX;
         }
     }
 
@@ -133,4 +151,22 @@ fn site_table(graph: &Graph, op: &Op, node: Node) -> Result<Vec<u32>> {
         Op::Refine(x) => sites.covered_by(&graph.grids[x.grid]).ok_or_else(uneven)?,
         _ => Vec::new(),
     })
+}
+
+fn table_on_device(op: &Op, node: Node, table: &[u32], device: &Device) -> candle_core::Result<OnDevice> {
+    let gather = |table: &[u32], sites: usize| Gather::new(table, sites, device).map(OnDevice::Gather);
+    match op {
+        Op::Depthwise(..) => Depthwise::new(table, node.sites, device).map(OnDevice::Depthwise),
+        Op::Positions(_, positions) => gather(table, positions.period.iter().product()),
+        Op::Coarsen(x) => gather(table, x.sites),
+        Op::Refine(_) => {
+            // A gather needs each fine site's place among the parts of the coarse ones.
+            let mut places = table.to_vec();
+            for (&site, place) in table.iter().zip(0..) {
+                places[site as usize] = place;
+            }
+            gather(&places, node.sites)
+        }
+        _ => gather(table, node.sites),
+    }
 }

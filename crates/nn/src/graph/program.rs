@@ -38,13 +38,14 @@ impl Program {
             }
             return fused::mean_squares(&self.plan, &self.spare, inputs, samples);
         }
-        let values = plain::evaluate(&self.plan, &plain::Weights::of(&self.plan)?, inputs, samples)?;
+        let values =
+            plain::evaluate(&self.plan, &plain::Weights::of(&self.plan)?, &detached(inputs), samples)?;
         let losses = self
             .plan
             .graph
             .losses
             .iter()
-            .map(|(a, b)| (&values[a.index] - &values[b.index])?.sqr()?.mean_all());
+            .map(|(a, b)| (&values[&a.index] - &values[&b.index])?.sqr()?.mean_all());
         Tensor::stack(&losses.collect::<candle_core::Result<Vec<_>>>()?, 0)
     }
 
@@ -74,8 +75,17 @@ pub struct Frozen {
 impl Frozen {
     /// The graph's outputs.
     pub fn run(&self, inputs: &[Tensor]) -> candle_core::Result<Vec<Tensor>> {
+        self.run_tracked(&detached(inputs))
+    }
+
+    /// The same, with gradients that pass to the `inputs`.
+    pub(crate) fn run_tracked(&self, inputs: &[Tensor]) -> candle_core::Result<Vec<Tensor>> {
         let plan = &self.plan;
         let values = plain::evaluate(plan, &self.weights, inputs, plan.count_samples(inputs)?)?;
-        Ok(plan.graph.outputs.iter().map(|node| values[node.index].detach()).collect())
+        Ok(plan.graph.outputs.iter().map(|node| values[&node.index].clone()).collect())
     }
+}
+
+fn detached(tensors: &[Tensor]) -> Vec<Tensor> {
+    tensors.iter().map(Tensor::detach).collect()
 }

@@ -34,6 +34,11 @@ impl<'a> View<'a> {
         Self { values, rows, cols, row_stride: cols, col_stride: 1 }
     }
 
+    /// One row of ones, whose product with a matrix sums its rows.
+    pub fn ones(cols: usize) -> Self {
+        Self { values: &[1.0], rows: 1, cols, row_stride: 0, col_stride: 0 }
+    }
+
     pub fn transposed(self) -> Self {
         Self {
             rows: self.cols,
@@ -105,6 +110,15 @@ impl Matrix {
         vectorized(
             #[inline(always)]
             || add_scaled(self.padded_mut(), factor, other.padded()),
+        );
+    }
+
+    /// `self *= other` entry by entry, for equal shapes.
+    pub fn multiply_by(&mut self, other: &Self) {
+        let pairs = self.padded_mut().iter_mut().zip(other.padded());
+        vectorized(
+            #[inline(always)]
+            || pairs.for_each(|(value, factor)| *value *= factor),
         );
     }
 

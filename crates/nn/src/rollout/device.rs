@@ -8,13 +8,19 @@ use super::{
     constraints::{Constraints, OnDevice},
     graphs::{Programs, Step},
 };
-use crate::{backend::Backend, graph::Frozen};
+use crate::backend::Backend;
+
+/// A network with fixed weights, from its inputs to its outputs. Each has a row for each site of each member.
+pub(crate) type Function = Box<dyn Fn(&[Tensor]) -> Result<Vec<Tensor>> + Send + Sync>;
+
+/// The sites that a thread of a CPU takes at a time. Candle hands larger tensors to a thread pool of its own.
+const GROUP_SITES: usize = 512;
 
 pub(super) struct DeviceEngine {
     backend: Backend,
     embedding: Embedding,
     memory_width: Option<usize>,
-    programs: Programs<Frozen>,
+    programs: Programs<Function>,
     constraints: OnDevice,
     /// The indices that take a frame from grid order to site order, and back.
     to_sites: Tensor,
@@ -25,23 +31,34 @@ impl DeviceEngine {
     pub fn new(
         embedding: &Embedding,
         backend: &Backend,
-        programs: Programs<Frozen>,
+        programs: Programs<Function>,
         memory_width: Option<usize>,
         constraints: &Constraints,
     ) -> Result<Self> {
         let backend = backend.clone();
         let embedding = embedding.clone();
-        let mut inverse: Vec<_> = (0..embedding.order().len() as u32).collect();
-        inverse.sort_by_key(|&place| embedding.order()[place as usize]);
         Ok(Self {
             constraints: OnDevice::new(constraints, embedding.layout(), &backend)?,
             to_sites: Tensor::new(embedding.order(), backend.device())?,
-            to_grid: Tensor::new(inverse, backend.device())?,
+            to_grid: Tensor::new(embedding.places(), backend.device())?,
             memory_width,
             backend,
             embedding,
             programs,
         })
+    }
+
+    pub fn is_on_cpu(&self) -> bool {
+        self.backend.device().is_cpu()
+    }
+
+    /// How many of `members` states should advance together.
+    pub fn group_size(&self, members: usize) -> usize {
+        if !self.is_on_cpu() {
+            return usize::MAX;
+        }
+        let most = (GROUP_SITES / self.embedding.sites().count()).max(1);
+        members.div_ceil(rayon::current_num_threads()).clamp(1, most)
     }
 
     fn rows(&self, values: Vec<f64>, width: usize) -> Result<Tensor> {
@@ -52,7 +69,7 @@ impl DeviceEngine {
     /// The memories of `windows`, if states have one.
     pub fn encode(&self, windows: &[f64]) -> Result<Vec<f64>> {
         let Some(encode) = &self.programs.encode else { return Ok(Vec::new()) };
-        Backend::values(&encode.run(&[self.rows(windows.to_vec(), self.embedding.window_width())?])?[0])
+        Backend::values(&encode(&[self.rows(windows.to_vec(), self.embedding.window_width())?])?[0])
     }
 
     /// Returns the number of steps that the guard altered.
@@ -82,10 +99,10 @@ impl DeviceEngine {
             if step.reencode
                 && let Some(encode) = &self.programs.encode
             {
-                memories = encode.run(std::slice::from_ref(&windows))?.pop();
+                memories = encode(std::slice::from_ref(&windows))?.pop();
             }
             let inputs: Vec<_> = std::iter::once(windows.clone()).chain(memories).collect();
-            let outputs = self.programs.steps[step.program].run(&inputs)?;
+            let outputs = self.programs.steps[step.program](&inputs)?;
             memories = outputs.get(1).cloned();
             let (frames, altered) = self.constraints.apply(&on_grid(&windows)?, on_grid(&outputs[0])?)?;
             if let Some(altered) = altered {

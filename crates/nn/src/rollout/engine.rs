@@ -1,16 +1,20 @@
 use pfnn_core::{Dynamics, Layout, Precision, Result, Start, States};
 use pfnn_learn::{Embedding, ModelInfo};
+use rayon::prelude::*;
 
 use super::{
     constraints::Constraints,
-    device::DeviceEngine,
-    graphs::{Graphs, Step},
+    device::{DeviceEngine, Function},
+    graphs::{Graphs, Programs, Step},
     host::HostEngine,
 };
 use crate::{
-    backend::OrDevice,
+    backend::{Backend, OrDevice},
     graph::{Node, Parameters, Program},
 };
+
+/// A GPU copies its states to the host and back in every call, so it takes many steps in each.
+const VALUES_PER_CALL_ON_A_GPU: usize = 1 << 23;
 
 enum Executor {
     Host(Box<HostEngine>),
@@ -45,7 +49,10 @@ impl Engine {
             let programs = graphs.compile(parameters, Program::pack)?;
             Executor::Host(HostEngine::new(embedding, programs, memory_len, constraints).into())
         } else {
-            let programs = graphs.compile(parameters, Program::freeze)?;
+            let programs = graphs.compile(parameters, |program| {
+                let frozen = program.freeze()?;
+                Ok(Box::new(move |inputs: &[_]| frozen.run(inputs)) as Function)
+            })?;
             let width = memory.map(Node::width);
             Executor::Device(
                 DeviceEngine::new(embedding, backend, programs, width, constraints).or_device()?.into(),
@@ -59,6 +66,28 @@ impl Engine {
             cold_steps: graphs.cold.as_ref().map_or(0, |&(_, steps)| steps),
             reencode_every: graphs.reencode_every,
             executor,
+        })
+    }
+
+    /// Runs `step`, which takes a window to the next frame by Candle operations on `backend`.
+    pub(crate) fn of_function(
+        info: &ModelInfo,
+        embedding: &Embedding,
+        backend: &Backend,
+        step: Function,
+        constraints: &Constraints,
+    ) -> Result<Self> {
+        constraints.check(embedding.layout())?;
+        let programs = Programs { encode: None, steps: vec![step] };
+        let engine = DeviceEngine::new(embedding, backend, programs, None, constraints).or_device()?;
+        Ok(Self {
+            embedding: embedding.clone(),
+            dt: info.dt,
+            precision: backend.precision(),
+            memory_len: 0,
+            cold_steps: 0,
+            reencode_every: 0,
+            executor: Executor::Device(engine.into()),
         })
     }
 }
@@ -82,6 +111,13 @@ impl Dynamics for Engine {
 
     fn precision(&self) -> Precision {
         self.precision
+    }
+
+    fn values_per_call(&self) -> usize {
+        match &self.executor {
+            Executor::Device(engine) if !engine.is_on_cpu() => VALUES_PER_CALL_ON_A_GPU,
+            _ => pfnn_core::VALUES_PER_CALL,
+        }
     }
 
     fn lift(&self, history: &[f64]) -> Result<States> {
@@ -110,9 +146,10 @@ impl Dynamics for Engine {
                 engine.advance(states.begin_advance(self, steps, frames, group)?, schedule)
             }
             Executor::Device(engine) => {
-                let groups = states.begin_advance(self, steps, frames, usize::MAX)?;
+                let group = engine.group_size(states.members());
+                let groups = states.begin_advance(self, steps, frames, group)?;
                 let advance = |group| engine.advance(group, self.state_len(), schedule.clone()).or_device();
-                groups.into_iter().map(advance).sum::<Result<usize>>()?
+                groups.into_par_iter().map(advance).sum::<Result<usize>>()?
             }
         };
         Ok(())
@@ -153,6 +190,10 @@ macro_rules! dynamics_by_engine {
 
             fn precision(&self) -> ::pfnn_core::Precision {
                 self.engine.precision()
+            }
+
+            fn values_per_call(&self) -> usize {
+                self.engine.values_per_call()
             }
 
             fn lift(&self, history: &[f64]) -> ::pfnn_core::Result<::pfnn_core::States> {

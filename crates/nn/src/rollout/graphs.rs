@@ -52,7 +52,7 @@ impl Graphs {
     pub(super) fn compile<P>(
         &self,
         parameters: &Parameters,
-        fix: fn(&Program) -> Result<P>,
+        fix: impl Fn(&Program) -> Result<P>,
     ) -> Result<Programs<P>> {
         let compile = |graph: &Graph| fix(&Program::new(graph.clone(), parameters)?);
         Ok(Programs {

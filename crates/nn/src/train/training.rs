@@ -19,6 +19,9 @@ pub enum Method {
     Soap,
     /// SGD with momentum μ and weight decay γ: m ← μm + g + γw, then w ← w - ηm.
     Sgd,
+    /// Adam with the weight decay added to the gradient, as in PyTorch's `Adam`, which the paper's authors use.
+    #[serde(rename = "adam-l2")]
+    AdamL2,
 }
 
 /// How the learning rate changes.
@@ -47,7 +50,7 @@ pub struct Training {
     pub learning_rate: f64,
     /// Its course.
     pub schedule: Schedule,
-    /// Weight decay: decoupled, or for SGD added to the gradient.
+    /// Weight decay: decoupled, or for SGD and `adam-l2` added to the gradient.
     pub weight_decay: f64,
     /// SGD's momentum.
     pub momentum: f64,

@@ -1,5 +1,6 @@
 //! The figures of one system, each drawn if the results hold its curves.
 
+mod budget;
 mod forecasts;
 mod measured;
 mod operators;
@@ -100,7 +101,8 @@ pub(crate) fn of_system(results: &Results, rows: &[Row], palette: &Palette) -> V
         palette,
         results,
     };
-    let mut figures = studies::figures(&system);
+    let mut figures = budget::figures(&system);
+    figures.extend(studies::figures(&system));
     figures.extend(measured::figures(&system));
     if system.models.len() > MOST_MODELS {
         system.models = system.ranked().into_iter().take(MOST_MODELS).collect();

@@ -25,9 +25,11 @@ fn constraint(system: &System, row: &Row) -> Option<&'static str> {
     let is_off = |weight: &str| recorded["settings"][weight].as_f64() == Some(0.0);
     match recorded["model"].as_str().unwrap_or(&row.model) {
         "pfnn-plus" => Some("exact"),
-        "pfnn" if is_off("consistency_weight") && is_off("contraction_weight") => Some("no constraint"),
-        "pfnn" if is_off("consistency_weight") => Some("only G_c penalised"),
-        "pfnn" => Some("penalised"),
+        "pfnn" | "pfnn-stable" if is_off("consistency_weight") && is_off("contraction_weight") => {
+            Some("no constraint")
+        }
+        "pfnn" | "pfnn-stable" if is_off("consistency_weight") => Some("only G_c penalised"),
+        "pfnn" | "pfnn-stable" => Some("penalised"),
         "koopman" => Some("no constraint"),
         _ => None,
     }

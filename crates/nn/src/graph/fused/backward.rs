@@ -93,7 +93,9 @@ impl Gradients {
         match *op {
             Op::Input(_) | Op::Constant(_) => {}
             Op::Linear(x, layer) => {
-                self.through_activation(layer.activation, &tape.slopes[node.index]);
+                if layer.activation != Activation::Identity {
+                    self.current.multiply_by(&tape.slopes[node.index]);
+                }
                 self.add_to_weights(detail, value(x), x.sites);
                 if tracked(&x) {
                     self.add_to_layer_input(detail, weights, x);
@@ -165,23 +167,12 @@ impl Gradients {
         }
     }
 
-    fn through_activation(&mut self, activation: Activation, slopes: &Matrix) {
-        if activation != Activation::Identity {
-            let pairs = self.current.padded_mut().iter_mut().zip(slopes.padded());
-            vectorized(
-                #[inline(always)]
-                || pairs.for_each(|(gradient, slope)| *gradient *= slope),
-            );
-        }
-    }
-
     fn add_to_weights(&mut self, detail: &Detail, x: &Matrix, sites: usize) {
         let x = neighbourhoods(x, &detail.table, sites, &mut self.gathered);
         let sum = &mut self.layers[detail.weight];
         let onto = if std::mem::replace(&mut sum.written, true) { Onto::Target } else { Onto::Zero };
         product(&mut sum.matrix, onto, x.view().transposed(), &self.current);
-        let ones = View { values: &[1.0], rows: 1, cols: x.rows(), row_stride: 0, col_stride: 0 };
-        product(&mut sum.bias, onto, ones, &self.current);
+        product(&mut sum.bias, onto, View::ones(x.rows()), &self.current);
     }
 
     fn add_to_layer_input(&mut self, detail: &Detail, weights: &Weights, x: Node) {

@@ -14,3 +14,4 @@ mod weights;
 
 pub(crate) use operation::{SpareWorkspaces, mean_squares};
 pub use runner::Packed;
+pub(crate) use spatial::{gather, scatter};

@@ -5,7 +5,7 @@ use pfnn_core::simd::{add_scaled, vectorized};
 use crate::kernel::{LINE, Matrix, View, add_product};
 
 /// Sets `value` to `onto` rows for each sample of `x`, which has `from`. Each holds the rows that `table` lists.
-pub(super) fn gather(value: &mut Matrix, x: &Matrix, table: &[u32], from: usize, onto: usize) {
+pub(crate) fn gather(value: &mut Matrix, x: &Matrix, table: &[u32], from: usize, onto: usize) {
     let taps = table.len() / onto;
     let width = x.cols();
     let stride = x.stride();
@@ -32,7 +32,7 @@ pub(super) fn gather(value: &mut Matrix, x: &Matrix, table: &[u32], from: usize,
 }
 
 /// The transpose of [`gather`]: adds the parts of each row of `x` to the rows of `sum` that `table` lists.
-pub(super) fn scatter(sum: &mut Matrix, x: &Matrix, table: &[u32], sites: usize) {
+pub(crate) fn scatter(sum: &mut Matrix, x: &Matrix, table: &[u32], sites: usize) {
     let width = sum.cols();
     let stride = sum.stride();
     let mut rows = x.each_row();

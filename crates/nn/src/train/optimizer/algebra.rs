@@ -6,48 +6,48 @@ use rayon::prelude::*;
 
 use crate::{
     host,
-    kernel::{Matrix, Onto, View, product},
+    kernel::{Matrix, Onto, product},
     train::checkpoint::Ledger,
 };
 
 const EPSILON: f64 = 1e-8;
 
-/// `left · right`. Either may be the transpose of a contiguous matrix.
-pub(super) fn multiply(left: &Tensor, right: &Tensor) -> Result<Tensor> {
-    if !host::is_host(left) {
-        return left.matmul(right);
-    }
-    let right = with_view(right, Matrix::from_view)?;
-    let mut result = Matrix::default();
-    with_view(left, |left| product(&mut result, Onto::Zero, left, &right))?;
-    Tensor::from_vec(result.to_vec(), (result.rows(), result.cols()), left.device())
+/// Whose code does the arithmetic.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kernels {
+    Fused,
+    Plain,
 }
 
-fn with_view<R>(matrix: &Tensor, reader: impl FnOnce(View) -> R) -> Result<R> {
-    let (rows, cols) = matrix.dims2()?;
-    if matrix.is_contiguous() {
-        host::read(matrix, |values| reader(View::dense(values, rows, cols)))
-    } else {
-        host::read(&matrix.t()?, |values| reader(View::dense(values, cols, rows).transposed()))
+impl Kernels {
+    /// `left · right`. Either may be the transpose of a contiguous matrix.
+    pub fn multiply(self, left: &Tensor, right: &Tensor) -> Result<Tensor> {
+        if self == Self::Plain {
+            return left.matmul(right);
+        }
+        let right = host::read_matrix(right, Matrix::from_view)?;
+        let mut result = Matrix::default();
+        host::read_matrix(left, |left| product(&mut result, Onto::Zero, left, &right))?;
+        Tensor::from_vec(result.to_vec(), (result.rows(), result.cols()), left.device())
     }
-}
 
-/// `target = keep · target + factor · source`.
-pub(super) fn blend(target: &Var, keep: f64, factor: f64, source: &Tensor) -> Result<()> {
-    if !host::is_host(target) {
-        return target.set(&((target.detach() * keep)? + (source * factor)?)?);
-    }
-    let keep = keep as f32;
-    let factor = factor as f32;
-    host::write(target, |target| {
-        host::read(source, |source| {
-            let pairs = target.iter_mut().zip(source);
-            vectorized(
-                #[inline(always)]
-                || pairs.for_each(|(target, source)| *target = keep * *target + factor * source),
-            );
+    /// `target = keep · target + factor · source`.
+    pub fn blend(self, target: &Var, keep: f64, factor: f64, source: &Tensor) -> Result<()> {
+        if self == Self::Plain {
+            return target.set(&((target.detach() * keep)? + (source * factor)?)?);
+        }
+        let keep = keep as f32;
+        let factor = factor as f32;
+        host::write(target, |target| {
+            host::read(source, |source| {
+                let pairs = target.iter_mut().zip(source);
+                vectorized(
+                    #[inline(always)]
+                    || pairs.for_each(|(target, source)| *target = keep * *target + factor * source),
+                );
+            })
         })
-    })
+    }
 }
 
 /// Adam's running averages of a gradient and of its square.
@@ -55,13 +55,14 @@ pub(super) struct Moments {
     pub first: Var,
     pub second: Var,
     pub betas: (f64, f64),
+    pub kernels: Kernels,
     steps: i32,
 }
 
 impl Moments {
-    pub fn new(like: &Tensor, betas: (f64, f64)) -> Result<Self> {
+    pub fn new(like: &Tensor, betas: (f64, f64), kernels: Kernels) -> Result<Self> {
         let zeros = || Var::zeros(like.shape(), like.dtype(), like.device());
-        Ok(Self { first: zeros()?, second: zeros()?, betas, steps: 0 })
+        Ok(Self { first: zeros()?, second: zeros()?, betas, kernels, steps: 0 })
     }
 
     pub fn exchange(&mut self, ledger: &mut Ledger) -> Result<()> {
@@ -77,11 +78,11 @@ impl Moments {
         let root = (1.0 - beta2.powi(self.steps)).sqrt();
         let rate = rate * root / (1.0 - beta1.powi(self.steps));
         let epsilon = EPSILON * root;
-        if !host::is_host(target) {
-            blend(&self.first, beta1, 1.0 - beta1, gradient)?;
-            blend(&self.second, beta2, 1.0 - beta2, &gradient.sqr()?)?;
+        if self.kernels == Kernels::Plain {
+            self.kernels.blend(&self.first, beta1, 1.0 - beta1, gradient)?;
+            self.kernels.blend(&self.second, beta2, 1.0 - beta2, &gradient.sqr()?)?;
             let direction = (self.first.detach() / (self.second.detach().sqrt()? + epsilon)?)?;
-            return blend(target, keep, -rate, &direction);
+            return self.kernels.blend(target, keep, -rate, &direction);
         }
         let constants = [beta1, beta2, keep, rate, epsilon].map(|constant| constant as f32);
         let update = |target: &mut [f32], gradient: &[f32], first: &mut [f32], second: &mut [f32]| {

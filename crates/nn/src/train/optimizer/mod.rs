@@ -7,7 +7,7 @@ use candle_core::{Result, Tensor, Var};
 use rayon::prelude::*;
 
 use self::{
-    algebra::{Moments, blend},
+    algebra::{Kernels, Moments},
     soap::Preconditioner,
 };
 use super::{
@@ -18,9 +18,8 @@ use crate::graph::Parameters;
 
 pub(crate) struct Optimizer {
     slots: Vec<Slot>,
-    weight_decay: f64,
-    /// `None` unless the method is SGD.
-    momentum: Option<f64>,
+    training: Training,
+    kernels: Kernels,
 }
 
 struct Slot {
@@ -33,20 +32,19 @@ struct Slot {
 
 impl Optimizer {
     pub fn new(parameters: &Parameters, training: &Training) -> Result<Self> {
+        let kernels = if parameters.backend().is_fused() { Kernels::Fused } else { Kernels::Plain };
         let slot = |((_, var), &rate): (&(String, Var), &f64)| {
             let (betas, preconditioner) = match training.optimizer {
-                Method::Adam | Method::Sgd => ((0.9, 0.999), None),
-                Method::Soap => {
-                    ((0.95, 0.99), Preconditioner::new(var, training.soap_max_side, training.soap_refresh)?)
-                }
+                Method::Adam | Method::AdamL2 | Method::Sgd => ((0.9, 0.999), None),
+                Method::Soap => (
+                    (0.95, 0.99),
+                    Preconditioner::new(var, training.soap_max_side, training.soap_refresh, kernels)?,
+                ),
             };
-            Ok(Slot { var: var.clone(), rate, moments: Moments::new(var, betas)?, preconditioner })
+            Ok(Slot { var: var.clone(), rate, moments: Moments::new(var, betas, kernels)?, preconditioner })
         };
-        Ok(Self {
-            slots: parameters.named().iter().zip(&parameters.rates).map(slot).collect::<Result<_>>()?,
-            weight_decay: training.weight_decay,
-            momentum: (training.optimizer == Method::Sgd).then_some(training.momentum),
-        })
+        let slots = parameters.named().iter().zip(&parameters.rates).map(slot).collect::<Result<_>>()?;
+        Ok(Self { slots, training: training.clone(), kernels })
     }
 
     /// Saves or restores what the steps so far have left.
@@ -59,17 +57,24 @@ impl Optimizer {
 
     /// Updates the parameters that have a gradient. The others, and their moments, rest.
     pub fn step(&mut self, gradients: Vec<Option<Tensor>>, rate: f64) -> Result<()> {
+        let Training { optimizer, weight_decay, momentum, .. } = self.training;
+        let kernels = self.kernels;
         let update = |(slot, gradient): (&mut Slot, Option<Tensor>)| {
             let Some(gradient) = gradient else { return Ok(()) };
             let gradient = gradient.contiguous()?;
             let rate = rate * slot.rate;
-            if let Some(momentum) = self.momentum {
+            if optimizer == Method::Sgd {
                 let velocity = &slot.moments.first;
-                blend(velocity, momentum, 1.0, &gradient)?;
-                blend(velocity, 1.0, self.weight_decay, &slot.var.detach())?;
-                return blend(&slot.var, 1.0, -rate, &velocity.detach());
+                kernels.blend(velocity, momentum, 1.0, &gradient)?;
+                kernels.blend(velocity, 1.0, weight_decay, &slot.var.detach())?;
+                return kernels.blend(&slot.var, 1.0, -rate, &velocity.detach());
             }
-            let keep = 1.0 - rate * self.weight_decay;
+            if optimizer == Method::AdamL2 {
+                let with_decay = Var::from_tensor(&gradient)?;
+                kernels.blend(&with_decay, 1.0, weight_decay, &slot.var.detach())?;
+                return slot.moments.descend(&slot.var, &with_decay.detach(), 1.0, rate);
+            }
+            let keep = 1.0 - rate * weight_decay;
             match &mut slot.preconditioner {
                 None => slot.moments.descend(&slot.var, &gradient, keep, rate),
                 Some(preconditioner) => {
@@ -77,7 +82,7 @@ impl Optimizer {
                 }
             }
         };
-        if self.slots.iter().all(|slot| slot.var.device().is_cpu()) {
+        if kernels == Kernels::Fused {
             self.slots.par_iter_mut().zip(gradients).with_max_len(1).try_for_each(update)
         } else {
             self.slots.iter_mut().zip(gradients).try_for_each(update)
@@ -142,15 +147,32 @@ mod tests {
     }
 
     #[test]
+    fn an_l2_decay_settles_where_it_cancels_the_gradient() {
+        for backend in [Backend::cpu(), Backend::plain()] {
+            let mut parameters = Parameters::new(&backend);
+            let id = parameters.add("w", (1, 1), |_, _| 1.0).unwrap();
+            let training = Training { weight_decay: 0.5, ..with(Method::AdamL2, 0) };
+            let mut optimizer = Optimizer::new(&parameters, &training).unwrap();
+            for _ in 0..400 {
+                optimizer.step(vec![backend.tensor([-2.0], (1, 1)).ok()], 0.1).unwrap();
+            }
+            // A decoupled decay would settle at 1 / 0.5, whatever the gradient's size.
+            assert!((Backend::values(parameters.var(id).unwrap()).unwrap()[0] - 4.0).abs() < 1e-3);
+        }
+    }
+
+    #[test]
     fn fused_and_plain_updates_agree() {
         for (training, steps) in
             [(with(Method::Adam, 0), 30), (with(Method::Soap, 8), 30), (with(Method::Soap, 5), 30)]
         {
             let training = Training { weight_decay: 0.1, ..training };
             // Well conditioned, since SOAP scales up directions in which a gradient is only rounding.
-            let [(_, fused), (_, plain)] =
-                [Backend::cpu(), Backend::reference()].map(|b| descend(&b, &training, steps, 2.0));
-            assert!(fused.iter().zip(&plain).all(|(a, b)| (a - b).abs() < 0.01), "{fused:?} {plain:?}");
+            let (_, exact) = descend(&Backend::reference(), &training, steps, 2.0);
+            for backend in [Backend::cpu(), Backend::plain()] {
+                let (_, found) = descend(&backend, &training, steps, 2.0);
+                assert!(found.iter().zip(&exact).all(|(a, b)| (a - b).abs() < 0.01), "{found:?} {exact:?}");
+            }
         }
     }
 

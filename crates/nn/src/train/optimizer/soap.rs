@@ -1,7 +1,7 @@
 use candle_core::{DType, Device, Result, Tensor, Var};
 use pfnn_core::simd::{add_scaled, dot, vectorized};
 
-use super::algebra::{Moments, blend, multiply};
+use super::algebra::{Kernels, Moments};
 use crate::{host::squares, train::checkpoint::Ledger};
 
 /// The decay of the running averages of ggᵀ and gᵀg.
@@ -15,6 +15,7 @@ pub(super) struct Preconditioner {
     rows: Option<Side>,
     cols: Option<Side>,
     direction: Var,
+    kernels: Kernels,
     refresh_every: usize,
     steps: usize,
 }
@@ -27,18 +28,24 @@ struct Side {
     basis: Tensor,
     /// Its transpose, contiguous.
     inverse: Tensor,
+    kernels: Kernels,
 }
 
 impl Preconditioner {
     /// `None` if neither side of `like` can be rotated.
-    pub fn new(like: &Tensor, max_side: usize, refresh_every: usize) -> Result<Option<Self>> {
+    pub fn new(
+        like: &Tensor,
+        max_side: usize,
+        refresh_every: usize,
+        kernels: Kernels,
+    ) -> Result<Option<Self>> {
         let side = |size: usize| -> Result<Option<Side>> {
             if !(2..=max_side).contains(&size) {
                 return Ok(None);
             }
             let basis = Tensor::eye(size, like.dtype(), like.device())?;
             let covariance = Var::zeros((size, size), like.dtype(), like.device())?;
-            Ok(Some(Side { covariance, inverse: basis.clone(), basis }))
+            Ok(Some(Side { covariance, inverse: basis.clone(), basis, kernels }))
         };
         let (rows, cols) = (side(like.dim(0)?)?, side(like.dim(1)?)?);
         let direction = Var::zeros(like.shape(), like.dtype(), like.device())?;
@@ -46,6 +53,7 @@ impl Preconditioner {
             rows,
             cols,
             direction,
+            kernels,
             refresh_every,
             steps: 0,
         }))
@@ -70,14 +78,24 @@ impl Preconditioner {
     ) -> Result<()> {
         let gradient = &self.rotate(gradient)?;
         moments.descend(&self.direction, gradient, 0.0, 1.0)?;
-        blend(target, keep, rate, &self.rotate_back(&self.direction.detach())?)?;
+        self.kernels.blend(target, keep, rate, &self.rotate_back(&self.direction.detach())?)?;
         // The bases follow only after the update: one fitted to this very gradient would leave
         // rounding errors in most directions, and Adam would scale those up.
         if let Some(side) = &self.rows {
-            blend(&side.covariance, DECAY, 1.0 - DECAY, &multiply(gradient, &gradient.t()?)?)?;
+            self.kernels.blend(
+                &side.covariance,
+                DECAY,
+                1.0 - DECAY,
+                &self.kernels.multiply(gradient, &gradient.t()?)?,
+            )?;
         }
         if let Some(side) = &self.cols {
-            blend(&side.covariance, DECAY, 1.0 - DECAY, &multiply(&gradient.t()?, gradient)?)?;
+            self.kernels.blend(
+                &side.covariance,
+                DECAY,
+                1.0 - DECAY,
+                &self.kernels.multiply(&gradient.t()?, gradient)?,
+            )?;
         }
         self.steps += 1;
         if self.steps == self.refresh_every {
@@ -86,7 +104,7 @@ impl Preconditioner {
             for side in [&mut self.rows, &mut self.cols].into_iter().flatten() {
                 (0..FIRST_ROUNDS).try_for_each(|_| side.refresh().map(drop))?;
             }
-            *moments = Moments::new(target, moments.betas)?;
+            *moments = Moments::new(target, moments.betas, self.kernels)?;
         } else if self.steps.is_multiple_of(self.refresh_every) {
             self.refresh(moments)?;
         }
@@ -94,13 +112,19 @@ impl Preconditioner {
     }
 
     fn rotate(&self, matrix: &Tensor) -> Result<Tensor> {
-        let matrix = self.rows.as_ref().map_or(Ok(matrix.clone()), |side| multiply(&side.basis, matrix))?;
-        self.cols.as_ref().map_or(Ok(matrix.clone()), |side| multiply(&matrix, &side.inverse))
+        let matrix = self
+            .rows
+            .as_ref()
+            .map_or(Ok(matrix.clone()), |side| self.kernels.multiply(&side.basis, matrix))?;
+        self.cols.as_ref().map_or(Ok(matrix.clone()), |side| self.kernels.multiply(&matrix, &side.inverse))
     }
 
     fn rotate_back(&self, matrix: &Tensor) -> Result<Tensor> {
-        let matrix = self.rows.as_ref().map_or(Ok(matrix.clone()), |side| multiply(&side.inverse, matrix))?;
-        self.cols.as_ref().map_or(Ok(matrix.clone()), |side| multiply(&matrix, &side.basis))
+        let matrix = self
+            .rows
+            .as_ref()
+            .map_or(Ok(matrix.clone()), |side| self.kernels.multiply(&side.inverse, matrix))?;
+        self.cols.as_ref().map_or(Ok(matrix.clone()), |side| self.kernels.multiply(&matrix, &side.basis))
     }
 
     /// Improves the bases, and carries the moments over to them.
@@ -109,13 +133,13 @@ impl Preconditioner {
         let mut second = moments.second.detach();
         if let Some(side) = &mut self.rows {
             let change = side.refresh()?;
-            first = multiply(&change, &first)?;
-            second = multiply(&squares(&change)?, &second)?;
+            first = self.kernels.multiply(&change, &first)?;
+            second = self.kernels.multiply(&squares(&change)?, &second)?;
         }
         if let Some(side) = &mut self.cols {
             let change = side.refresh()?;
-            first = multiply(&first, &change.t()?)?;
-            second = multiply(&second, &squares(&change)?.t()?)?;
+            first = self.kernels.multiply(&first, &change.t()?)?;
+            second = self.kernels.multiply(&second, &squares(&change)?.t()?)?;
         }
         moments.first.set(&first)?;
         moments.second.set(&second)
@@ -131,8 +155,9 @@ impl Side {
         let on_host = covariance.flatten_all()?.to_device(&Device::Cpu)?.to_dtype(DType::F32)?.to_vec1()?;
         let change = Tensor::from_vec(better_basis(&on_host, size), (size, size), covariance.device())?
             .to_dtype(covariance.dtype())?;
-        self.covariance.set(&multiply(&multiply(&change, &covariance)?, &change.t()?)?)?;
-        self.basis = multiply(&change, &self.basis)?;
+        self.covariance
+            .set(&self.kernels.multiply(&self.kernels.multiply(&change, &covariance)?, &change.t()?)?)?;
+        self.basis = self.kernels.multiply(&change, &self.basis)?;
         self.inverse = self.basis.t()?.contiguous()?;
         Ok(change)
     }

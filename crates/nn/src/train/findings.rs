@@ -1,8 +1,10 @@
 //! What the training data always does, and roll-outs are therefore made to do.
 
 use pfnn_core::{Layout, Trajectories};
-use pfnn_nn::{Constraints, ModelInfo};
+use pfnn_learn::ModelInfo;
 use pfnn_spectral::GridFft;
+
+use crate::rollout::Constraints;
 
 /// A spatial mean is conserved if no step changes it by this many deviations.
 const CONSERVED_DRIFT: f64 = 1e-4;
@@ -28,11 +30,12 @@ pub(crate) fn find(data: &Trajectories, info: &ModelInfo) -> Constraints {
         let standard = |value: f64| ((value - info.mean[channel]) / info.scale[channel]) as f32;
         (standard(low - 0.5 * (high - low)), standard(high + 0.5 * (high - low)))
     };
-    let mut found = Constraints::default();
-    found.conserved = (0..channels).filter(|channel| layout.sites() > 1 && is_conserved(channel)).collect();
-    found.band = if layout.is_periodic() { occupied_band(data, info) } else { Vec::new() };
-    found.bounds = (0..channels).map(bounds).collect();
-    found
+    Constraints {
+        conserved: (0..channels).filter(|channel| layout.sites() > 1 && is_conserved(channel)).collect(),
+        band: if layout.is_periodic() { occupied_band(data, info) } else { Vec::new() },
+        bounds: (0..channels).map(bounds).collect(),
+        ball: None,
+    }
 }
 
 /// The findings in words.
