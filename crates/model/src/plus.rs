@@ -7,7 +7,7 @@ use pfnn_nn::{
     Backend, Context, Embedding, Fit, Fitted, Graph, Method, ModelFile, ModelInfo, Probes, Sampling,
     Stabilisers, Trainee, Training, Untrained, restored_settings,
 };
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{
     anchored,
@@ -68,7 +68,9 @@ pub struct PfnnPlus {
     pub jacobian_weight: f64,
     /// Steps predicted in training, as in a roll-out; raised to `reencode_every` if that is larger.
     pub unroll: usize,
-    /// Gaussian noise on the inputs, in deviations. By default it is chosen by validation roll-outs.
+    /// Gaussian noise on the inputs, in deviations. By default it is chosen by validation roll-outs, which
+    /// settings by name call `"auto"`.
+    #[serde(default, deserialize_with = "number_or_auto")]
     pub noise: Option<f64>,
     /// The share of the batches that start from an enlarged state. By default 0.02 with residual blocks,
     /// whose products run away beyond the data, and otherwise 0.
@@ -84,6 +86,13 @@ pub struct PfnnPlus {
     /// The training loop's settings. Here a `batch` of 0 stands for about 512 sites.
     #[serde(flatten)]
     pub training: Training,
+}
+
+fn number_or_auto<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
+    match serde_json::Value::deserialize(deserializer)? {
+        word if word == "auto" => Ok(None),
+        number => Option::deserialize(number).map_err(serde::de::Error::custom),
+    }
 }
 
 impl Default for PfnnPlus {

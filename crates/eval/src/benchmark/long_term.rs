@@ -129,6 +129,7 @@ impl LongTerm {
             scores.draw(&format!("component_density_{}", index + 1), density_curve(kde, values));
         }
         scores.set("kld", Spread::of(divergences.into_iter().take(LEADING)).mean);
+        scores.set("deviation_ratio", self.deviation_ratio(data));
         let count = data.total_frames();
         let leading = &components[..components.len().min(LEADING)];
         let point = |index: usize| {
@@ -165,9 +166,16 @@ impl LongTerm {
         Ok(())
     }
 
+    /// The deviation of `data` over the true one, for the variable that is furthest off.
+    fn deviation_ratio(&self, data: &Trajectories) -> f64 {
+        let pairs = data.moments().1.into_iter().zip(&self.deviations);
+        let ratios = pairs.filter(|&(_, &truth)| truth > 0.0).map(|(found, truth)| found / truth);
+        ratios.max_by(|a, b| (a - 1.0).abs().total_cmp(&(b - 1.0).abs())).unwrap_or(f64::NAN)
+    }
+
     /// For roll-outs of which one diverged: dropping it would flatter the rest.
     pub fn leave_undefined(&self, scores: &mut Scores) {
-        let names = ["kld", "mmd"].into_iter().chain(self.kinetic_energy.as_ref().map(|_| "tke_error"));
+        let names = ["kld", "mmd", "deviation_ratio"].into_iter().chain(self.kinetic_energy.as_ref().map(|_| "tke_error"));
         names.for_each(|name| scores.set(name, f64::NAN));
         self.spectra.iter().for_each(|(name, _)| scores.set(&format!("{name}_error"), f64::NAN));
     }

@@ -1,6 +1,8 @@
 use bytemuck::{Pod, Zeroable};
 use pfnn_core::simd::{add_scaled, vectorized};
 
+use super::transpose::transpose;
+
 /// Values in the widest vector, and in a cache line.
 pub(crate) const LINE: usize = 16;
 
@@ -32,11 +34,6 @@ impl<'a> View<'a> {
     /// Row-major `values` without padding.
     pub fn dense(values: &'a [f32], rows: usize, cols: usize) -> Self {
         Self { values, rows, cols, row_stride: cols, col_stride: 1 }
-    }
-
-    /// One row of ones, whose product with a matrix sums its rows.
-    pub fn ones(cols: usize) -> Self {
-        Self { values: &[1.0], rows: 1, cols, row_stride: 0, col_stride: 0 }
     }
 
     pub fn transposed(self) -> Self {
@@ -110,6 +107,14 @@ impl Matrix {
         vectorized(
             #[inline(always)]
             || add_scaled(self.padded_mut(), factor, other.padded()),
+        );
+    }
+
+    /// Adds every row of `other` to this single one.
+    pub fn add_rows(&mut self, other: &Self) {
+        vectorized(
+            #[inline(always)]
+            || other.padded().chunks_exact(other.stride).for_each(|row| add_scaled(self.padded_mut(), 1.0, row)),
         );
     }
 
@@ -261,14 +266,13 @@ fn copy(view: View, target: &mut [f32], stride: usize) {
         }
         return;
     }
-    // A band of columns at a time, so that a transposed source is read from few cache lines.
-    for start in (0..view.cols).step_by(LINE) {
-        let band = view.columns(start, LINE.min(view.cols - start));
-        for (row, target) in target.chunks_mut(stride).enumerate() {
-            let source = &band.values[row * view.row_stride..];
-            for (col, value) in target[start..][..band.cols].iter_mut().enumerate() {
-                *value = source[col * view.col_stride];
-            }
+    if view.row_stride == 1 {
+        return transpose(view.transposed(), target, stride);
+    }
+    for (row, target) in target.chunks_mut(stride).enumerate() {
+        let source = &view.values[row * view.row_stride..];
+        for (col, value) in target[..view.cols].iter_mut().enumerate() {
+            *value = source[col * view.col_stride];
         }
     }
 }

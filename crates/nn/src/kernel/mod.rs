@@ -4,6 +4,8 @@ mod activation;
 mod matrix;
 mod product;
 mod row;
+mod tile;
+mod transpose;
 
 pub use activation::Activation;
 pub(crate) use activation::activate;

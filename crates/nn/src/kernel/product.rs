@@ -5,10 +5,11 @@
 use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 
-use super::matrix::{LINE, Matrix, PanelView, Panels, View};
+use super::{
+    matrix::{LINE, Matrix, PanelView, Panels, View},
+    tile::Tile,
+};
 
-/// The most terms that are summed before a tile is stored: a panel of these fits the first cache.
-const DEPTH_BLOCK: usize = 256;
 /// The most rows that meet one panel before the next: a block of the left factor fits the second cache.
 const ROW_BLOCK: usize = 144;
 
@@ -40,6 +41,8 @@ pub(crate) fn add_product<'a>(target: &mut [f32], left: View, right: impl Into<P
 #[inline]
 fn check_factors(left: View, right: PanelView) {
     assert!(left.cols == right.rows && left.rows > 0 && left.cols > 0);
+    assert!(left.col_stride == 1 || left.row_stride == 1);
+    assert!(right.panel_stride == LINE || right.row_stride == LINE);
     assert!((left.rows - 1) * left.row_stride + (left.cols - 1) * left.col_stride < left.values.len());
 }
 
@@ -94,21 +97,14 @@ impl<'a> Product<'a> {
     }
 }
 
-/// The corner of a tile in each operand.
-#[derive(Clone, Copy)]
-struct Tile {
-    target: *mut f32,
-    target_stride: usize,
-    /// Null to start from zero.
-    start: *const f32,
-    start_stride: usize,
-    left: *const f32,
-    left_row_stride: usize,
-    left_col_stride: usize,
-    right: *const f32,
-    right_stride: usize,
-    panel_stride: usize,
-    depth: usize,
+/// The most terms that are summed before a tile is stored. A strip of the right factor then fills two thirds of this
+/// machine's first cache, and the rows of the left one pass through the rest. The sums do not depend on it.
+#[inline(always)]
+fn depth_block<S: Simd>() -> usize {
+    // A virtual machine may report no cache, or an absurd one.
+    let first_cache = gemm_common::cache::CACHE_INFO[0].cache_bytes.clamp(32 << 10, 128 << 10);
+    let strip_lines = if S::REGISTER_COUNT >= 32 { 4 * S::F32_LANES / LINE } else { 1 };
+    2 * first_cache / (3 * strip_lines.max(1) * size_of::<[f32; LINE]>())
 }
 
 /// `0..len` cut into the fewest nearly equal blocks of at most `most`, as (start, length).
@@ -124,11 +120,24 @@ impl WithSimd for Product<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
+        match (self.left.col_stride == 1, self.right.panel_stride == LINE) {
+            (true, true) => self.run::<S, true, true>(simd),
+            (true, false) => self.run::<S, true, false>(simd),
+            (false, true) => self.run::<S, false, true>(simd),
+            (false, false) => self.run::<S, false, false>(simd),
+        }
+    }
+}
+
+impl Product<'_> {
+    /// The two parameters are those of [`Tile`].
+    #[inline(always)]
+    fn run<S: Simd, const LEFT_BY_ROWS: bool, const RIGHT_BY_ROWS: bool>(self, simd: S) {
         let Self { target, target_stride, onto, left, right } = self;
         const { assert!(LINE.is_multiple_of(S::F32_LANES)) };
         let cols = right.cols.next_multiple_of(S::F32_LANES);
         let target = target.as_mut_ptr();
-        for (term, depth) in blocks(left.cols, DEPTH_BLOCK) {
+        for (term, depth) in blocks(left.cols, depth_block::<S>()) {
             for (row, rows) in blocks(left.rows, ROW_BLOCK) {
                 let mut col = 0;
                 while col < cols {
@@ -138,22 +147,19 @@ impl WithSimd for Product<'_> {
                         Onto::Bias(bias) if term == 0 => (bias.padded().as_ptr().wrapping_add(col), 0),
                         _ => (target.cast_const(), target_stride),
                     };
+                    let left_corner = row * left.row_stride + term * left.col_stride;
                     let right_corner = col / LINE * right.panel_stride + term * right.row_stride + col % LINE;
-                    let tile = Tile {
+                    let tile = Tile::<LEFT_BY_ROWS, RIGHT_BY_ROWS> {
                         target,
                         target_stride,
                         start,
                         start_stride,
-                        left: left
-                            .values
-                            .as_ptr()
-                            .wrapping_add(row * left.row_stride + term * left.col_stride),
-                        left_row_stride: left.row_stride,
-                        left_col_stride: left.col_stride,
+                        left: left.values.as_ptr().wrapping_add(left_corner),
+                        left_stride: if LEFT_BY_ROWS { left.row_stride } else { left.col_stride },
                         right: right.values.as_ptr().wrapping_add(right_corner),
-                        right_stride: right.row_stride,
-                        panel_stride: right.panel_stride,
+                        right_stride: if RIGHT_BY_ROWS { right.row_stride } else { right.panel_stride },
                         depth,
+                        done: 0,
                     };
                     // SAFETY: every maker of a `Product` checks that `left` has these rows and terms, and
                     // the target as many rows. Target, bias and `right` are padded to whole lines, which cover
@@ -163,112 +169,16 @@ impl WithSimd for Product<'_> {
                         * unsafe {
                             match ((cols - col) / S::F32_LANES, rows, S::REGISTER_COUNT >= 32) {
                                 // A single row needs many sums under way to hide their latency.
-                                (8.., 1, _) => strip::<S, 1, 8>(simd, tile, rows),
-                                (4.., ..=2, _) => strip::<S, 2, 4>(simd, tile, rows),
-                                (4.., _, true) => strip::<S, 6, 4>(simd, tile, rows),
-                                (3, _, true) => strip::<S, 8, 3>(simd, tile, rows),
-                                (2, _, true) => strip::<S, 8, 2>(simd, tile, rows),
-                                (2.., _, _) => strip::<S, 6, 2>(simd, tile, rows),
-                                _ => strip::<S, 8, 1>(simd, tile, rows),
+                                (8.., 1, _) => tile.strip::<S, 1, 8>(simd, rows),
+                                (4.., ..=2, _) => tile.strip::<S, 2, 4>(simd, rows),
+                                (4.., _, true) => tile.strip::<S, 6, 4>(simd, rows),
+                                (3, _, true) => tile.strip::<S, 8, 3>(simd, rows),
+                                (2, _, true) => tile.strip::<S, 8, 2>(simd, rows),
+                                (2.., _, _) => tile.strip::<S, 6, 2>(simd, rows),
+                                _ => tile.strip::<S, 8, 1>(simd, rows),
                             }
                         };
                 }
-            }
-        }
-    }
-}
-
-/// Covers `rows` rows of `VECTORS` vectors with tiles of at most `ROWS` rows, and returns `VECTORS`.
-///
-/// # Safety
-/// Every operand of `tile` must extend over those rows and vectors, and over its `depth`.
-#[inline(always)]
-unsafe fn strip<S: Simd, const ROWS: usize, const VECTORS: usize>(
-    simd: S,
-    mut tile: Tile,
-    mut rows: usize,
-) -> usize {
-    while rows > 0 {
-        // SAFETY: each call covers rows that remain, and moves `tile` past them.
-        rows -= unsafe {
-            match rows {
-                // A tile of one or two rows is slow, so the last two share their rows more evenly.
-                4 | 7 | 8 if ROWS == 6 => multiply::<S, 4, VECTORS>(simd, &mut tile),
-                _ if rows >= ROWS => multiply::<S, ROWS, VECTORS>(simd, &mut tile),
-                4.. if ROWS > 4 => multiply::<S, 4, VECTORS>(simd, &mut tile),
-                2.. if ROWS > 2 => multiply::<S, 2, VECTORS>(simd, &mut tile),
-                _ => multiply::<S, 1, VECTORS>(simd, &mut tile),
-            }
-        };
-    }
-    VECTORS
-}
-
-/// Computes one tile in registers, moves `tile` below it, and returns its height.
-///
-/// # Safety
-/// Every operand of `tile` must extend over `ROWS` rows, `VECTORS` vectors and its `depth`.
-#[inline(always)]
-unsafe fn multiply<S: Simd, const ROWS: usize, const VECTORS: usize>(simd: S, tile: &mut Tile) -> usize {
-    let mut sums = [[simd.splat_f32s(0.0); VECTORS]; ROWS];
-    // SAFETY: all offsets are within the extents that the caller vouches for.
-    unsafe {
-        if !tile.start.is_null() {
-            for (row, sums) in sums.iter_mut().enumerate() {
-                for (vector, sum) in sums.iter_mut().enumerate() {
-                    *sum = tile
-                        .start
-                        .add(row * tile.start_stride)
-                        .cast::<S::f32s>()
-                        .add(vector)
-                        .read_unaligned();
-                }
-            }
-        }
-        // Unrolled by hand, which leaves fewer instructions beside the multiplications.
-        for pair in 0..tile.depth / 2 {
-            add_term(simd, tile, 2 * pair, &mut sums);
-            add_term(simd, tile, 2 * pair + 1, &mut sums);
-        }
-        if tile.depth % 2 == 1 {
-            add_term(simd, tile, tile.depth - 1, &mut sums);
-        }
-        for (row, sums) in sums.iter().enumerate() {
-            for (vector, &sum) in sums.iter().enumerate() {
-                tile.target.add(row * tile.target_stride).cast::<S::f32s>().add(vector).write_unaligned(sum);
-            }
-        }
-    }
-    tile.target = tile.target.wrapping_add(ROWS * tile.target_stride);
-    tile.start = tile.start.wrapping_add(ROWS * tile.start_stride);
-    tile.left = tile.left.wrapping_add(ROWS * tile.left_row_stride);
-    ROWS
-}
-
-/// Adds the products of one `term` to the `sums` of a tile.
-///
-/// # Safety
-/// The factors of `tile` must extend over `ROWS` rows, `VECTORS` vectors and this term.
-#[inline(always)]
-unsafe fn add_term<S: Simd, const ROWS: usize, const VECTORS: usize>(
-    simd: S,
-    tile: &Tile,
-    term: usize,
-    sums: &mut [[S::f32s; VECTORS]; ROWS],
-) {
-    let mut right = [simd.splat_f32s(0.0); VECTORS];
-    // SAFETY: all offsets are within the extents that the caller vouches for.
-    unsafe {
-        for (vector, right) in right.iter_mut().enumerate() {
-            let col = vector * S::F32_LANES;
-            let offset = col / LINE * tile.panel_stride + term * tile.right_stride + col % LINE;
-            *right = tile.right.add(offset).cast::<S::f32s>().read_unaligned();
-        }
-        for (row, sums) in sums.iter_mut().enumerate() {
-            let left =
-                simd.splat_f32s(*tile.left.add(row * tile.left_row_stride + term * tile.left_col_stride));
-            for vector in 0..VECTORS {
-                sums[vector] = simd.mul_add_e_f32s(left, right[vector], sums[vector]);
             }
         }
     }

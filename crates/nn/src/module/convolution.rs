@@ -124,7 +124,8 @@ impl Tape {
     fn of_weights(&self, of_sum: &Matrix) -> Vec<f32> {
         let (mut of_matrix, mut of_bias) = (Matrix::default(), Matrix::default());
         product(&mut of_matrix, Onto::Zero, self.gathered.view().transposed(), of_sum);
-        product(&mut of_bias, Onto::Zero, View::ones(of_sum.rows()), of_sum);
+        of_bias.reset(1, of_sum.cols());
+        of_bias.add_rows(of_sum);
         [of_matrix.to_vec(), of_bias.to_vec()].concat()
     }
 

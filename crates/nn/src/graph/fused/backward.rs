@@ -12,7 +12,7 @@ use crate::{
         definition::{Node, Op},
         plan::{Detail, Plan},
     },
-    kernel::{Activation, Matrix, Onto, View, product},
+    kernel::{Activation, Matrix, Onto, product},
 };
 
 /// One shard's gradients of the parameters, and its scratch space.
@@ -172,7 +172,10 @@ impl Gradients {
         let sum = &mut self.layers[detail.weight];
         let onto = if std::mem::replace(&mut sum.written, true) { Onto::Target } else { Onto::Zero };
         product(&mut sum.matrix, onto, x.view().transposed(), &self.current);
-        product(&mut sum.bias, onto, View::ones(x.rows()), &self.current);
+        if matches!(onto, Onto::Zero) {
+            sum.bias.reset(1, self.current.cols());
+        }
+        sum.bias.add_rows(&self.current);
     }
 
     fn add_to_layer_input(&mut self, detail: &Detail, weights: &Weights, x: Node) {
