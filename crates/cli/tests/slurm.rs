@@ -47,6 +47,13 @@ fn jobs_are_checked_throttled_and_never_left_behind() {
     assert_eq!(holding(&calls, "--array=1-3%2 --mem=9G"), [false, true, false]);
     assert_eq!(holding(&calls, "afterany:102"), [false, false, true]);
 
+    // Only the array with GPUs runs the build that is made for them, so this one needs no CUDA.
+    let (status, errors, calls) = submit("--gpus 1 --device cuda --gpu-program /bin/true", "nothing");
+    assert_eq!(status, 0, "{errors}");
+    assert_eq!(holding(&calls, "/bin/true reproduce"), [false, true, false, false]);
+    let (status, errors, calls) = submit("--gpus 1 --device cuda --gpu-program missing", "nothing");
+    assert!(status != 0 && errors.contains("missing") && calls.is_empty(), "{errors}");
+
     let (status, errors, calls) = submit("", "--array");
     assert!(
         status == 1 && errors.contains("refused the cells job: no") && errors.contains("(101)"),

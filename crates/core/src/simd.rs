@@ -29,6 +29,8 @@ where
                 sums[lane] += term(a[lane], b[lane]);
             }
         }
+        // Otherwise the compiler gives the loop above vectors as narrow as the last steps below, a third as fast.
+        let mut sums = std::hint::black_box(sums);
         for half in [16, 8, 4, 2, 1] {
             for lane in 0..half {
                 let upper = sums[lane + half];

@@ -179,6 +179,9 @@ fn every_profile_and_study_is_valid() {
     for profile in ["smoke", "standard"] {
         for study in [
             None,
+            Some("budget"),
+            Some("kolmogorov"),
+            Some("seeds"),
             Some("ingredients"),
             Some("records"),
             Some("reencode"),
@@ -195,6 +198,43 @@ fn every_profile_and_study_is_valid() {
             assert_eq!(Matrix::new(&registry, request).err(), None);
         }
     }
+}
+
+#[test]
+fn a_cell_that_is_left_out_is_not_run_and_one_that_cannot_be_is_not_applicable() {
+    let request = Request {
+        profile: "smoke".into(),
+        systems: vec!["kolmogorov".into()],
+        models: vec!["dmd".into(), "node".into()],
+        changes: vec![toml("system.kolmogorov.without = ['dmd']")],
+        ..Request::default()
+    };
+    let (registry, folder) = (Registry::default(), tempfile::tempdir().unwrap());
+    Matrix::new(&registry, request)
+        .unwrap()
+        .run(&Folder::own(folder.path(), &|| {}).unwrap(), &|_, _| {})
+        .unwrap();
+    let rows = Results::read(&folder.path().join("results.h5")).unwrap().rows;
+    assert_eq!([rows[0].status, rows[1].status], [Status::NotRun, Status::NotApplicable]);
+}
+
+#[test]
+fn a_dry_run_counts_a_gpus_memory_in_proportion_to_the_batch() {
+    let counted = |batch: usize| {
+        let request = Request {
+            profile: "smoke".into(),
+            systems: vec!["lorenz63".into()],
+            models: vec!["fno".into(), "dmd".into()],
+            changes: vec![toml(&format!("model.fno = {{ batch = {batch}, width = 100, layers = 1 }}"))],
+            ..Request::default()
+        };
+        let cells = Matrix::new(&Registry::default(), request).unwrap().estimate(&|_, _| {}).unwrap().cells;
+        assert_eq!(cells[1].gpu_bytes, None);
+        cells[0].gpu_bytes.unwrap()
+    };
+    // A sample keeps the hidden layer's product, sum and activation, and twelve such in flight; the rest is 3 wide.
+    let values = (counted(2000) - counted(1000)) / 1000.0 / 4.0;
+    assert!((1500.0..1530.0).contains(&values), "{values}");
 }
 
 #[test]

@@ -215,3 +215,50 @@ fn fused_and_plain_roll_outs_agree() {
         }
     }
 }
+
+#[test]
+fn as_a_candle_module_it_takes_the_step_of_a_roll_out_and_passes_gradients_to_its_input() {
+    use pfnn_nn::{
+        candle_core::{Tensor, Var},
+        candle_nn::Module,
+    };
+
+    let data = small_flow();
+    let model = load(
+        &train(&PfnnPlus { delays: 2, blocks: Some(1), ..quick(30) }, &data),
+        &[],
+        &Backend::reference(),
+    );
+    let history = data.endings(2).unwrap();
+    let input = |values: &[f64]| Backend::reference().tensor(values.iter().copied(), (3, 2, 32, 32)).unwrap();
+    let tracked = Var::from_tensor(&input(&history)).unwrap();
+    let next = model.forward(&tracked).unwrap();
+    assert_eq!(next.dims(), [3, 32, 32, 1]);
+    assert!(distance(&Backend::values(&next).unwrap(), &forecast(&model, &history, 1, Start::Warm)) < 1e-9);
+
+    let energy = |next: Tensor| next.sqr().unwrap().sum_all().unwrap();
+    let gradient = Backend::values(energy(next).backward().unwrap().get(&tracked).unwrap()).unwrap();
+    let direction = Seed(1).random().normals(history.len());
+    let moved = |step: f64| {
+        let values: Vec<_> =
+            history.iter().zip(&direction).map(|(value, along)| value + step * along).collect();
+        Backend::values(&energy(model.forward(&input(&values)).unwrap())).unwrap()[0]
+    };
+    let slope = (moved(1e-5) - moved(-1e-5)) / 2e-5;
+    assert!((pfnn_core::simd::dot(&gradient, &direction) / slope - 1.0).abs() < 1e-5);
+    assert!(model.forward(&input(&history).narrow(1, 0, 1).unwrap()).is_err());
+}
+
+#[test]
+fn a_tied_backward_operator_holds_the_eigenvalues_on_the_circle_and_a_free_one_does_not() {
+    let data = data(&Lorenz96 { size: 9, ..Default::default() }.build().unwrap(), 20, 200, 0);
+    let on_the_circle = |tied_backward| {
+        let training = Training { steps: 1500, batch: 32, learning_rate: 6e-3, ..Training::default() };
+        let settings = Pfnn { tied_backward, transient: Transient::Frames(0), training, ..Pfnn::default() };
+        let (_, values) =
+            load(&train(&settings, &data), &[], &Backend::cpu()).operator_eigenvalues().unwrap().remove(0);
+        values.iter().filter(|[real, imaginary]| (real.hypot(*imaginary) - 1.0).abs() < 0.05).count()
+    };
+    let (tied, free) = (on_the_circle(Pfnn::default().tied_backward), on_the_circle(false));
+    assert!(tied == 36 && free < 30, "{tied} {free}");
+}

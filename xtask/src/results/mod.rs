@@ -15,7 +15,7 @@ use self::tables::{by_metric, by_row, headline};
 /// Rewrite the tables, verdicts and figures in docs/results.md and the README from results.h5 files
 #[derive(clap::Args)]
 pub struct WriteResults {
-    /// The folder that holds standard/, standard-seeds/ and standard-STUDY/; those that are missing are skipped
+    /// The folder that holds standard/, standard-STUDY/ and paper/; those that are missing are skipped
     #[arg(long, value_name = "DIR", default_value = "results")]
     from: PathBuf,
 }
@@ -23,7 +23,10 @@ pub struct WriteResults {
 /// A block's name, the folder that it is made from, and how.
 type Block = (&'static str, &'static str, fn(&Results) -> String);
 
-const BLOCKS: [Block; 18] = [
+const BLOCKS: [Block; 21] = [
+    ("budget", "standard-budget", studies::budget),
+    ("kolmogorov", "standard-kolmogorov", studies::kolmogorov),
+    ("paper", "paper", studies::paper),
     ("verdicts", "standard", tables::verdicts),
     ("jacobian", "standard-jacobian", studies::jacobian),
     ("transport", "standard-transport", studies::transport),
@@ -50,16 +53,25 @@ const BLOCKS: [Block; 18] = [
     ("notes", "standard", tables::notes),
 ];
 
-/// The README's figures: the system, the figure's name, and the rows that it keeps.
-const FIGURES: [(&str, &str, &[&str]); 2] = [
-    ("ks", "ks-error", &["pfnn-plus", "pfnn", "lstm", "fno", "nvar", "persistence", "truth"]),
-    ("kolmogorov", "kolmogorov-forecast", &["pfnn-plus", "truth"]),
+/// The figures of the documentation: the block that each goes with, its system, its name, and the rows that it keeps.
+/// Without any, it keeps all.
+const FIGURES: [(&str, &str, &str, &[&str]); 5] = [
+    (
+        "headline",
+        "ks",
+        "ks-error",
+        &["pfnn-plus", "pfnn", "pfnn-stable", "lstm", "fno", "nvar", "persistence", "truth"],
+    ),
+    ("headline", "kolmogorov", "kolmogorov-forecast", &["pfnn-plus", "truth"]),
+    ("budget", "lorenz96-9", "lorenz96-9-budget", &[]),
+    ("budget", "lorenz96-40", "lorenz96-40-budget", &[]),
+    ("budget", "ks", "ks-budget", &[]),
 ];
 
-fn draw_figures(all: &Results) -> anyhow::Result<()> {
-    for (system, name, rows) in FIGURES {
+fn draw_figures(all: &Results, block: &str) -> anyhow::Result<()> {
+    for (_, system, name, rows) in FIGURES.into_iter().filter(|figure| figure.0 == block) {
         let mut results = all.clone();
-        results.rows.retain(|row| row.system == system && rows.contains(&&*row.model));
+        results.rows.retain(|row| row.system == system && (rows.is_empty() || rows.contains(&&*row.model)));
         let report = pfnn_report::Report::new(&results);
         let figure = report
             .figures()
@@ -79,9 +91,15 @@ fn fill(text: &str, name: &str, body: &str) -> Option<String> {
 
 /// Fails unless the file has every row of the run that `folder` is named for: a verdict on a part would mislead.
 fn read_complete(path: &Path, folder: &str) -> anyhow::Result<Results> {
-    let request = match folder.strip_prefix("standard-") {
-        Some("seeds") => Request { models: vec!["pfnn-plus".into()], ..Request::default() },
-        study => Request { study: study.map(Into::into), ..Request::default() },
+    let request = match folder {
+        // The cells of that profile that two cores can finish.
+        "paper" => Request {
+            profile: folder.into(),
+            systems: vec!["lorenz63".into(), "lorenz96-9".into()],
+            models: vec!["pfnn".into()],
+            ..Request::default()
+        },
+        _ => Request { study: folder.strip_prefix("standard-").map(Into::into), ..Request::default() },
     };
     let (results, registry) = (Results::read(path)?, Registry::default());
     for (system, model) in Matrix::new(&registry, request)?.rows() {
@@ -106,9 +124,7 @@ impl WriteResults {
             if path.exists() {
                 let results = read_complete(&path, folder)?;
                 bodies.push((name, write(&results)));
-                if name == "headline" {
-                    draw_figures(&results)?;
-                }
+                draw_figures(&results, name)?;
             } else {
                 eprintln!("`{name}` stays as it is: there is no {}", path.display());
             }

@@ -1,6 +1,6 @@
-//! The tables of the ergodic studies, and of those of measured data and of equations.
+//! The tables of the ergodic studies, and of those of measured data, equations, budgets and seeds.
 
-use pfnn_results::{Results, Row, Table, significant};
+use pfnn_results::{Results, Row, Table, Trend, significant};
 
 /// A line for each of the `shown` rows, with these `metrics`.
 fn by_line(
@@ -85,4 +85,52 @@ pub fn equations(results: &Results) -> String {
     let metrics =
         ["parameters", "nrmse_10", "valid_time", "valid_capped", "bounded_fraction", "train_cpu_seconds"];
     by_line(results, &metrics, |row| !row.is_reference(), Row::entry)
+}
+
+/// A line for each model on each system: its errors and times, and where their trend leads.
+pub fn budget(results: &Results) -> String {
+    let mut table = Table::new(["", "", "`nrmse_10` (CPU-s)", "Power", "The paper's", "Reached"]);
+    for trend in results.by_system().flat_map(Trend::of).filter(|trend| !trend.rows.is_empty()) {
+        let points = trend.points();
+        let listed =
+            points.iter().map(|[seconds, error]| format!("{} ({seconds:.0})", significant(*error, 3)));
+        let reached = match trend.seconds_to_published() {
+            Some(seconds) if points.iter().any(|point| point[0] >= seconds) => {
+                format!("yes, in {seconds:.0} s")
+            }
+            Some(seconds) if seconds.is_finite() => {
+                format!("by the trend, in {} hours", significant(seconds / 3600.0, 2))
+            }
+            _ => "not by this trend".into(),
+        };
+        let published = trend.published().map_or("-".into(), |figure| figure.to_string());
+        let cells = [
+            trend.model.into(),
+            Vec::from_iter(listed).join(", "),
+            significant(trend.exponent(), 2),
+            published,
+            reached,
+        ];
+        table.push(&trend.rows[0].system, cells);
+    }
+    table.to_string()
+}
+
+pub fn kolmogorov(results: &Results) -> String {
+    let metrics =
+        ["nrmse_10", "bounded_fraction", "deviation_ratio", "tke_error", "lyapunov_max", "train_cpu_seconds"];
+    by_line(results, &metrics, |row| !row.is_reference() || row.model == "truth", Row::entry)
+}
+
+pub fn paper(results: &Results) -> String {
+    let metrics = [
+        "nrmse_10",
+        "valid_time",
+        "kld",
+        "bounded_fraction",
+        "deviation_ratio",
+        "lyapunov_max",
+        "train_cpu_seconds",
+    ];
+    by_line(results, &metrics, |row| row.model != "climatology", Row::entry_and_published)
 }

@@ -112,7 +112,7 @@ pub fn seeds(results: &Results) -> String {
 
 pub fn headline(results: &Results) -> String {
     let mut table = heading("Error over 10 steps, % of range", results);
-    for model in ["pfnn-plus", "pfnn"] {
+    for model in ["pfnn-plus", "pfnn", "pfnn-stable"] {
         add_line(&mut table, &format!("`{model}`"), (results, model), |row| {
             row.entry_and_published("nrmse_10")
         });
@@ -134,7 +134,7 @@ pub fn matrix(results: &Results) -> String {
         (&["nrmse_10"], &["truth"]),
         (&["valid_time"], &["truth"]),
         (&["kld", "tke_error"], &REFERENCES[..2]),
-        (&["bounded_fraction", "lyapunov_max"], &REFERENCES[..2]),
+        (&["bounded_fraction", "deviation_ratio", "lyapunov_max"], &REFERENCES[..2]),
         (&["parameters", "train_cpu_seconds"], &REFERENCES),
         (&["step_microseconds"], &REFERENCES),
     ];

@@ -29,7 +29,9 @@ pub(super) fn most_modes(grid: &[Axis]) -> usize {
 /// The real matrix of a multiplication by exp(-2πi · `turns`).
 fn phase(turns: f64, row: usize, col: usize) -> f64 {
     let (sin, cos) = (TAU * turns).sin_cos();
-    [[cos, sin], [-sin, cos]][row][col]
+    let entry = [[cos, sin], [-sin, cos]][row][col];
+    // The rounding left in sin π would make gradients so small that their products are subnormal, and slow.
+    if entry.abs() < 1e-10 { 0.0 } else { entry }
 }
 
 fn rows(count: usize) -> Sites {

@@ -26,13 +26,13 @@ pub struct Reproduce {
     /// Only these models; the reference rows are always added
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     models: Vec<String>,
-    /// How many times each model is trained [default: 1, or 3 in the study kolmogorov]
+    /// How many times each model is trained [default: 1, or 3 in the studies kolmogorov and seeds]
     #[arg(long, value_name = "N")]
     seeds: Option<u64>,
     /// The first of those seeds
     #[arg(long, default_value_t = 0)]
     seed: u64,
-    /// ablation, budget, ingredients, kolmogorov, records, reencode, search, measured, equations, jacobian, transport or stability
+    /// ablation, budget, ingredients, kolmogorov, seeds, records, reencode, search, measured, equations, jacobian, transport or stability
     #[arg(long, value_name = "NAME")]
     study: Option<String>,
     /// Take at most N training steps, with the full-size models on tiny data, to see that the cells run

@@ -175,7 +175,9 @@ impl LongTerm {
 
     /// For roll-outs of which one diverged: dropping it would flatter the rest.
     pub fn leave_undefined(&self, scores: &mut Scores) {
-        let names = ["kld", "mmd", "deviation_ratio"].into_iter().chain(self.kinetic_energy.as_ref().map(|_| "tke_error"));
+        let names = ["kld", "mmd", "deviation_ratio"]
+            .into_iter()
+            .chain(self.kinetic_energy.as_ref().map(|_| "tke_error"));
         names.for_each(|name| scores.set(name, f64::NAN));
         self.spectra.iter().for_each(|(name, _)| scores.set(&format!("{name}_error"), f64::NAN));
     }

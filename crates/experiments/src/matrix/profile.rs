@@ -13,7 +13,8 @@ const PROFILES: [(&str, &str); 3] = [
     ("smoke", include_str!("../../data/profiles/smoke.toml")),
     ("standard", include_str!("../../data/profiles/standard.toml")),
 ];
-const STUDIES: [(&str, &str); 12] = [
+const STUDIES: [(&str, &str); 13] = [
+    ("seeds", include_str!("../../data/studies/seeds.toml")),
     ("budget", include_str!("../../data/studies/budget.toml")),
     ("kolmogorov", include_str!("../../data/studies/kolmogorov.toml")),
     ("measured", include_str!("../../data/studies/measured.toml")),

@@ -114,7 +114,12 @@ impl Matrix {
     pub fn add_rows(&mut self, other: &Self) {
         vectorized(
             #[inline(always)]
-            || other.padded().chunks_exact(other.stride).for_each(|row| add_scaled(self.padded_mut(), 1.0, row)),
+            || {
+                other
+                    .padded()
+                    .chunks_exact(other.stride)
+                    .for_each(|row| add_scaled(self.padded_mut(), 1.0, row))
+            },
         );
     }
 
@@ -258,15 +263,26 @@ impl<'a> From<Block<'a>> for PanelView<'a> {
     }
 }
 
+/// Fills `target` from the start of `source`. For a few values, the call to `memcpy` would cost more than the copy.
+#[inline(always)]
+pub(crate) fn copy_short(target: &mut [f32], source: &[f32]) {
+    match target.len() {
+        1 => target[0] = source[0],
+        LINE => target[..LINE].copy_from_slice(&source[..LINE]),
+        32 => target[..32].copy_from_slice(&source[..32]),
+        len => target.copy_from_slice(&source[..len]),
+    }
+}
+
 /// Copies `view` into rows `stride` apart.
 fn copy(view: View, target: &mut [f32], stride: usize) {
     if view.col_stride == 1 && view.cols >= 8 {
         for (row, target) in target.chunks_mut(stride).enumerate() {
-            target[..view.cols].copy_from_slice(&view.values[row * view.row_stride..][..view.cols]);
+            copy_short(&mut target[..view.cols], &view.values[row * view.row_stride..]);
         }
         return;
     }
-    if view.row_stride == 1 {
+    if view.row_stride == 1 && view.col_stride > 1 {
         return transpose(view.transposed(), target, stride);
     }
     for (row, target) in target.chunks_mut(stride).enumerate() {
@@ -297,24 +313,48 @@ pub(crate) struct PanelView<'a> {
 
 impl Panels {
     pub fn pack(&mut self, view: View) {
-        // Rows that are read side by side, so that every panel receives a run of lines.
-        const BAND: usize = 8;
-        let (rows, cols) = (view.rows, view.cols);
+        self.reshape(view);
+        if view.col_stride == 1 {
+            (0..view.rows.div_ceil(LINE)).for_each(|band| self.pack_band(view, band));
+        } else {
+            (0..view.cols.div_ceil(LINE)).for_each(|panel| self.pack_panel(view, panel));
+        }
+    }
+
+    /// Packs `view`, and its transpose into `transposed`, in one pass over it.
+    pub fn pack_both_ways(&mut self, transposed: &mut Self, view: View) {
+        let (by_rows, by_columns, view) = if view.col_stride == 1 {
+            (self, transposed, view)
+        } else {
+            (transposed, self, view.transposed())
+        };
+        by_rows.reshape(view);
+        by_columns.reshape(view.transposed());
+        for band in 0..view.rows.div_ceil(LINE) {
+            by_rows.pack_band(view, band);
+            by_columns.pack_panel(view.transposed(), band);
+        }
+    }
+
+    fn reshape(&mut self, View { rows, cols, .. }: View) {
         if (rows, cols) != (self.rows, self.cols) {
             *self = Self { lines: vec![Line::zeroed(); cols.div_ceil(LINE) * rows], rows, cols };
         }
-        let whole = if view.col_stride == 1 { cols / LINE } else { 0 };
-        for first in (0..rows).step_by(BAND) {
-            for (panel, lines) in self.lines.chunks_exact_mut(rows).take(whole).enumerate() {
-                for (row, line) in lines.iter_mut().enumerate().skip(first).take(BAND) {
-                    line.0.copy_from_slice(&view.values[row * view.row_stride + panel * LINE..][..LINE]);
-                }
+    }
+
+    /// Packs a line's worth of contiguous rows. They are read side by side, so every panel receives a run of lines.
+    fn pack_band(&mut self, view: View, band: usize) {
+        for (panel, lines) in self.lines.chunks_exact_mut(view.rows).enumerate() {
+            let width = LINE.min(view.cols - panel * LINE);
+            for (row, line) in lines.iter_mut().enumerate().skip(band * LINE).take(LINE) {
+                copy_short(&mut line.0[..width], &view.values[row * view.row_stride + panel * LINE..]);
             }
         }
-        for (panel, lines) in self.lines.chunks_exact_mut(rows.max(1)).enumerate().skip(whole) {
-            let start = panel * LINE;
-            copy(view.columns(start, LINE.min(cols - start)), bytemuck::cast_slice_mut(lines), LINE);
-        }
+    }
+
+    fn pack_panel(&mut self, view: View, panel: usize) {
+        let (start, lines) = (panel * LINE, &mut self.lines[panel * view.rows..][..view.rows]);
+        copy(view.columns(start, LINE.min(view.cols - start)), bytemuck::cast_slice_mut(lines), LINE);
     }
 }
 

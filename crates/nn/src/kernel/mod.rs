@@ -9,6 +9,6 @@ mod transpose;
 
 pub use activation::Activation;
 pub(crate) use activation::activate;
-pub(crate) use matrix::{LINE, Matrix, Panels, View};
+pub(crate) use matrix::{LINE, Matrix, Panels, View, copy_short};
 pub(crate) use product::{Onto, add_product, product, product_in_parts};
 pub(crate) use row::row_product;

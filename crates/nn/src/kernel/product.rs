@@ -210,7 +210,13 @@ mod tests {
             let right =
                 [View::dense(&b, depth, cols), View::dense(&b, cols, depth).transposed()][case / 2 % 2];
             let (mut panels, matrix) = (Panels::default(), Matrix::from_view(right));
-            panels.pack(right);
+            if case % 5 < 2 {
+                panels.pack(right);
+            } else if case % 5 < 4 {
+                panels.pack_both_ways(&mut Panels::default(), right);
+            } else {
+                Panels::default().pack_both_ways(&mut panels, right.transposed());
+            }
             let bias_row = Matrix::from_view(View::dense(&bias, 1, cols));
             let at = |view: View, r: usize, c: usize| view.values[r * view.row_stride + c * view.col_stride];
             for arch in instruction_sets() {

@@ -39,7 +39,11 @@ impl<const LEFT_BY_ROWS: bool, const RIGHT_BY_ROWS: bool> Tile<LEFT_BY_ROWS, RIG
 
     #[inline(always)]
     fn right_offset(&self, term: usize, col: usize) -> usize {
-        if RIGHT_BY_ROWS { term * self.right_stride + col } else { col / LINE * self.right_stride + term * LINE + col % LINE }
+        if RIGHT_BY_ROWS {
+            term * self.right_stride + col
+        } else {
+            col / LINE * self.right_stride + term * LINE + col % LINE
+        }
     }
 
     /// Covers `rows` rows of `VECTORS` vectors with tiles of at most `ROWS` rows, and returns `VECTORS`.
@@ -47,7 +51,11 @@ impl<const LEFT_BY_ROWS: bool, const RIGHT_BY_ROWS: bool> Tile<LEFT_BY_ROWS, RIG
     /// # Safety
     /// Every operand must extend over those rows and vectors, and over the `depth`.
     #[inline(always)]
-    pub unsafe fn strip<S: Simd, const ROWS: usize, const VECTORS: usize>(mut self, simd: S, mut rows: usize) -> usize {
+    pub unsafe fn strip<S: Simd, const ROWS: usize, const VECTORS: usize>(
+        mut self,
+        simd: S,
+        mut rows: usize,
+    ) -> usize {
         while rows > 0 {
             // SAFETY: each call covers rows that remain, and moves the tile past them.
             rows -= unsafe {
@@ -76,12 +84,17 @@ impl<const LEFT_BY_ROWS: bool, const RIGHT_BY_ROWS: bool> Tile<LEFT_BY_ROWS, RIG
             if !self.start.is_null() {
                 for (row, sums) in sums.iter_mut().enumerate() {
                     for (vector, sum) in sums.iter_mut().enumerate() {
-                        *sum = self.start.add(row * self.start_stride).cast::<S::f32s>().add(vector).read_unaligned();
+                        *sum = self
+                            .start
+                            .add(row * self.start_stride)
+                            .cast::<S::f32s>()
+                            .add(vector)
+                            .read_unaligned();
                     }
                 }
             }
-            // Such a product is the gradient of a layer's weights, whose target is large and far away.
-            if !LEFT_BY_ROWS {
+            // The gradient of a layer's weights is far away, and so are the sums of an earlier block of terms.
+            if !LEFT_BY_ROWS || self.start_stride > 0 {
                 self.prefetch_next_target(ROWS, VECTORS * S::F32_LANES);
             }
             let rounds = self.depth / UNROLLED;
@@ -99,7 +112,11 @@ impl<const LEFT_BY_ROWS: bool, const RIGHT_BY_ROWS: bool> Tile<LEFT_BY_ROWS, RIG
             }
             for (row, sums) in sums.iter().enumerate() {
                 for (vector, &sum) in sums.iter().enumerate() {
-                    self.target.add(row * self.target_stride).cast::<S::f32s>().add(vector).write_unaligned(sum);
+                    self.target
+                        .add(row * self.target_stride)
+                        .cast::<S::f32s>()
+                        .add(vector)
+                        .write_unaligned(sum);
                 }
             }
         }

@@ -2,7 +2,7 @@
 
 use pfnn_core::simd::{add_scaled, vectorized};
 
-use crate::kernel::{LINE, Matrix, View, add_product};
+use crate::kernel::{LINE, Matrix, View, add_product, copy_short};
 
 /// Sets `value` to `onto` rows for each sample of `x`, which has `from`. Each holds the rows that `table` lists.
 pub(crate) fn gather(value: &mut Matrix, x: &Matrix, table: &[u32], from: usize, onto: usize) {
@@ -23,7 +23,7 @@ pub(crate) fn gather(value: &mut Matrix, x: &Matrix, table: &[u32], from: usize,
                         continue;
                     }
                     for (part, &site) in row.chunks_exact_mut(width).zip(neighbours) {
-                        part.copy_from_slice(&sample[site as usize * stride..][..width]);
+                        copy_short(part, &sample[site as usize * stride..]);
                     }
                 }
             }

@@ -79,10 +79,10 @@ impl Layer {
         for_backward: bool,
     ) -> Result<()> {
         let mut pack = |matrix: View| {
-            self.matrix.pack(matrix);
             if for_backward {
-                self.transposed.pack(matrix.transposed());
+                self.matrix.pack_both_ways(&mut self.transposed, matrix);
             } else {
+                self.matrix.pack(matrix);
                 self.by_rows = (rows * cols > CACHED_VALUES).then(|| Matrix::from_view(matrix));
             }
         };
