@@ -68,5 +68,5 @@ fn every_network_ends_with_the_same_weights_and_repeats_no_step() {
         assert_eq!(resumed.history.training_loss, unbroken.history.training_loss, "{name} {optimizer}");
         networks += 1;
     }
-    assert_eq!(networks, 3 * 9);
+    assert_eq!(networks, 3 * 11);
 }

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use pfnn_core::{Axis, Dynamics, Layout, Seed, Split, Start, Trajectories, settings::Overrides};
 use pfnn_experiments::{Registry, forecast};
 use pfnn_nn::{Backend, Batches, Context, ModelFile, Progress};
+use pfnn_workflow::{Evaluation, TrainingRun};
 
 const NETWORKS: [&str; 8] = ["pfnn", "pfnn-stable", "lstm", "koopman", "fno", "mno", "resnet", "node"];
 const POINTS: usize = 8;
@@ -105,4 +106,20 @@ fn shifts_and_overshoots_reach_the_samples() {
         assert_eq!(forms("shifts = true\novershoot = 0.1"), (POINTS, 0.1), "{name}");
         assert_eq!(forms("shifts = false\novershoot = 0"), (1, 0.0), "{name}");
     }
+}
+
+#[test]
+fn going_on_from_a_model_switches_on_no_further_stabiliser() {
+    let registry = Registry::default();
+    let (file, _) = train("pfnn", "noise = 'auto'");
+    let run = TrainingRun::from_model(file, settings("steps = 5\nnoise = 0"), &registry).unwrap();
+    let (trained, _) = run.run(&registry, &wave(), &Context::quiet(Seed(0))).unwrap();
+    assert!(trained.file.model == "pfnn" && !trained.file.settings.contains_key("overshoot"));
+    assert_eq!(train("pfnn", "shifts = false").0.model, "pfnn");
+}
+
+#[test]
+fn an_evaluation_can_switch_on_a_stabiliser_that_the_file_does_not_list() {
+    let evaluation = Evaluation::new(settings("conserve_mean = true\nlead = 5"), &train("lstm", "").0).unwrap();
+    assert_eq!(evaluation.rollout, settings("conserve_mean = true"));
 }

@@ -6,6 +6,7 @@ use pfnn_core::{
 };
 use pfnn_eval::{Benchmark, Protocol};
 use pfnn_learn::{Listener, Model, ModelFile, Progress, Reference};
+use pfnn_nn::Stabilisers;
 use pfnn_results::{Results, Row, Subject};
 use pfnn_stats::settling_time;
 use serde_json::json;
@@ -70,7 +71,9 @@ impl Evaluation {
     pub fn new(settings: Overrides, file: &ModelFile) -> Result<Self> {
         let usual = Protocol::for_layout(&file.data_info().layout);
         let known = settings::to_overrides(&usual);
-        let is_rollout = |name: &String| file.settings.contains_key(name) && !known.contains_key(name);
+        // A file lists its stabilisers only if one of them is on.
+        let is_models = |name: &str| file.settings.contains_key(name) || Stabilisers::OF_ROLLOUTS.contains(&name);
+        let is_rollout = |name: &String| is_models(name) && !known.contains_key(name);
         let (rollout, protocol) = settings.into_iter().partition(|(name, _)| is_rollout(name));
         settings::apply(usual, &protocol)?.check()?;
         Ok(Self { protocol, rollout })

@@ -42,7 +42,9 @@ impl Slurm {
         let device = &matrix.request().device;
         match &placement.gpu_program {
             Some(program) => {
-                std::fs::metadata(program).map_err(|error| Error::file(program, error))?;
+                if !program.is_file() {
+                    return Err(Error::file(program, "option `gpu_program` needs the file of a `pfnn` command"));
+                }
                 Backend::check_spelling(device)?;
             }
             // The nodes run this same build, but the machine that submits need not have the device.

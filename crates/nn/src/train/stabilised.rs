@@ -101,9 +101,10 @@ impl<T: Trainable> Stabilised<T> {
         header
     }
 
-    /// If all are off, the `file` stays one that the network's own settings can read.
+    /// If all are off, the `file` stays one that the network's own settings can read. Under a name of its own it keeps
+    /// them all the same, since that name's defaults would switch them on for a training that goes on from it.
     fn add_stabilisers_to(&self, file: &mut ModelFile) {
-        if self.stabilisers != Stabilisers::default() {
+        if self.stabilisers != Stabilisers::default() || T::STABILISED_NAME == Some(&file.model) {
             file.settings.extend(settings::to_overrides(&self.stabilisers));
         }
     }
@@ -111,10 +112,10 @@ impl<T: Trainable> Stabilised<T> {
     fn train(&self, earlier: Option<&ModelFile>, data: &Split, context: &Context) -> Result<Fitted> {
         self.stabilisers.check()?;
         let mut trainee = self.network.trainee(earlier, &data.train, context)?;
-        self.add_stabilisers_to(&mut trainee.file);
-        if let Some(name) = T::STABILISED_NAME.filter(|_| self.stabilisers != Stabilisers::default()) {
+        if let Some(name) = T::STABILISED_NAME.filter(|_| self.stabilisers.any()) {
             trainee.file.model = name.into();
         }
+        self.add_stabilisers_to(&mut trainee.file);
         let load = |file: &ModelFile| T::restore(file, &Overrides::new(), &context.backend);
         trainee.train(&self.stabilisers, earlier, data, context, load)
     }

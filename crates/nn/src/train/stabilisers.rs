@@ -45,6 +45,11 @@ impl Stabilisers {
         }
     }
 
+    /// Whether any is switched on.
+    pub(super) fn any(&self) -> bool {
+        Self { shifts: self.shifts.filter(|&is_on| is_on), ..*self } != Self::default()
+    }
+
     /// Fails for a setting that is out of range.
     pub fn check(&self) -> Result<()> {
         settings::within("overshoot", self.overshoot, 0.0..=0.5)
