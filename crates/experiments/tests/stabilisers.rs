@@ -120,6 +120,7 @@ fn going_on_from_a_model_switches_on_no_further_stabiliser() {
 
 #[test]
 fn an_evaluation_can_switch_on_a_stabiliser_that_the_file_does_not_list() {
-    let evaluation = Evaluation::new(settings("conserve_mean = true\nlead = 5"), &train("lstm", "").0).unwrap();
+    let evaluation =
+        Evaluation::new(settings("conserve_mean = true\nlead = 5"), &train("lstm", "").0).unwrap();
     assert_eq!(evaluation.rollout, settings("conserve_mean = true"));
 }

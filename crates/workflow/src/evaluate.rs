@@ -72,7 +72,8 @@ impl Evaluation {
         let usual = Protocol::for_layout(&file.data_info().layout);
         let known = settings::to_overrides(&usual);
         // A file lists its stabilisers only if one of them is on.
-        let is_models = |name: &str| file.settings.contains_key(name) || Stabilisers::OF_ROLLOUTS.contains(&name);
+        let is_models =
+            |name: &str| file.settings.contains_key(name) || Stabilisers::OF_ROLLOUTS.contains(&name);
         let is_rollout = |name: &String| is_models(name) && !known.contains_key(name);
         let (rollout, protocol) = settings.into_iter().partition(|(name, _)| is_rollout(name));
         settings::apply(usual, &protocol)?.check()?;

@@ -43,7 +43,10 @@ impl Slurm {
         match &placement.gpu_program {
             Some(program) => {
                 if !program.is_file() {
-                    return Err(Error::file(program, "option `gpu_program` needs the file of a `pfnn` command"));
+                    return Err(Error::file(
+                        program,
+                        "option `gpu_program` needs the file of a `pfnn` command",
+                    ));
                 }
                 Backend::check_spelling(device)?;
             }

@@ -301,7 +301,7 @@ pub(crate) struct Panels {
     cols: usize,
 }
 
-/// A borrowed right factor: entry (r, c) is at `c / LINE * panel_stride + r * row_stride + c % LINE`.
+/// A borrowed right factor.
 #[derive(Clone, Copy)]
 pub(crate) struct PanelView<'a> {
     pub(super) values: &'a [f32],
@@ -309,6 +309,14 @@ pub(crate) struct PanelView<'a> {
     pub(super) cols: usize,
     pub(super) row_stride: usize,
     pub(super) panel_stride: usize,
+}
+
+impl PanelView<'_> {
+    /// Where an entry is among the `values`.
+    #[inline(always)]
+    pub(super) fn offset(&self, row: usize, col: usize) -> usize {
+        col / LINE * self.panel_stride + row * self.row_stride + col % LINE
+    }
 }
 
 impl Panels {

@@ -4,6 +4,7 @@ mod activation;
 mod matrix;
 mod product;
 mod row;
+mod sparse;
 mod tile;
 mod transpose;
 

@@ -7,11 +7,12 @@ use rayon::prelude::*;
 
 use super::{
     matrix::{LINE, Matrix, PanelView, Panels, View},
+    sparse::Pattern,
     tile::Tile,
 };
 
 /// The most rows that meet one panel before the next: a block of the left factor fits the second cache.
-const ROW_BLOCK: usize = 144;
+pub(super) const ROW_BLOCK: usize = 144;
 
 /// What a product is added to.
 #[derive(Clone, Copy)]
@@ -109,7 +110,7 @@ fn depth_block<S: Simd>() -> usize {
 
 /// `0..len` cut into the fewest nearly equal blocks of at most `most`, as (start, length).
 #[inline(always)]
-fn blocks(len: usize, most: usize) -> impl Iterator<Item = (usize, usize)> {
+pub(super) fn blocks(len: usize, most: usize) -> impl Iterator<Item = (usize, usize)> {
     let size = if len <= most { len } else { len.div_ceil(len.div_ceil(most)) };
     std::iter::successors(Some(0), move |start| Some(start + size).filter(|&next| next < len))
         .map(move |start| (start, size.min(len - start)))
@@ -120,26 +121,32 @@ impl WithSimd for Product<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
+        let first_col = match Pattern::if_worthwhile(self.left, self.right.cols) {
+            Some(pattern) => {
+                pattern.multiply(simd, (self.target, self.target_stride), self.onto, self.left, self.right)
+            }
+            None => 0,
+        };
         match (self.left.col_stride == 1, self.right.panel_stride == LINE) {
-            (true, true) => self.run::<S, true, true>(simd),
-            (true, false) => self.run::<S, true, false>(simd),
-            (false, true) => self.run::<S, false, true>(simd),
-            (false, false) => self.run::<S, false, false>(simd),
+            (true, true) => self.run::<S, true, true>(simd, first_col),
+            (true, false) => self.run::<S, true, false>(simd, first_col),
+            (false, true) => self.run::<S, false, true>(simd, first_col),
+            (false, false) => self.run::<S, false, false>(simd, first_col),
         }
     }
 }
 
 impl Product<'_> {
-    /// The two parameters are those of [`Tile`].
+    /// Computes the columns from `first_col` on. The two parameters are those of [`Tile`].
     #[inline(always)]
-    fn run<S: Simd, const LEFT_BY_ROWS: bool, const RIGHT_BY_ROWS: bool>(self, simd: S) {
+    fn run<S: Simd, const LEFT_BY_ROWS: bool, const RIGHT_BY_ROWS: bool>(self, simd: S, first_col: usize) {
         let Self { target, target_stride, onto, left, right } = self;
         const { assert!(LINE.is_multiple_of(S::F32_LANES)) };
         let cols = right.cols.next_multiple_of(S::F32_LANES);
         let target = target.as_mut_ptr();
         for (term, depth) in blocks(left.cols, depth_block::<S>()) {
             for (row, rows) in blocks(left.rows, ROW_BLOCK) {
-                let mut col = 0;
+                let mut col = first_col;
                 while col < cols {
                     let target = target.wrapping_add(row * target_stride + col);
                     let (start, start_stride) = match onto {
@@ -148,7 +155,6 @@ impl Product<'_> {
                         _ => (target.cast_const(), target_stride),
                     };
                     let left_corner = row * left.row_stride + term * left.col_stride;
-                    let right_corner = col / LINE * right.panel_stride + term * right.row_stride + col % LINE;
                     let tile = Tile::<LEFT_BY_ROWS, RIGHT_BY_ROWS> {
                         target,
                         target_stride,
@@ -156,7 +162,7 @@ impl Product<'_> {
                         start_stride,
                         left: left.values.as_ptr().wrapping_add(left_corner),
                         left_stride: if LEFT_BY_ROWS { left.row_stride } else { left.col_stride },
-                        right: right.values.as_ptr().wrapping_add(right_corner),
+                        right: right.values.as_ptr().wrapping_add(right.offset(term, col)),
                         right_stride: if RIGHT_BY_ROWS { right.row_stride } else { right.panel_stride },
                         depth,
                         done: 0,
@@ -196,6 +202,38 @@ mod tests {
         #[cfg(target_arch = "x86_64")]
         sets.extend(pulp::x86::V3::try_new().map(Arch::V3));
         sets
+    }
+
+    #[test]
+    fn skipping_the_zeros_of_a_batch_changes_no_value() {
+        let mut random = Seed(1).random();
+        for case in 0..8 {
+            let rows = 32 + random.below(150);
+            let depth = 32 + random.below(100);
+            let cols = 256 + random.below(150);
+            let mut draw = |count, least: f64| -> Vec<f32> {
+                (0..count).map(|_| random.normal().max(least) as f32).collect()
+            };
+            let (a, b, bias) = (draw(rows * depth, 0.0), draw(depth * cols, -9.0), draw(cols, -9.0));
+            let left = [View::dense(&a, rows, depth), View::dense(&a, depth, rows).transposed()][case % 2];
+            assert!(Pattern::if_worthwhile(left, cols).is_some());
+            let matrix = Matrix::from_view(View::dense(&b, depth, cols));
+            let mut panels = Panels::default();
+            panels.pack(matrix.view());
+            let bias = Matrix::from_view(View::dense(&bias, 1, cols));
+            let first = [Onto::Zero, Onto::Bias(&bias)][case / 2 % 2];
+            for arch in instruction_sets() {
+                let product_of = |left| {
+                    let mut target = Matrix::default();
+                    arch.dispatch(Product::new(&mut target, first, left, (&panels).into()));
+                    arch.dispatch(Product::new(&mut target, Onto::Target, left, (&matrix).into()));
+                    target.to_vec()
+                };
+                // Single rows take the dense tiles.
+                let row = |row| View { values: &a[row * left.row_stride..], rows: 1, ..left };
+                assert_eq!(product_of(left), Vec::from_iter((0..rows).map(row).flat_map(product_of)));
+            }
+        }
     }
 
     #[test]

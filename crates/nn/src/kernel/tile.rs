@@ -175,7 +175,7 @@ impl<const LEFT_BY_ROWS: bool, const RIGHT_BY_ROWS: bool> Tile<LEFT_BY_ROWS, RIG
 
 /// Asks for the line at `address` to be brought into the second cache.
 #[inline(always)]
-fn prefetch(#[allow(unused_variables)] address: *const f32) {
+pub(super) fn prefetch(#[allow(unused_variables)] address: *const f32) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch never faults, whatever the address, and every x86-64 processor has it.
     unsafe {
