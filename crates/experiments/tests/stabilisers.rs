@@ -2,9 +2,9 @@
 
 use std::sync::Mutex;
 
-use pfnn_core::{Axis, Dynamics, Layout, Seed, Split, Start, Trajectories, settings::Overrides};
+use pfnn_core::{Axis, Layout, Seed, Split, Start, Trajectories, settings::Overrides};
 use pfnn_experiments::{Registry, forecast};
-use pfnn_nn::{Backend, Batches, Context, ModelFile, Progress};
+use pfnn_nn::{Backend, Batches, Context, Model, ModelFile, Progress};
 use pfnn_workflow::{Evaluation, TrainingRun};
 
 const NETWORKS: [&str; 8] = ["pfnn", "pfnn-stable", "lstm", "koopman", "fno", "mno", "resnet", "node"];
@@ -41,7 +41,7 @@ fn train(name: &str, changes: &str) -> (ModelFile, String) {
 }
 
 /// After five steps: how far the mean is from 2, and the size of the highest mode, which the wave lacks.
-fn faults(model: &dyn Dynamics) -> [f64; 2] {
+fn faults(model: &dyn Model) -> [f64; 2] {
     let last = forecast(model, &wave(), 5, Start::Warm).unwrap().0.endings(1).unwrap();
     let alternating = last.chunks(2).map(|pair| pair[0] - pair[1]).sum::<f64>();
     [last.iter().sum::<f64>() / POINTS as f64 - 2.0, alternating].map(f64::abs)
