@@ -5,5 +5,6 @@ import sys
 
 cells = [cell for cell in json.load(sys.stdin)["cells"] if cell["gpu_bytes"] is not None]
 largest = max(cells, key=lambda cell: cell["gpu_bytes"])
-print(f"the largest of {len(cells)} is {largest['rows'][0]} on {largest['system']}: {largest['gpu_bytes'] / 1e9:.1f} GB")
-assert largest["gpu_bytes"] < 40e9
+gigabytes = largest["gpu_bytes"] / 1e9
+print(f"the largest of {len(cells)} is {largest['rows'][0]} on {largest['system']}: {gigabytes:.1f} GB")
+assert gigabytes < 40

@@ -222,3 +222,29 @@ impl Fit for PaperPfnn {
 
     pfnn_nn::fit_by_trainee!();
 }
+
+impl Trainable for Pfnn {
+    type Model = Surrogate;
+    const STABILISED_NAME: Option<&'static str> = PaperPfnn::STABILISED_NAME;
+
+    fn trainee(
+        &self,
+        earlier: Option<&ModelFile>,
+        data: &Trajectories,
+        context: &Context,
+    ) -> Result<Trainee> {
+        PaperPfnn::from(self.clone()).trainee(earlier, data, context)
+    }
+
+    fn restore(file: &ModelFile, overrides: &Overrides, backend: &Backend) -> Result<Surrogate> {
+        PaperPfnn::restore(file, overrides, backend)
+    }
+}
+
+impl Surrogate {
+    /// Restores a saved [`Pfnn`] or [`PaperPfnn`]. `overrides` may change `reencode_every`, `orthogonalize` and the
+    /// [stabilisers of roll-outs](pfnn_nn::Stabilisers::OF_ROLLOUTS).
+    pub fn load_published(file: &ModelFile, overrides: &Overrides, backend: &Backend) -> Result<Self> {
+        PaperPfnn::restore(file, overrides, backend)
+    }
+}

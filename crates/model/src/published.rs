@@ -1,14 +1,9 @@
-use pfnn_core::{
-    Error, Layout, Result, Trajectories,
-    settings::{self, Overrides},
-};
+use pfnn_core::{Error, Layout, Result, settings};
 use pfnn_learn::{Abilities, Ability};
-use pfnn_nn::{Backend, Context, Fit, ModelFile, Trainable, Trainee, Training};
+use pfnn_nn::{Fit, Training};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    paper::PaperPfnn,
-    surrogate::Surrogate,
     transformer,
     transient::{RELAXATION, Transient},
 };
@@ -22,7 +17,7 @@ const LARGEST_WINDOW: usize = 1024;
 /// predictions, as the authors' code does. The loss printed in the paper is `prediction_weight = 0`,
 /// `backward_weight = 0`, `latent_weight = 1` and `latent_backward_weight = 1`; it needs a
 /// `reconstruction_weight` well above 1, or the encoder may collapse to a constant.
-/// [`PaperPfnn`] has two more of the paper's choices.
+/// [`PaperPfnn`](crate::PaperPfnn) has two more of the paper's choices.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pfnn {
     /// Frames in the state.
@@ -130,32 +125,6 @@ impl Pfnn {
             self.width.unwrap_or((10 * inputs).clamp(64, (3 * inputs).max(512))),
             self.latent.unwrap_or((4 * inputs).clamp(30, inputs.max(512))),
         ))
-    }
-}
-
-impl Trainable for Pfnn {
-    type Model = Surrogate;
-    const STABILISED_NAME: Option<&'static str> = PaperPfnn::STABILISED_NAME;
-
-    fn trainee(
-        &self,
-        earlier: Option<&ModelFile>,
-        data: &Trajectories,
-        context: &Context,
-    ) -> Result<Trainee> {
-        PaperPfnn::from(self.clone()).trainee(earlier, data, context)
-    }
-
-    fn restore(file: &ModelFile, overrides: &Overrides, backend: &Backend) -> Result<Surrogate> {
-        PaperPfnn::restore(file, overrides, backend)
-    }
-}
-
-impl Surrogate {
-    /// Restores a saved [`Pfnn`] or [`PaperPfnn`]. `overrides` may change `reencode_every`, `orthogonalize` and the
-    /// [stabilisers of roll-outs](pfnn_nn::Stabilisers::OF_ROLLOUTS).
-    pub fn load_published(file: &ModelFile, overrides: &Overrides, backend: &Backend) -> Result<Self> {
-        PaperPfnn::restore(file, overrides, backend)
     }
 }
 

@@ -1,10 +1,10 @@
 use bytemuck::{Pod, Zeroable};
 use pfnn_core::simd::{add_scaled, vectorized};
 
-use super::transpose::transpose;
-
-/// Values in the widest vector, and in a cache line.
-pub(crate) const LINE: usize = 16;
+use super::{
+    transpose::transpose,
+    view::{LINE, View},
+};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
@@ -20,40 +20,14 @@ pub(crate) struct Matrix {
     stride: usize,
 }
 
-/// A borrowed matrix with any strides.
+/// What a product is added to.
 #[derive(Clone, Copy)]
-pub(crate) struct View<'a> {
-    pub values: &'a [f32],
-    pub rows: usize,
-    pub cols: usize,
-    pub row_stride: usize,
-    pub col_stride: usize,
-}
-
-impl<'a> View<'a> {
-    /// Row-major `values` without padding.
-    pub fn dense(values: &'a [f32], rows: usize, cols: usize) -> Self {
-        Self { values, rows, cols, row_stride: cols, col_stride: 1 }
-    }
-
-    pub fn transposed(self) -> Self {
-        Self {
-            rows: self.cols,
-            cols: self.rows,
-            row_stride: self.col_stride,
-            col_stride: self.row_stride,
-            ..self
-        }
-    }
-
-    /// Writes the entries into rows `stride` apart.
-    pub fn copy_to(self, target: &mut [f32], stride: usize) {
-        copy(self, target, stride);
-    }
-
-    pub fn columns(self, start: usize, cols: usize) -> Self {
-        Self { values: &self.values[start * self.col_stride..], cols, ..self }
-    }
+pub(crate) enum Onto<'a> {
+    Zero,
+    /// One row, repeated.
+    Bias(&'a Matrix),
+    /// What the target holds.
+    Target,
 }
 
 impl Matrix {
@@ -271,6 +245,13 @@ pub(crate) fn copy_short(target: &mut [f32], source: &[f32]) {
         LINE => target[..LINE].copy_from_slice(&source[..LINE]),
         32 => target[..32].copy_from_slice(&source[..32]),
         len => target.copy_from_slice(&source[..len]),
+    }
+}
+
+impl View<'_> {
+    /// Writes the entries into rows `stride` apart.
+    pub fn copy_to(self, target: &mut [f32], stride: usize) {
+        copy(self, target, stride);
     }
 }
 

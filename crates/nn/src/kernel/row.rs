@@ -3,7 +3,7 @@
 use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 
-use super::{Matrix, matrix::LINE};
+use super::{Matrix, view::LINE};
 
 /// Rows of the matrix that are read side by side.
 const STREAMS: usize = 4;

@@ -7,9 +7,10 @@
 use pulp::Simd;
 
 use super::{
-    matrix::{LINE, PanelView, View},
-    product::{Onto, ROW_BLOCK, blocks},
+    blocking::{ROW_BLOCK, blocks},
+    matrix::{Onto, PanelView},
     tile::prefetch,
+    view::{LINE, View},
 };
 
 /// Vectors in a strip of columns: enough sums under way to hide their latency.

@@ -3,7 +3,7 @@
 
 use pulp::Simd;
 
-use super::matrix::LINE;
+use super::view::LINE;
 
 /// Terms in one round of the innermost loop.
 const UNROLLED: usize = 4;

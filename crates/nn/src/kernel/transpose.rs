@@ -1,7 +1,7 @@
 //! Transposing a matrix in small squares, so that whole vectors are read and written.
 #![allow(unsafe_code)]
 
-use super::matrix::{LINE, View};
+use super::view::{LINE, View};
 
 const SIDE: usize = 4;
 type Square = [[f32; SIDE]; SIDE];
