@@ -23,9 +23,10 @@ pub struct WriteResults {
 /// A block's name, the folder that it is made from, and how.
 type Block = (&'static str, &'static str, fn(&Results) -> String);
 
-const BLOCKS: [Block; 21] = [
+const BLOCKS: [Block; 22] = [
     ("budget", "standard-budget", studies::budget),
     ("kolmogorov", "standard-kolmogorov", studies::kolmogorov),
+    ("kolmogorov-verdicts", "standard-kolmogorov", tables::verdicts),
     ("paper", "paper", studies::paper),
     ("verdicts", "standard", tables::verdicts),
     ("jacobian", "standard-jacobian", studies::jacobian),
@@ -60,7 +61,7 @@ const FIGURES: [(&str, &str, &str, &[&str]); 5] = [
         "headline",
         "ks",
         "ks-error",
-        &["pfnn-plus", "pfnn", "pfnn-stable", "lstm", "fno", "nvar", "persistence", "truth"],
+        &["pfnn-plus", "pfnn", "pfnn-stable", "fno", "resnet", "nvar", "persistence", "truth"],
     ),
     ("headline", "kolmogorov", "kolmogorov-forecast", &["pfnn-plus", "truth"]),
     ("budget", "lorenz96-9", "lorenz96-9-budget", &[]),
