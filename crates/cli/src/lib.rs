@@ -17,6 +17,7 @@ mod options;
 mod outputs;
 mod reading;
 mod settings;
+mod subject;
 mod writing;
 
 use std::process::ExitCode;
@@ -52,7 +53,9 @@ enum Command {
     Denoise(Denoise),
     Evaluate(Evaluate),
     Compare(Compare),
+    Diagnose(Diagnose),
     Lyapunov(Lyapunov),
+    Sweep(Sweep),
     Transport(Transport),
     Stability(Stability),
     Reproduce(Box<Reproduce>),
@@ -97,7 +100,9 @@ impl Cli {
             Command::Denoise(command) => command.run(environment),
             Command::Evaluate(command) => command.run(environment),
             Command::Compare(command) => command.run(environment),
+            Command::Diagnose(command) => command.run(environment),
             Command::Lyapunov(command) => command.run(environment),
+            Command::Sweep(command) => command.run(environment),
             Command::Reproduce(command) => command.run(environment),
             Command::Transport(command) => command.run(environment),
             Command::Stability(command) => command.run(environment),

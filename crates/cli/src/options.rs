@@ -1,9 +1,9 @@
-//! Flags that several commands share: the device and checkpoints.
+//! Flags that several commands share: the device, held inputs and checkpoints.
 
 use std::time::Duration;
 
 use clap::Args;
-use pfnn_core::Result;
+use pfnn_core::{Error, Result};
 use pfnn_nn::Backend;
 use pfnn_workflow::CheckpointFolder;
 
@@ -20,6 +20,27 @@ impl Device {
     /// The device, with work on it that Ctrl-C cancels.
     pub fn open(&self, environment: &Environment) -> Result<Backend> {
         Ok(Backend::open(&self.name)?.cancelled_by(environment.cancel()))
+    }
+}
+
+#[derive(Args)]
+pub struct Holding {
+    /// Hold an input of the model at one value; give it again for each further input
+    #[arg(long, value_name = "NAME=VALUE")]
+    hold: Vec<String>,
+}
+
+impl Holding {
+    pub fn values(&self) -> Result<Vec<(String, f64)>> {
+        let parse = |entry: &String| {
+            let pair = entry
+                .rsplit_once('=')
+                .and_then(|(name, value)| Some((name.trim().into(), value.trim().parse().ok()?)));
+            pair.ok_or_else(|| {
+                Error::Setting(format!("--hold needs NAME=VALUE with a number, not `{entry}`"))
+            })
+        };
+        self.hold.iter().map(parse).collect()
     }
 }
 

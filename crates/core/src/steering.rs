@@ -13,6 +13,8 @@ pub struct Inputs {
     /// The values at one step.
     width: usize,
     first: usize,
+    /// Whether its one step holds for ever.
+    is_constant: bool,
 }
 
 impl Inputs {
@@ -26,7 +28,7 @@ impl Inputs {
                 values.len(),
             ));
         }
-        Ok(Self { values: values.into(), width, first: 0 })
+        Ok(Self { values: values.into(), width, first: 0, is_constant: false })
     }
 
     /// Those of each trajectory of `data`, from its first frame; none if it has no inputs.
@@ -35,9 +37,27 @@ impl Inputs {
         let inputs = |values: &Vec<f64>| {
             let sites = values.chunks_exact(layout.channels());
             let values = sites.flat_map(|site| &site[site.len() - layout.inputs..]).copied().collect();
-            Self { values, width: layout.sites() * layout.inputs, first: 0 }
+            Self { values, width: layout.sites() * layout.inputs, first: 0, is_constant: false }
         };
         if layout.inputs == 0 { Vec::new() } else { data.series().iter().map(inputs).collect() }
+    }
+
+    /// Those of `layout`, of which each is `held` at a value or else is the next of the `others`. Fails unless the
+    /// `others` are there exactly if one is not held, and are as many.
+    pub fn partly_held(layout: &Layout, held: &[Option<f64>], others: Option<&Self>) -> Result<Self> {
+        let free = held.iter().filter(|value| value.is_none()).count();
+        let given = others.map_or(0, |others| others.width);
+        if held.len() != layout.inputs || free * layout.sites() != given {
+            return Err(Error::shape("values of the inputs that are not held", free * layout.sites(), given));
+        }
+        let steps = others.map_or(1, Self::steps);
+        let mut values = Vec::new();
+        for step in 0..steps {
+            let mut given = others.iter().flat_map(|others| others.at(step)).copied();
+            let row = held.iter().cycle().take(layout.sites() * layout.inputs);
+            values.extend(row.filter_map(|value| value.or_else(|| given.next())));
+        }
+        Ok(Self { is_constant: others.is_none(), ..Self::new(&values, layout)? })
     }
 
     /// The same, `steps` later.
@@ -47,6 +67,9 @@ impl Inputs {
 
     /// The number of steps that are left before they turn back.
     pub fn steps(&self) -> usize {
+        if self.is_constant {
+            return usize::MAX;
+        }
         (self.values.len() / self.width).saturating_sub(self.first)
     }
 

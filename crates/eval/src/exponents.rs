@@ -31,7 +31,7 @@ impl Exponents {
     pub fn estimator(&self, dynamics: &dyn Dynamics) -> Result<Lyapunov> {
         if dynamics.layout().inputs > 0 {
             return Err(Error::Unsuitable(
-                "the model is driven by inputs, so it has no exponents of its own".into(),
+                "the model is driven by inputs, so it has no exponents of its own unless those are held fixed".into(),
             ));
         }
         let Self { count, interval, perturbation, .. } = *self;
@@ -78,6 +78,11 @@ impl Exponents {
         info: &ModelInfo,
         seed: Seed,
     ) -> Result<Spectrum> {
+        self.measure(dynamics, &self.near_last_frames(dynamics, info, seed)?, seed)
+    }
+
+    /// The states that [`Self::from_last_frames`] starts from.
+    pub fn near_last_frames(&self, dynamics: &dyn Dynamics, info: &ModelInfo, seed: Seed) -> Result<States> {
         settings::within("orbits", self.orbits, 1..=4096)?;
         let mut random = seed.derive("orbits").random();
         if info.last_frames.is_empty() {
@@ -88,6 +93,6 @@ impl Exponents {
             .iter_mut()
             .zip(info.scale.iter().cycle())
             .for_each(|(value, scale)| *value += 1e-3 * scale * random.normal());
-        self.measure(dynamics, &dynamics.lift(&history)?, seed)
+        dynamics.lift(&history)
     }
 }

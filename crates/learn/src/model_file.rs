@@ -110,6 +110,9 @@ pub struct ModelFile {
     /// A linear model of the same data, to be judged against.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub linear: Option<Box<ModelFile>>,
+    /// What its training warned of; empty also in a file that lacks them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// Its fitted arrays.
     #[serde(skip)]
     pub arrays: BTreeMap<String, StoredArray>,
@@ -141,6 +144,7 @@ impl ModelFile {
             filter: None,
             adapter: None,
             linear: None,
+            warnings: Vec::new(),
             arrays: BTreeMap::new(),
         }
     }

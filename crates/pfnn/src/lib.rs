@@ -47,6 +47,7 @@ pub use evaluation::Evaluation;
 pub use forecast::Forecast;
 pub use model::Model;
 pub use pfnn_assimilate as assimilate;
+pub use pfnn_chaos::{self as chaos, Answer, Diagnosis, Sweeping};
 pub use pfnn_core::{
     self as core, Cancel, Dynamics, Error, Layout, Result, Seed, System, Trajectories, settings::Overrides,
 };
@@ -59,8 +60,8 @@ pub use pfnn_results::{self as results, Verdict};
 pub use pfnn_stats as stats;
 pub use pfnn_systems as systems;
 pub use pfnn_workflow::{
-    self as workflow, Comparing, Comparison, Denoised, Forecasting, Learning, ModelKind, Registry,
-    SystemKind, TrainingRun,
+    self as workflow, Comparing, Comparison, Denoised, Forecasting, Learning, ModelKind, ParameterSweep,
+    Registry, Swept, SystemKind, TrainingRun,
 };
 pub use session::Session;
 
@@ -83,6 +84,11 @@ pub fn train(data: &Data, model: &str) -> Result<Model> {
 /// Fits a model with typed `settings` from [`models`]; see [`Session::train_with`].
 pub fn train_with(data: &Data, settings: impl nn::Fit + serde::Serialize + 'static) -> Result<Model> {
     Session::default().train_with(data, settings)
+}
+
+/// Says whether `data` is chaotic; see [`Session::diagnose`].
+pub fn diagnose(data: &Data) -> Result<Diagnosis> {
+    Session::default().diagnose(data)
 }
 
 /// Reads a model that [`Model::save`] or the `pfnn` command wrote.

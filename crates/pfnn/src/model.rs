@@ -2,14 +2,13 @@ use std::{path::Path, sync::Arc};
 
 use pfnn_core::{Dynamics, Result, Seed, settings::Overrides};
 use pfnn_io::ReadOptions;
-use pfnn_workflow::{Dataset, Denoised, Forecasting, Past, Registry, Trained};
+use pfnn_workflow::{Dataset, Denoised, Forecasting, ParameterSweep, Past, Registry, Swept, Trained};
 
 use crate::{Data, Evaluation, Forecast, reporter::Reporter};
 
 /// A trained model.
 pub struct Model {
     pub(crate) trained: Trained,
-    pub(crate) warnings: Vec<String>,
     pub(crate) registry: Arc<Registry>,
     pub(crate) seed: Seed,
     pub(crate) reporter: Reporter,
@@ -41,9 +40,9 @@ impl Model {
         self.trained.save_system(path.as_ref())
     }
 
-    /// What its training warned of. A loaded model has none.
+    /// What its training warned of.
     pub fn warnings(&self) -> &[String] {
-        &self.warnings
+        &self.trained.file.warnings
     }
 
     /// The model as something to step, for [`stats`](crate::stats) and [`eval`](crate::eval).
@@ -88,6 +87,18 @@ impl Model {
             Ok((past.forecast(&request)?, past.loaded.continuation()))
         })?;
         Ok(Forecast { frames, arrangement, is_ensemble: request.members.is_some(), warnings })
+    }
+
+    /// Follows its attractor while one of its inputs changes. That runs on the CPU, and without the guard.
+    pub fn sweep(&self, request: &ParameterSweep) -> Result<Swept> {
+        let file = self.trained.file.clone();
+        let rollout = ParameterSweep::rollout_settings(&file, Overrides::new());
+        let backend = pfnn_nn::Backend::cpu().cancelled_by(self.trained.cancel.clone());
+        request.of_model(
+            &Trained::restore(file, &self.registry, &rollout, &backend)?,
+            &*self.reporter.0,
+            &|_| {},
+        )
     }
 
     /// The best estimate of the true values behind noisy `data`, with its gaps filled, and their uncertainty.

@@ -1,12 +1,15 @@
 use std::{path::Path, sync::Arc};
 
+use pfnn_chaos::Diagnosis;
 use pfnn_core::{
     Cancel, Result, Seed,
     settings::{self, Overrides},
 };
 use pfnn_learn::{Event, Listener, Progress};
 use pfnn_nn::{Backend, Context, Fit};
-use pfnn_workflow::{Comparing, Comparison, Learning, Registry, Trained, TrainingRun};
+use pfnn_workflow::{
+    Comparing, Comparison, DiagnosisRun, Learning, ParameterSweep, Registry, Swept, Trained, TrainingRun,
+};
 use serde::Serialize;
 
 use crate::{Data, Model, reporter::Reporter};
@@ -95,15 +98,14 @@ impl Session {
 
     /// Any training that the command can do.
     pub fn run(&self, data: &Data, training: &TrainingRun) -> Result<Model> {
-        let fit = |progress: &Listener| training.run_files(&self.registry, &data.0, &self.context(progress));
-        let ((trained, _), warnings) = self.reporter.follow(fit)?;
-        Ok(self.model(trained, warnings))
+        let (trained, _) = training.run_files(&self.registry, &data.0, &self.context(&*self.reporter.0))?;
+        Ok(self.model(trained))
     }
 
     /// Reads a model file.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Model> {
         let trained = Trained::load(path.as_ref(), &self.registry, &Overrides::new(), &self.backend)?;
-        Ok(self.model(trained, Vec::new()))
+        Ok(self.model(trained))
     }
 
     /// Trains several models, ranks them on the end of `data`, and says which to use.
@@ -121,17 +123,21 @@ impl Session {
         comparing.run(&self.registry, data.trajectories(), &self.context(hear), &news, &mut |_, _| Ok(()))
     }
 
+    /// Says whether `data` is chaotic, and why. Its transient and its outliers are left out.
+    pub fn diagnose(&self, data: &Data) -> Result<Diagnosis> {
+        DiagnosisRun::default().run(&self.registry, &data.0, &self.context(&*self.reporter.0), &|_| {})
+    }
+
+    /// Follows the attractor of a named `system` while one of its parameters changes.
+    pub fn sweep(&self, system: &str, request: &ParameterSweep) -> Result<Swept> {
+        request.of_system(&self.registry, system, &Overrides::new(), self.backend.cancel(), &|_| {})
+    }
+
     fn context<'a>(&self, progress: &'a Listener<'a>) -> Context<'a> {
         Context { backend: self.backend.clone(), progress, ..Context::quiet(self.seed) }
     }
 
-    fn model(&self, trained: Trained, warnings: Vec<String>) -> Model {
-        Model {
-            trained,
-            warnings,
-            registry: self.registry.clone(),
-            seed: self.seed,
-            reporter: self.reporter.clone(),
-        }
+    fn model(&self, trained: Trained) -> Model {
+        Model { trained, registry: self.registry.clone(), seed: self.seed, reporter: self.reporter.clone() }
     }
 }

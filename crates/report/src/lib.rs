@@ -14,6 +14,7 @@
 //! ```
 
 mod chart;
+mod diagnosis;
 mod export;
 mod figures;
 mod frames;
@@ -21,6 +22,7 @@ mod page;
 mod palette;
 mod plots;
 mod sheet;
+mod sweep;
 
 use std::path::{Path, PathBuf};
 
@@ -28,7 +30,7 @@ use pfnn_core::{Error, Result};
 use pfnn_io::write_atomically;
 use pfnn_results::{Results, Row};
 
-pub use crate::chart::Figure;
+pub use crate::{chart::Figure, diagnosis::DiagnosisReport};
 use crate::{palette::Palette, sheet::Sheet};
 
 /// The name of the page.
@@ -83,6 +85,17 @@ fn replace_files(folder: &Path, files: Vec<(String, Vec<u8>)>) -> Result<()> {
     Ok(())
 }
 
+fn write_figures<'a>(folder: &Path, figures: impl Iterator<Item = &'a Figure>) -> Result<()> {
+    replace_files(
+        folder,
+        figures.map(|figure| (format!("{}.svg", figure.name()), figure.to_svg().into())).collect(),
+    )
+}
+
+fn write_text(path: PathBuf, text: &str) -> Result<PathBuf> {
+    write_atomically(&path, |temporary| std::fs::write(temporary, text)).map(|()| path)
+}
+
 impl<'a> Report<'a> {
     /// Draws whatever `results` hold.
     pub fn new(results: &'a Results) -> Self {
@@ -113,11 +126,9 @@ impl<'a> Report<'a> {
     /// Writes the [`PAGE`], the [`FIGURES`] and the [`TABLES`] into `folder`, in place of an earlier report's,
     /// and returns the page's path.
     pub fn write(&self, folder: &Path) -> Result<PathBuf> {
-        let figures = self.figures().map(|figure| (format!("{}.svg", figure.name()), figure.to_svg().into()));
-        replace_files(&folder.join(FIGURES), figures.collect())?;
+        write_figures(&folder.join(FIGURES), self.figures())?;
         replace_files(&folder.join(TABLES), self.tables().map_err(|error| Error::file(folder, error))?)?;
-        let path = folder.join(PAGE);
-        write_atomically(&path, |temporary| std::fs::write(temporary, self.to_html())).map(|()| path)
+        write_text(folder.join(PAGE), &self.to_html())
     }
 
     fn tables(&self) -> std::io::Result<Vec<(String, Vec<u8>)>> {

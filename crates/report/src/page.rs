@@ -95,6 +95,46 @@ pub(crate) fn page(Report { results, palette, overviews, sections }: &Report) ->
     let count = |status| results.rows.iter().filter(|row| row.status == status).count();
     let (pending, failed) = (count(Status::Pending), count(Status::Failed));
     let has_verdicts = results.rows.iter().any(Row::is_reference);
+    let body = html! {
+        nav {
+            a href="#scores" { "Scores" }
+            @if has_verdicts { a href="#verdicts" { "Verdicts" } }
+            @for Section { rows, .. } in sections { a href={ "#" (anchor(rows)) } { (rows[0].system) } }
+            a href="#run" { "This run" }
+        }
+        @if pending > 0 { p.alert { "This run is not finished: " (pending) " of " (results.rows.len()) " rows are pending." } }
+        @if failed > 0 { p.alert { (failed) " of " (results.rows.len()) " rows failed; each system's section says why." } }
+        h2 #scores { "Scores" }
+        @for sheet in overviews { (sheet.on_page()) }
+        @if overviews.is_empty() { @for section in sections { (section.sheet.on_page()) } }
+        (legend(results))
+        @if has_verdicts {
+            h2 #verdicts { "Verdicts" }
+            @if !run.advice.is_empty() { p.advice { (with_code(&run.advice)) } }
+            ul.note { @for rule in Verdict::rules() { li { (rule) } } }
+            @for Section { rows, .. } in sections {
+                @if sections.len() > 1 { h3 { (rows[0].system) } }
+                (verdicts(rows, palette))
+            }
+        }
+        @for Section { rows, sheet, figures } in sections {
+            section id=(anchor(rows)) {
+                h2 { (rows[0].system) }
+                @if !overviews.is_empty() { (sheet.on_page()) }
+                @for note in Results::notes(rows) { p.note { (with_code(&note)) } }
+                @if rows.iter().filter(|row| !row.is_reference()).count() > MOST_MODELS {
+                    p.note { "Only the " (MOST_MODELS) " most accurate rows have panels of their own." }
+                }
+                @for figure in figures { (figure.on_page()) }
+            }
+        }
+        (provenance(run))
+    };
+    document(&title, &body)
+}
+
+/// A whole page with this `title`, above its `body`.
+pub(crate) fn document(title: &str, body: &Markup) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -108,39 +148,7 @@ pub(crate) fn page(Report { results, palette, overviews, sections }: &Report) ->
             }
             body {
                 h1 { (title) }
-                nav {
-                    a href="#scores" { "Scores" }
-                    @if has_verdicts { a href="#verdicts" { "Verdicts" } }
-                    @for Section { rows, .. } in sections { a href={ "#" (anchor(rows)) } { (rows[0].system) } }
-                    a href="#run" { "This run" }
-                }
-                @if pending > 0 { p.alert { "This run is not finished: " (pending) " of " (results.rows.len()) " rows are pending." } }
-                @if failed > 0 { p.alert { (failed) " of " (results.rows.len()) " rows failed; each system's section says why." } }
-                h2 #scores { "Scores" }
-                @for sheet in overviews { (sheet.on_page()) }
-                @if overviews.is_empty() { @for section in sections { (section.sheet.on_page()) } }
-                (legend(results))
-                @if has_verdicts {
-                    h2 #verdicts { "Verdicts" }
-                    @if !run.advice.is_empty() { p.advice { (with_code(&run.advice)) } }
-                    ul.note { @for rule in Verdict::rules() { li { (rule) } } }
-                    @for Section { rows, .. } in sections {
-                        @if sections.len() > 1 { h3 { (rows[0].system) } }
-                        (verdicts(rows, palette))
-                    }
-                }
-                @for Section { rows, sheet, figures } in sections {
-                    section id=(anchor(rows)) {
-                        h2 { (rows[0].system) }
-                        @if !overviews.is_empty() { (sheet.on_page()) }
-                        @for note in Results::notes(rows) { p.note { (with_code(&note)) } }
-                        @if rows.iter().filter(|row| !row.is_reference()).count() > MOST_MODELS {
-                            p.note { "Only the " (MOST_MODELS) " most accurate rows have panels of their own." }
-                        }
-                        @for figure in figures { (figure.on_page()) }
-                    }
-                }
-                (provenance(run))
+                (body)
             }
         }
     };

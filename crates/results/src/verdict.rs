@@ -181,6 +181,15 @@ impl Verdict {
         if failed { Some(false) } else { self.distribution.passed.and(self.spectrum.passed) }
     }
 
+    /// Whether a `kld` and a `spectrum_error`, each given with its noise floor, are within the limits of the
+    /// [rules](Self::rules). A limit that is too loose to judge by is cut to the loosest that is not.
+    pub fn allows(kld: [f64; 2], spectrum_error: [f64; 2]) -> bool {
+        let allows = |[value, floor]: [f64; 2], (allowance, loosest): (f64, f64)| {
+            value <= (FLOORS * floor).max(allowance).min(loosest)
+        };
+        allows(kld, KLD) && allows(spectrum_error, SPECTRUM)
+    }
+
     /// The thresholds, in words.
     pub fn rules() -> [String; 5] {
         [

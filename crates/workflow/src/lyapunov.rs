@@ -1,7 +1,7 @@
 //! The Lyapunov exponents of a named system or of a trained model.
 
 use pfnn_core::{
-    Dynamics, Result, Seed, Trajectories,
+    Dynamics, Error, Held, Result, Seed, Trajectories,
     settings::{self, Overrides},
 };
 use pfnn_eval::Exponents;
@@ -20,6 +20,8 @@ pub struct ExponentSearch {
     pub subject_settings: Overrides,
     /// The seed of the starts and their perturbations.
     pub seed: Seed,
+    /// The values at which a model's inputs are held.
+    pub held: Vec<(String, f64)>,
 }
 
 /// What an [`ExponentSearch`] has found.
@@ -34,12 +36,27 @@ pub struct FoundExponents {
     pub dt: Option<f64>,
 }
 
+/// Fails if any inputs are `held`, since a system has none.
+pub(crate) fn refuse_held(held: &[(String, f64)]) -> Result<()> {
+    match held.first() {
+        Some((name, value)) => Err(Error::Setting(format!(
+            "option `hold` is for the inputs of a model; a system's parameter is changed with option `set = {name}={value}`"
+        ))),
+        None => Ok(()),
+    }
+}
+
 impl ExponentSearch {
     /// Sorts a user's `settings`: a name that [`Exponents`] does not have belongs to the system or the model.
     pub fn new(settings: Overrides, seed: Seed) -> Result<Self> {
         let known = settings::to_overrides(&Exponents::default());
         let (own, subject_settings) = settings.into_iter().partition(|(name, _)| known.contains_key(name));
-        Ok(Self { exponents: settings::apply(Exponents::default(), &own)?, subject_settings, seed })
+        Ok(Self {
+            exponents: settings::apply(Exponents::default(), &own)?,
+            subject_settings,
+            seed,
+            held: Vec::new(),
+        })
     }
 
     /// From states spread over `data`, or else from random initial states.
@@ -49,6 +66,7 @@ impl ExponentSearch {
         data: Option<&Trajectories>,
         progress: &Listener,
     ) -> Result<FoundExponents> {
+        refuse_held(&self.held)?;
         let system = &built.cancel.watching(&*built.system);
         let spectrum = match data {
             Some(data) => self.exponents.from_data(system, data, self.seed)?,
@@ -60,19 +78,24 @@ impl ExponentSearch {
         Ok(self.conclude(spectrum, system, progress))
     }
 
-    /// From states spread over `data`, or else from the last training frames.
+    /// From states spread over `data`, or else from the last training frames. A model with inputs needs all of them
+    /// [held](Self::held). `progress` hears again what its training warned of.
     pub fn of_model(
         &self,
         trained: &Trained,
         data: Option<Trajectories>,
         progress: &Listener,
     ) -> Result<FoundExponents> {
+        let held = Held::new(&*trained.model, &self.held)?;
+        let doubts = trained.repeated_warnings().into_iter().chain(trained.doubt_held(&self.held));
+        doubts.for_each(|doubt| progress(Progress::Warning(doubt)));
         let spectrum = match data {
             Some(data) => {
                 let matched = Matched::new(trained, data, progress)?;
+                let held = Held::new(matched.model(), &self.held)?;
                 self.exponents.from_data(
-                    &trained.cancel.watching(matched.model()),
-                    &matched.data,
+                    &trained.cancel.watching(&held),
+                    &matched.data.without_inputs(),
                     self.seed,
                 )?
             }
@@ -80,8 +103,9 @@ impl ExponentSearch {
                 let note =
                     "all orbits start at the last training frames; option `data` spreads them over a file";
                 progress(Progress::Note(note.into()));
-                let model = &trained.cancel.watching(&*trained.model);
-                self.exponents.from_last_frames(model, trained.model.info(), self.seed)?
+                let starts =
+                    self.exponents.near_last_frames(&*trained.model, trained.model.info(), self.seed)?;
+                self.exponents.measure(&trained.cancel.watching(&held), &starts, self.seed)?
             }
         };
         Ok(self.conclude(spectrum, &*trained.model, progress))
@@ -103,6 +127,12 @@ impl ExponentSearch {
                 "only the first {} of {} exponents are resolved: the other directions shrink into rounding within one step",
                 spectrum.resolved(),
                 used.count
+            )));
+        }
+        if spectrum.guard_rate > 0.0 {
+            progress(Progress::Warning(format!(
+                "the guard held the orbits in the data's range at {}% of the steps, so these exponents are partly the guard's; option `set = guard=false` shows the model without it",
+                pfnn_results::significant(100.0 * spectrum.guard_rate, 2)
             )));
         }
         FoundExponents { dimension: spectrum.dimension(), spectrum, dt: dynamics.dt() }

@@ -135,7 +135,30 @@ impl Trained {
 
     /// Fails if other data's units or coordinates contradict those that are [remembered](Self::remember).
     pub fn check(&self, given: &Metadata) -> Result<()> {
-        settings::apply(Metadata::default(), &self.file.metadata)?.check(given)
+        self.metadata()?.check(given)
+    }
+
+    pub(crate) fn metadata(&self) -> Result<Metadata> {
+        settings::apply(Metadata::default(), &self.file.metadata)
+    }
+
+    /// What its training warned of, to be said again where its long-term behaviour is taken at its word.
+    pub(crate) fn repeated_warnings(&self) -> Vec<String> {
+        self.file.warnings.iter().map(|warning| format!("from its training: {warning}")).collect()
+    }
+
+    /// A warning for each input that is `held` outside the range of its training.
+    pub(crate) fn doubt_held(&self, held: &[(String, f64)]) -> Vec<String> {
+        let doubt = |(name, value): &(String, f64)| {
+            let mut ranges = self.model.layout().variables.iter().zip(&self.file.ranges);
+            let (_, range) =
+                ranges.find(|(variable, range)| *variable == name && range.excess(*value) > 0.0)?;
+            let [low, high] = [range.low, range.high].map(|end| pfnn_results::significant(end, 4));
+            Some(format!(
+                "`{name}` is held at {value}, but ran from {low} to {high} in training, so the model extrapolates"
+            ))
+        };
+        held.iter().filter_map(doubt).collect()
     }
 
     /// Writes the model file, atomically.

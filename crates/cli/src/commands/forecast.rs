@@ -10,7 +10,11 @@ use serde_json::json;
 
 use super::model_facts::horizon;
 use crate::{
-    environment::Environment, options::Device, outputs::Outputs, reading::Reading, settings::Settings,
+    environment::Environment,
+    options::{Device, Holding},
+    outputs::Outputs,
+    reading::Reading,
+    settings::Settings,
     writing::Plot,
 };
 
@@ -50,6 +54,8 @@ pub struct Forecast {
     /// The coming values of the inputs that the model was trained with
     #[arg(long, value_name = "FILE")]
     future_inputs: Option<PathBuf>,
+    #[command(flatten)]
+    holding: Holding,
     /// Replace an existing file
     #[arg(long)]
     force: bool,
@@ -88,11 +94,12 @@ impl Forecast {
         let hear = |progress| console.hear(progress);
         let dataset =
             self.reading.open_with_gaps(&trained, &self.data, |data| data.to_continue(&trained), console)?;
-        let past = Past::new(&trained, &dataset, &hear)?;
+        let mut past = Past::new(&trained, &dataset, &hear)?;
         drop(dataset);
+        past.hold(&self.holding.values()?)?;
         let inputs = match &self.future_inputs {
             Some(path) => past.read_inputs(path, &self.reading.options()?)?,
-            None => Vec::new(),
+            None => past.held_inputs()?,
         };
 
         let _claim = environment.claim(&outputs)?;

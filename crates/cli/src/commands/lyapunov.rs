@@ -1,15 +1,16 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use pfnn_core::{Error, Result, Seed};
+use pfnn_core::{Result, Seed};
 use pfnn_learn::Event;
 use pfnn_workflow::{ExponentSearch, FoundExponents, Trained};
 use serde_json::json;
 
 use crate::{
     environment::Environment,
-    options::Device,
+    options::{Device, Holding},
     reading::{Purpose, Reading},
     settings::Settings,
+    subject::read_model,
 };
 
 /// Measure the Lyapunov exponents of a system or a model
@@ -31,6 +32,8 @@ pub struct Lyapunov {
     #[arg(long, default_value_t = 0)]
     seed: u64,
     #[command(flatten)]
+    holding: Holding,
+    #[command(flatten)]
     device: Device,
     #[command(flatten)]
     reading: Reading,
@@ -51,15 +54,12 @@ impl Lyapunov {
             let dataset = paths.map(|paths| self.reading.open_sample(paths, console)).transpose()?;
             return search.of_system(&system, dataset.as_ref().map(|dataset| &dataset.loaded.data), &hear);
         }
-        let path = Path::new(&self.subject);
-        if !path.exists() {
-            let systems = registry.system_names().collect::<Vec<_>>().join(", ");
-            return Err(Error::Setting(format!(
-                "`{}` is neither a file nor a system; the systems are {systems}",
-                self.subject
-            )));
-        }
-        let trained = Trained::load(path, registry, &search.subject_settings, &backend)?;
+        let file = read_model(
+            &self.subject,
+            registry,
+            "`pfnn diagnose` finds its exponent, and says whether it is chaotic",
+        )?;
+        let trained = Trained::restore(file, registry, &search.subject_settings, &backend)?;
         let dataset = paths
             .map(|paths| self.reading.open_for(&trained, paths, Purpose::Starting, console))
             .transpose()?;
@@ -68,7 +68,8 @@ impl Lyapunov {
 
     pub fn run(self, environment: &Environment) -> anyhow::Result<()> {
         let flags = [("count", self.count.map(Into::into)), ("steps", self.steps.map(Into::into))];
-        let search = ExponentSearch::new(self.settings.with_flags(flags)?, Seed(self.seed))?;
+        let mut search = ExponentSearch::new(self.settings.with_flags(flags)?, Seed(self.seed))?;
+        search.held = self.holding.values()?;
         environment.console.show(&self.subject, Event::Stage("following orbits"));
         let FoundExponents { spectrum, dimension, dt, .. } = self.measure(&search, environment)?;
 
@@ -87,10 +88,15 @@ impl Lyapunov {
             true => "Kaplan-Yorke dimension: needs more exponents, until their sum is negative".into(),
             false => format!("Kaplan-Yorke dimension: {dimension:.3}"),
         };
+        if !environment.registry.has_system(&self.subject) {
+            text += "\nThe errors cover only the differences between this model's orbits, and not the model's own error, which is often far larger.\
+                \nA model of mere noise can have a positive exponent too. `pfnn diagnose DATA` tests the data itself.";
+        }
         let object = json!({
             "exponents": spectrum.exponents,
             "standard_errors": spectrum.standard_errors,
             "kaplan_yorke": dimension,
+            "guard_rate": spectrum.guard_rate,
             "dt": dt,
         });
         environment.console.result(text, object)

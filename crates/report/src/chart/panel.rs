@@ -7,7 +7,7 @@ const TOP: f64 = 32.0;
 const BOTTOM: f64 = 38.0;
 const TICK: f64 = 4.0;
 
-/// No panel is wider than a phone.
+/// No panel of a page is wider than a phone.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Size {
     /// Two fit on a phone.
@@ -15,6 +15,10 @@ pub(crate) enum Size {
     Medium,
     /// Shown enlarged where there is room.
     Large,
+    /// For a file. Each takes a row, and they share their left margin, so that their axes line up.
+    Wide,
+    /// The same, but low.
+    Strip,
 }
 
 /// Marks on two axes.
@@ -56,12 +60,15 @@ impl Panel {
             Size::Small => (182.0, 120.0),
             Size::Medium => (276.0, 140.0),
             Size::Large => (364.0, 200.0),
+            Size::Wide => (720.0, 280.0),
+            Size::Strip => (720.0, 110.0),
         };
         let widest =
             |ticks: &[(f64, String)]| ticks.iter().map(|(_, label)| text_width(label)).fold(0.0, f64::max);
         let y_ticks = self.y.ticks((usual_height / 30.0) as usize);
+        let least_room = if matches!(self.size, Size::Wide | Size::Strip) { 48.0 } else { 22.0 };
         let (y_room, y_margin) = (
-            widest(&y_ticks).clamp(22.0, 0.42 * width),
+            widest(&y_ticks).clamp(least_room, 0.42 * width),
             if self.y.label.is_empty() { 2.0 } else { FONT + 6.0 },
         );
         let (left, right) = ((y_margin + y_room + TICK + 3.0).ceil(), 12.0);

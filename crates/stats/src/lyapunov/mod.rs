@@ -98,6 +98,7 @@ impl Lyapunov {
         let growth = follow(&offsets, dynamics, starts, seed)?;
         let time = (offsets.rounds * self.interval) as f64 * dynamics.dt().unwrap_or(1.0);
         let mut spectrum = Spectrum::new(&growth.logarithms, self.clone(), time);
+        spectrum.guard_rate = growth.guard_rate;
 
         let is_resolved = |&index: &usize| {
             // An offset that vanishes has been annihilated by the dynamics, unless the settings may have lost it.

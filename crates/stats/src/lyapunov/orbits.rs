@@ -25,6 +25,8 @@ pub(super) struct Growth {
     /// For each direction, the mean square of how far an offset and its mirror image fail to cancel after a round,
     /// as a share of their size. It is 0 in the linear range, and about 1 where curvature or rounding is all.
     pub asymmetries: Vec<f64>,
+    /// The share of all steps that a guard altered.
+    pub guard_rate: f64,
 }
 
 impl Offsets {
@@ -95,7 +97,9 @@ pub(super) fn follow(
         });
     }
     asymmetries.iter_mut().for_each(|sum| *sum /= f64::from(audits));
-    Ok(Growth { logarithms, asymmetries })
+    let steps = (offsets.skipped_rounds + offsets.rounds) * offsets.interval * states.members();
+    let guard_rate = (states.guarded - starts.guarded) as f64 / steps as f64;
+    Ok(Growth { logarithms, asymmetries, guard_rate })
 }
 
 /// The same orbits, with each neighbour on the opposite side.

@@ -18,6 +18,8 @@ pub struct Spectrum {
     pub standard_errors: Vec<f64>,
     /// The settings that gave them. They differ from those asked for if those were unsound.
     pub settings: Lyapunov,
+    /// The share of the steps that a model's guard altered. Above 0, the exponents are partly the guard's.
+    pub guard_rate: f64,
     /// The length of each orbit.
     time: f64,
 }
@@ -27,7 +29,8 @@ impl Spectrum {
     pub(super) fn new(logarithms: &[f64], settings: Lyapunov, time: f64) -> Self {
         let count = settings.count;
         let orbits = (logarithms.len() / count) as f64;
-        let mut spectrum = Self { exponents: Vec::new(), standard_errors: Vec::new(), settings, time };
+        let mut spectrum =
+            Self { exponents: Vec::new(), standard_errors: Vec::new(), settings, guard_rate: 0.0, time };
         for index in 0..count {
             let rates = Spread::of(logarithms.iter().skip(index).step_by(count).map(|sum| sum / time));
             spectrum.exponents.push(rates.mean);

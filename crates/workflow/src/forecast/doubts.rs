@@ -149,13 +149,13 @@ pub(crate) fn of_start(matched: &Matched) -> Result<Option<String>> {
     Ok(warning("the data is", findings))
 }
 
-/// The same for the `future` values of the model's inputs, which has those variables alone.
-pub(super) fn of_inputs(matched: &Matched, future: &Trajectories) -> Option<String> {
-    let (outputs, inputs) = matched.data.layout().outputs_and_inputs();
+/// The same for the `future` values of some `inputs` of the model, which has those variables alone.
+pub(super) fn of_inputs(matched: &Matched, inputs: &[String], future: &Trajectories) -> Option<String> {
+    let variables = &matched.data.layout().variables;
     let all = future.series().concat();
     let mut findings = Vec::new();
     for (index, name) in inputs.iter().enumerate() {
-        let known = Known::of(&matched.trained.file, outputs.len() + index);
+        let known = Known::of(&matched.trained.file, variables.iter().position(|variable| variable == name)?);
         let values = values_of(&all, index, inputs.len());
         let is_too_small = future.total_frames() > 2 * known.range.longest_lull
             && values.iter().all(|&value| known.range.is_tiny(value));

@@ -3,11 +3,15 @@
 use std::{cell::Cell, path::Path};
 
 use pfnn_assimilate::{has_gaps, interpolated};
-use pfnn_core::{Error, Inputs, Result, Trajectories};
+use pfnn_core::{Error, Inputs, Layout, Result, Trajectories, held_values};
 use pfnn_io::{Loaded, ReadOptions};
 use pfnn_learn::{Listener, Progress};
 
-use super::{Forecast, Forecasting, Written, doubts, file::written_layout, request::FILTER_STEPS};
+use super::{
+    Forecast, Forecasting, Written, doubts,
+    file::written_layout,
+    request::{FILTER_STEPS, lacking_inputs},
+};
 use crate::{Dataset, Matched, Trained, read_inputs};
 
 /// The frames of a streamed file that are read at least, for a plot of what leads up to the forecast.
@@ -48,6 +52,8 @@ pub struct Past<'a> {
     with_gaps: Option<Trajectories>,
     progress: &'a Listener<'a>,
     is_familiar: Cell<bool>,
+    /// For each input, the value at which it is held, if it is.
+    held: Vec<Option<f64>>,
 }
 
 impl<'a> Past<'a> {
@@ -75,7 +81,8 @@ impl<'a> Past<'a> {
                 progress(Progress::Warning("the model has no filter, so gaps are only interpolated".into()));
             }
         }
-        let past = Self { loaded, matched, with_gaps, progress, is_familiar: Cell::new(true) };
+        let held = vec![None; matched.data.layout().inputs];
+        let past = Self { loaded, matched, with_gaps, progress, is_familiar: Cell::new(true), held };
         past.doubt(trained.doubt_time_unit(&past.loaded.arrangement));
         past.doubt(match unmeasured.first() {
             Some(name) => {
@@ -92,10 +99,41 @@ impl<'a> Past<'a> {
         self.is_familiar.get()
     }
 
+    /// Holds the `named` inputs at their values from the first new frame on, so that no file needs to have them.
+    pub fn hold(&mut self, named: &[(String, f64)]) -> Result<()> {
+        self.held = held_values(self.matched.data.layout(), named)?;
+        self.matched.trained.doubt_held(named).into_iter().for_each(|doubt| self.doubt(Some(doubt)));
+        Ok(())
+    }
+
+    /// For each trajectory, the coming inputs if all are [held](Self::hold); none for a model without any.
+    pub fn held_inputs(&self) -> Result<Vec<Inputs>> {
+        let free = self.free_layout()?;
+        match free.outputs_and_inputs().1 {
+            [] if self.held.is_empty() => Ok(Vec::new()),
+            [] => Ok(vec![
+                Inputs::partly_held(self.matched.data.layout(), &self.held, None)?;
+                self.matched.data.count()
+            ]),
+            names => Err(lacking_inputs(names)),
+        }
+    }
+
+    /// That of the data, without the inputs that are held.
+    fn free_layout(&self) -> Result<Layout> {
+        let layout = self.matched.data.layout();
+        let (outputs, inputs) = layout.outputs_and_inputs();
+        let free = Vec::from_iter(
+            inputs.iter().zip(&self.held).filter(|(_, held)| held.is_none()).map(|(name, _)| name),
+        );
+        let names = Vec::from_iter(outputs.iter().chain(free.iter().copied()));
+        Ok(Trajectories::new(layout.clone(), Vec::new(), None)?.pick(&names, free.len())?.layout().clone())
+    }
+
     /// Reads the coming values of the model's inputs. Of the data's `options`, the time column and dt apply.
     pub fn read_inputs(&self, path: &Path, options: &ReadOptions) -> Result<Vec<Inputs>> {
         self.check_driven()?;
-        let future = read_inputs(self.matched.data.layout(), path, options)?;
+        let future = read_inputs(&self.free_layout()?, path, options)?;
         for warning in &future.warnings {
             (self.progress)(Progress::Warning(format!("{}: {warning}", path.display())));
         }
@@ -111,12 +149,16 @@ impl<'a> Past<'a> {
                 "without times in both files, the first row of the inputs goes with the first new frame";
             (self.progress)(Progress::Note(note.into()));
         }
-        let layout = self.matched.data.layout();
+        let layout = &self.free_layout()?;
+        let (_, names) = layout.outputs_and_inputs();
         let inputs = future.inputs_after(&self.loaded, layout)?;
         // A nameless file has just the inputs, in their order.
-        let by_name = future.data.pick(layout.outputs_and_inputs().1, 0);
-        self.doubt(doubts::of_inputs(&self.matched, by_name.as_ref().unwrap_or(&future.data)));
-        Ok(inputs)
+        let by_name = future.data.pick(names, 0);
+        self.doubt(doubts::of_inputs(&self.matched, names, by_name.as_ref().unwrap_or(&future.data)));
+        inputs
+            .iter()
+            .map(|free| Inputs::partly_held(self.matched.data.layout(), &self.held, Some(free)))
+            .collect()
     }
 
     /// The forecast in memory, with the variables that a file of it would have.
@@ -165,6 +207,11 @@ impl<'a> Past<'a> {
         if self.matched.data.layout().inputs == 0 {
             let cause = "option `future_inputs` needs a model that was trained with option `inputs`";
             return Err(Error::Setting(cause.into()));
+        }
+        if self.held.iter().all(Option::is_some) {
+            return Err(Error::Setting(
+                "every input is held, so option `future_inputs` has none to give".into(),
+            ));
         }
         Ok(())
     }

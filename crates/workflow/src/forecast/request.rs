@@ -31,6 +31,14 @@ pub struct Forecasting {
     pub inputs: Vec<Inputs>,
 }
 
+/// The error for a forecast that lacks the coming values of the inputs with these `names`.
+pub(super) fn lacking_inputs(names: &[String]) -> Error {
+    Error::Setting(format!(
+        "the model is driven by {}; give the coming values with option `future_inputs`, or fixed ones with option `hold`",
+        names.join(",")
+    ))
+}
+
 /// A forecast under way.
 pub(super) struct Parts<'a> {
     model: &'a dyn Model,
@@ -165,10 +173,7 @@ impl Forecasting {
     fn check_inputs(&self, data: &Trajectories) -> Result<()> {
         let (_, inputs) = data.layout().outputs_and_inputs();
         if !inputs.is_empty() && self.inputs.len() != data.count() {
-            return Err(Error::Setting(format!(
-                "the model is driven by {}; give the coming values with option `future_inputs`",
-                inputs.join(",")
-            )));
+            return Err(lacking_inputs(inputs));
         }
         match self.inputs.iter().map(Inputs::steps).min() {
             Some(known) if known < self.steps => {

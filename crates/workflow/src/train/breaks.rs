@@ -28,7 +28,7 @@ fn rows(breaks: &[&Break], data: &Trajectories, source: Option<&Loaded>) -> Stri
 }
 
 /// `data` without its outliers, and cut at those and at its seams. It warns of both.
-pub(super) fn cut<'a>(
+pub(crate) fn cut<'a>(
     data: &'a Trajectories,
     source: Option<&Loaded>,
     context: &Context,

@@ -6,7 +6,10 @@ use pfnn_core::{Blocks, Error, JacobianTable, Result, Trajectories};
 use pfnn_learn::{Ability, History, TrainingRange};
 use pfnn_nn::Context;
 
-use super::{CheckpointFolder, Learning, TrainingRun, choices::Choices, run::Prepared, weaknesses};
+use super::{
+    CheckpointFolder, Learning, TrainingRun, attempts::keeping_warnings, choices::Choices, run::Prepared,
+    weaknesses,
+};
 use crate::{Dataset, Matched, Registry, Stream, Trained};
 
 /// Where a training puts its model, and keeps its checkpoints until then.
@@ -57,14 +60,14 @@ impl TrainingRun {
         if let Some(earlier) = self.restore_earlier(registry, context)? {
             earlier.check(&dataset.loaded.arrangement.metadata)?;
         }
-        let (mut trained, history) = match &dataset.stream {
-            None => self.run_loaded(registry, &dataset.loaded.data, Some(&dataset.loaded), context)?,
+        let (mut trained, history) = keeping_warnings(context, |context| match &dataset.stream {
+            None => self.run_loaded(registry, &dataset.loaded.data, Some(&dataset.loaded), context),
             Some(_) if self.is_race(registry) => {
                 context.warn("the data is streamed, so the race and the winner see only its first block; raise option `memory` for more".into());
-                self.run(registry, &dataset.loaded.data, context)?
+                self.run(registry, &dataset.loaded.data, context)
             }
-            Some(stream) => self.run_streamed(registry, stream, context)?,
-        };
+            Some(stream) => self.run_streamed(registry, stream, context),
+        })?;
         trained.file.data_fingerprint = Some(dataset.fingerprint()?);
         trained.remember_source(&dataset.loaded.arrangement);
         Ok((trained, history))

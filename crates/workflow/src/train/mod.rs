@@ -9,6 +9,7 @@ mod contest;
 mod deadline;
 mod earlier;
 mod files;
+mod holdout;
 mod linear;
 mod measured;
 mod plan;
@@ -23,7 +24,7 @@ use pfnn_core::{Error, Result, Trajectories, settings::Overrides};
 use pfnn_learn::{History, ModelFile};
 use pfnn_nn::Context;
 
-pub(crate) use self::measured::first_guess;
+pub(crate) use self::{breaks::cut as cut_at_breaks, measured::first_guess};
 pub use self::{checkpoints::CheckpointFolder, files::ModelOutput};
 use crate::{Dataset, Registry, Trained};
 

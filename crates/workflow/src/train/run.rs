@@ -10,10 +10,11 @@ use pfnn_nn::Context;
 
 use super::{
     Learning, TrainingRun,
-    attempts::unless_failed,
+    attempts::{keeping_warnings, unless_failed},
     breaks,
     calibration::calibrate,
     choices::Choices,
+    holdout::HoldOut,
     linear,
     measured::Alternation,
     replicas, spacing,
@@ -56,7 +57,7 @@ impl TrainingRun {
         data: &Trajectories,
         context: &Context,
     ) -> Result<(Trained, History)> {
-        self.run_loaded(registry, data, None, context)
+        keeping_warnings(context, |context| self.run_loaded(registry, data, None, context))
     }
 
     /// Messages name the rows of the `source` that `data` was read from.
@@ -106,12 +107,12 @@ impl TrainingRun {
 
         let delays = choices.wanted_delays(&filled)?;
         let window = delays.saturating_mul(choices.spacing);
-        let split = Split::new(&long_pieces(&filled, window, context), self.learning.validation)?;
-        let with_gaps = has_gaps(&record).then(|| {
-            let record = long_pieces(&record, window, &Context::quiet(context.seed));
-            let (train, validation) = record.split_at(split.train.total_frames());
-            Split { train, validation, validation_start: split.validation_start }
-        });
+        let filled = long_pieces(&filled, window, context);
+        let hold_out = HoldOut::choose(&filled, self.learning.validation, context)?;
+        let split = hold_out.apply(&filled)?;
+        let with_gaps = has_gaps(&record)
+            .then(|| hold_out.apply(&long_pieces(&record, window, &Context::quiet(context.seed))));
+        let with_gaps = with_gaps.transpose()?;
         let prepared = Prepared::new(choices, delays, &split, with_gaps.as_ref(), context);
         let (mut trained, history) =
             self.run_prepared(registry, prepared, TrainingRange::of(&record), context)?;
