@@ -134,3 +134,12 @@ fn the_pde_of_another_solvers_data_is_found() {
     assert!(terms.keys().eq(["uu*uu_x", "uu_xx", "uu_xxxx"]), "{found}");
     assert!(terms.values().all(|coefficient| (coefficient.as_f64().unwrap() + 1.0).abs() < 0.01));
 }
+
+#[test]
+#[ignore = "needs PFNN_REAL_DATA"]
+fn the_laser_is_chaotic_and_the_wake_is_not() {
+    let answer =
+        |name: &str| Session::new().json(&format!("diagnose {}", path(name).display()))["answer"].clone();
+    assert_eq!(answer("santafe_laser.npy"), "chaotic");
+    assert_ne!(answer("vonKarman_a.dat"), "chaotic");
+}

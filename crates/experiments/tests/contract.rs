@@ -192,6 +192,8 @@ fn every_profile_and_study_is_valid() {
             Some("stability"),
             Some("measured"),
             Some("equations"),
+            Some("diagnosis"),
+            Some("tipping"),
         ] {
             let request =
                 Request { profile: profile.into(), study: study.map(Into::into), ..Request::default() };

@@ -13,7 +13,7 @@ enum Goal {
 }
 
 /// The metrics that tables show, with their headings.
-const METRICS: [(&str, &str, Goal); 40] = [
+const METRICS: [(&str, &str, Goal); 49] = [
     ("nrmse_10", "error, 10 steps (% of range)", Goal::Lowest),
     ("nrmse_100", "error, 100 steps (% of range)", Goal::Lowest),
     ("rmse_std", "error over horizon (deviations)", Goal::Lowest),
@@ -35,6 +35,15 @@ const METRICS: [(&str, &str, Goal); 40] = [
     ("lyapunov_max", "largest exponent", Goal::True),
     ("lyapunov_2", "second exponent", Goal::True),
     ("lyapunov_3", "third exponent", Goal::True),
+    ("lyapunov_low", "its interval, from", Goal::None),
+    ("lyapunov_high", "its interval, to", Goal::None),
+    ("lyapunov_true", "true exponent", Goal::None),
+    ("interval_holds", "the interval holds it", Goal::None),
+    ("called_chaotic", "called chaotic", Goal::None),
+    ("called_not_chaotic", "called not chaotic", Goal::None),
+    ("crisis_at", "end of the attractor", Goal::None),
+    ("crisis_error", "its error", Goal::None),
+    ("periods_right", "share of periods right", Goal::None),
     ("parameters", "parameters", Goal::None),
     ("train_cpu_seconds", "training (CPU s)", Goal::None),
     ("step_microseconds", "time of a step (µs)", Goal::None),

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::{Published, Results, Row, Table};
 
 /// The metrics of a system's tables. Each leaves out those that no row has a number for.
-const TABLES: [&[&str]; 6] = [
+const TABLES: [&[&str]; 8] = [
     &[
         "nrmse_10",
         "nrmse_100",
@@ -31,6 +31,15 @@ const TABLES: [&[&str]; 6] = [
         "lyapunov_3",
     ],
     &["share_of_limit", "noise_left", "noise_ratio", "coverage_short", "coverage_long"],
+    &[
+        "called_chaotic",
+        "called_not_chaotic",
+        "lyapunov_low",
+        "lyapunov_high",
+        "lyapunov_true",
+        "interval_holds",
+    ],
+    &["crisis_at", "crisis_error", "periods_right"],
     &["converged", "iterations", "solve_seconds", "ks", "map_error", "covariance_error", "ks_at_equal_time"],
     &["beta", "beta_floor", "beta_max", "beta_mean", "gap", "loss_variance", "mixing_time", "mixing_rate"],
 ];

@@ -51,7 +51,7 @@ fn median(values: impl Iterator<Item = f64>) -> f64 {
 /// fit does not set the width.
 fn interval(exponents: impl Iterator<Item = f64>, resolution: f64) -> [f64; 2] {
     let exponents = sorted(exponents);
-    let outer = exponents.len() / 6;
+    let outer = (exponents.len() + 1) / 6;
     let inner = &exponents[outer..exponents.len() - outer];
     let (Some(&low), Some(&high)) = (inner.first(), inner.last()) else { return [f64::NAN; 2] };
     let deviation = Spread::of(exponents.iter().map(|exponent| exponent.clamp(low, high))).deviation;
@@ -70,9 +70,11 @@ impl Evidence<'_> {
         self.share_with(holds) >= AGREEMENT
     }
 
-    /// Whether the exponents speak for chaos, whatever the roll-outs do.
+    /// Whether the exponents speak for chaos, whatever the roll-outs do. A network that runs away has none.
     pub fn is_positive(&self) -> bool {
-        self.kind != Kind::Linear && self.agrees(|refit| refit.is_positive)
+        let with_exponent = self.share_with(|refit| refit.exponent.is_finite());
+        let positive = self.share_with(|refit| refit.is_positive);
+        self.kind != Kind::Linear && positive > 0.0 && positive >= AGREEMENT * with_exponent
     }
 
     /// The refit whose exponent is nearest to this `median`, among those of the soundest kind.

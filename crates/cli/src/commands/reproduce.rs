@@ -32,7 +32,7 @@ pub struct Reproduce {
     /// The first of those seeds
     #[arg(long, default_value_t = 0)]
     seed: u64,
-    /// ablation, budget, ingredients, kolmogorov, seeds, records, reencode, search, measured, equations, jacobian, transport or stability
+    /// ablation, budget, ingredients, kolmogorov, seeds, records, reencode, search, measured, equations, diagnosis, tipping, jacobian, transport or stability
     #[arg(long, value_name = "NAME")]
     study: Option<String>,
     /// Take at most N training steps, with the full-size models on tiny data, to see that the cells run

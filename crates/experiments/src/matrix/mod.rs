@@ -52,8 +52,7 @@ impl<'a> Matrix<'a> {
             *listed = names.iter().filter(|&name| seen.insert(name)).cloned().collect();
         }
         profile.name_system_files();
-        let tables = [&profile.transport, &profile.stability, &profile.measured].map(Option::as_ref);
-        let study = crate::studies::configure(tables, registry)?;
+        let study = crate::studies::configure(profile.study_tables(), registry)?;
         let own_rows = Vec::from_iter(study.iter().flat_map(|part| part.rows()));
         // Names become the names of files and of HDF5 groups.
         let is_plain = |name: &&String| {

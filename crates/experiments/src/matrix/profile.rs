@@ -13,11 +13,13 @@ const PROFILES: [(&str, &str); 3] = [
     ("smoke", include_str!("../../data/profiles/smoke.toml")),
     ("standard", include_str!("../../data/profiles/standard.toml")),
 ];
-const STUDIES: [(&str, &str); 13] = [
+const STUDIES: [(&str, &str); 15] = [
     ("seeds", include_str!("../../data/studies/seeds.toml")),
     ("budget", include_str!("../../data/studies/budget.toml")),
     ("kolmogorov", include_str!("../../data/studies/kolmogorov.toml")),
     ("measured", include_str!("../../data/studies/measured.toml")),
+    ("diagnosis", include_str!("../../data/studies/diagnosis.toml")),
+    ("tipping", include_str!("../../data/studies/tipping.toml")),
     ("stability", include_str!("../../data/studies/stability.toml")),
     ("transport", include_str!("../../data/studies/transport.toml")),
     ("jacobian", include_str!("../../data/studies/jacobian.toml")),
@@ -48,6 +50,8 @@ pub(super) struct Profile {
     pub transport: Option<Overrides>,
     pub stability: Option<Overrides>,
     pub measured: Option<Overrides>,
+    pub diagnosis: Option<Overrides>,
+    pub tipping: Option<Overrides>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -128,6 +132,16 @@ impl Profile {
         }
         changes.iter().for_each(|layer| settings::merge(&mut merged, layer.clone()));
         serde_json::from_value(merged.into()).map_err(|error| Error::Setting(format!("profile: {error}")))
+    }
+
+    pub fn study_tables(&self) -> crate::studies::Tables<'_> {
+        [
+            ("transport", &self.transport),
+            ("stability", &self.stability),
+            ("measured", &self.measured),
+            ("diagnosis", &self.diagnosis),
+            ("tipping", &self.tipping),
+        ]
     }
 
     /// Gives each system that is a file the stem of that file as its name.

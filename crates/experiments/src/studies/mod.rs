@@ -1,7 +1,10 @@
 //! The studies that are no matrix of systems and models.
 
+mod diagnosis;
 mod measured;
+mod simulated;
 mod stability;
+mod tipping;
 mod transport;
 
 use pfnn_core::{Error, Result, settings::Overrides};
@@ -30,22 +33,26 @@ pub(crate) trait Study: Send + Sync {
     fn run(&self, registry: &Registry, context: &Context) -> Result<Vec<Scores>>;
 }
 
+/// The tables of a profile that make it one of these studies.
+pub(crate) type Tables<'a> = [(&'static str, &'a Option<Overrides>); 5];
+
+fn boxed(parts: Vec<impl Study + 'static>) -> Vec<Box<dyn Study>> {
+    parts.into_iter().map(|part| Box::new(part) as _).collect()
+}
+
 /// The parts of the study that a profile has a table for, if any.
-pub(crate) fn configure(
-    [transport, stability, measured]: [Option<&Overrides>; 3],
-    registry: &Registry,
-) -> Result<Vec<Box<dyn Study>>> {
-    let parts: Vec<Box<dyn Study>> = match (transport, stability, measured) {
-        (None, None, None) => return Ok(Vec::new()),
-        (Some(table), None, None) => vec![Box::new(transport::TransportStudy::new(table)?)],
-        (None, Some(table), None) => vec![Box::new(stability::StabilityStudy::new(table)?)],
-        (None, None, Some(table)) => {
-            measured::cases(table, registry)?.into_iter().map(|case| Box::new(case) as _).collect()
-        }
+pub(crate) fn configure(tables: Tables, registry: &Registry) -> Result<Vec<Box<dyn Study>>> {
+    let given = Vec::from_iter(tables.into_iter().filter_map(|(name, table)| Some((name, table.as_ref()?))));
+    let parts = match given[..] {
+        [] => return Ok(Vec::new()),
+        [("transport", table)] => boxed(vec![transport::TransportStudy::new(table)?]),
+        [("stability", table)] => boxed(vec![stability::StabilityStudy::new(table)?]),
+        [("measured", table)] => boxed(measured::cases(table, registry)?),
+        [("diagnosis", table)] => boxed(diagnosis::records(table, registry)?),
+        [("tipping", table)] => boxed(tipping::rows(table, registry)?),
         _ => {
-            return Err(Error::Setting(
-                "`transport`, `stability` and `measured` are separate studies; run one at a time".into(),
-            ));
+            let names = Vec::from_iter(given.iter().map(|(name, _)| format!("`{name}`"))).join(" and ");
+            return Err(Error::Setting(format!("{names} are separate studies; run one at a time")));
         }
     };
     if parts.iter().all(|part| part.rows().is_empty()) {
