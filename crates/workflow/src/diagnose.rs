@@ -50,7 +50,9 @@ impl DiagnosisRun {
             cut_at_breaks(data, Some(&dataset.loaded), context)?
         };
         let record = Adapter::shown(&record, 1, 1)?;
-        let transient = pfnn_stats::settling_time(&interpolated(&record)?);
+        // What takes longer to settle is a drift, which the diagnosis must see.
+        let settling = pfnn_stats::settling_time(&interpolated(&record)?);
+        let transient = if 4 * settling <= record.lengths().max().unwrap_or(0) { settling } else { 0 };
         if transient > 0 {
             context.note(format!(
                 "the first {transient} frames are left out, since the record is still settling in them"

@@ -12,6 +12,8 @@ const SPACINGS: [usize; 14] = [2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192,
 /// A step must leave this much of the correlation, and so many frames.
 const LEAST_CORRELATION: f64 = 0.9;
 const FEWEST_FRAMES: usize = 500;
+/// Neighbouring frames that are less correlated than this are those of a map, or mostly noise.
+const LEAST_SIGNAL: f64 = 0.3;
 
 /// `data` with each of its series changed, on another `layout`.
 fn rebuilt(
@@ -53,7 +55,8 @@ pub(super) fn widest_spacing(filled: &Trajectories) -> usize {
     let Some(widest) = spacings.last() else { return 1 };
     let correlation = autocorrelation(filled, 2 * widest);
     // White noise lowers all lags but 0 alike.
-    let stays_correlated = |&spacing: &usize| correlation[spacing] >= LEAST_CORRELATION * correlation[1];
+    let least = LEAST_CORRELATION * correlation[1].max(LEAST_SIGNAL);
+    let stays_correlated = |&spacing: &usize| correlation[1..=spacing].iter().all(|&at_lag| at_lag >= least);
     // The correlation of a smooth signal falls with the square of the lag, and that of a rough one in proportion.
     let is_smooth = |&spacing: &usize| {
         let first_fall = correlation[spacing / 2] - correlation[spacing];
@@ -136,4 +139,21 @@ pub(super) fn part(record: &Trajectories, start: f64, frames: usize) -> Result<T
     let (before, after) = record.split_at((start * record.total_frames() as f64) as usize);
     let turned = [after.into_series(), before.into_series()].concat();
     Ok(Trajectories::new(record.layout().clone(), turned, record.dt)?.split_at(frames).0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_finely_sampled_wave_is_averaged_and_a_map_that_alternates_is_not() {
+        let spacing = |values: Vec<f64>| {
+            widest_spacing(&Trajectories::new(Layout::new(vec![], &["x"]), vec![values], None).unwrap())
+        };
+        // The correlation of this wave falls to 0.9 after 45 frames.
+        assert_eq!(spacing((0..30_000).map(|frame| (0.01 * f64::from(frame)).sin()).collect()), 32);
+        let lozi =
+            std::iter::successors(Some([0.1f64, 0.1]), |&[x, y]| Some([1.0 - 1.7 * x.abs() + y, 0.5 * x]));
+        assert_eq!(spacing(lozi.take(5000).map(|[x, _]| x).collect()), 1);
+    }
 }
