@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use pfnn_core::{Error, Result};
-use pfnn_io::{Clock, Loaded, ReadOptions, Resample, Role};
+use pfnn_io::{Clock, Loaded, ReadOptions, ReadSettings, Resample, Role};
 use pfnn_workflow::{Dataset, Trained};
 
 use crate::console::Console;
@@ -18,7 +18,10 @@ pub struct Reading {
     /// The columns of a table that make the state, by name or by number from 0 if they have none
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     columns: Vec<String>,
-    /// The column or dataset that holds the time, or `none`
+    /// Columns of a table to leave out
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    ignore: Vec<String>,
+    /// The column or dataset that holds the time, several columns such as year,month, or `none`
     #[arg(long, value_name = "NAME")]
     time: Option<String>,
     /// The array's axes, from trajectory, time, variable, x and y
@@ -30,6 +33,9 @@ pub struct Reading {
     /// The grid is periodic; without a grid, the variables become one
     #[arg(long)]
     pub periodic: bool,
+    /// Only these axes of the grid are periodic, such as lon or x; or `none`
+    #[arg(long, value_name = "A,B", value_delimiter = ',', conflicts_with = "periodic")]
+    periodic_along: Vec<String>,
     /// Interpolate uneven samples at this step [default: the median step]
     #[arg(long, value_name = "DT")]
     resample: Option<Option<f64>>,
@@ -39,6 +45,55 @@ pub struct Reading {
     /// Stream an HDF5 or npy file whose values take more than this, in blocks of a quarter of it
     #[arg(long, value_name = "MIB", default_value_t = Dataset::MEMORY)]
     memory: usize,
+    /// Further numbers or words that mark a missing value; `none` takes -999 and the like as data
+    #[arg(long, value_name = "A,B", value_delimiter = ',', allow_hyphen_values = true)]
+    missing: Vec<String>,
+    /// Keep files as separate trajectories, even if their times follow on
+    #[arg(long)]
+    separate: bool,
+    #[command(flatten)]
+    text: Text,
+    /// Variables that another flag names.
+    #[arg(skip)]
+    kept: Vec<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reading text")]
+struct Text {
+    /// Pass over so many lines at the top
+    #[arg(long, value_name = "N")]
+    skip: Option<usize>,
+    /// Pass over so many lines at the end
+    #[arg(long, value_name = "N")]
+    footer: Option<usize>,
+    /// The table has a header, even if that is of numbers
+    #[arg(long, conflicts_with = "no_header")]
+    header: bool,
+    /// It has none
+    #[arg(long)]
+    no_header: bool,
+    /// The columns that tell trajectories apart, or `none`
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    id: Vec<String>,
+    /// The column of a long table that says which variable each row has
+    #[arg(long, value_name = "NAME")]
+    long: Option<String>,
+    /// How dates are written, such as %d/%m/%Y; a time of day may follow them
+    #[arg(long, value_name = "FORMAT")]
+    date_format: Option<String>,
+    /// What stands between cells: one character, `tab` or `space`
+    #[arg(long, value_name = "SIGN")]
+    delimiter: Option<String>,
+    /// The decimal mark; the other then separates thousands
+    #[arg(long, value_name = "MARK", value_parser = ["point", "comma"])]
+    decimal: Option<String>,
+    /// What a blank line among the rows means
+    #[arg(long, value_name = "MEANING", value_parser = ["ignore", "missing", "split"])]
+    blank_lines: Option<String>,
+    /// That of a file without a byte order mark, such as windows-1252 [default: utf-8]
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
 }
 
 /// What data is read for.
@@ -87,9 +142,36 @@ impl Reading {
         })
     }
 
+    fn settings(&self) -> Result<ReadSettings> {
+        let mut settings = ReadSettings::from(&self.options()?);
+        settings.ignore.clone_from(&self.ignore);
+        settings.keep.clone_from(&self.kept);
+        settings.periodic_along.clone_from(&self.periodic_along);
+        settings.missing.clone_from(&self.missing);
+        settings.separate = self.separate;
+        let text = &self.text;
+        settings.skip = text.skip;
+        settings.footer = text.footer;
+        settings.header = (text.header || text.no_header).then_some(text.header);
+        settings.id.clone_from(&text.id);
+        settings.long.clone_from(&text.long);
+        settings.date_format.clone_from(&text.date_format);
+        settings.delimiter.clone_from(&text.delimiter);
+        settings.decimal.clone_from(&text.decimal);
+        settings.blank_lines.clone_from(&text.blank_lines);
+        settings.encoding.clone_from(&text.encoding);
+        Ok(settings)
+    }
+
+    /// Has the `angles` read as variables, though an hour or a month would be left out as a part of the date.
+    pub fn keep(&mut self, angles: &Angles) {
+        let name = |entry: &String| entry.rsplit_once('=').map_or(&**entry, |(name, _)| name).trim().into();
+        self.kept = angles.angles.iter().map(name).collect();
+    }
+
     /// Opens any files that can be described.
     pub fn open(&self, paths: &[PathBuf]) -> Result<Dataset> {
-        Dataset::open(paths, &self.options()?, self.memory)
+        Dataset::open_with(paths, &self.settings()?, self.memory)
     }
 
     /// Opens files that can be learned from, and says how they were read.
@@ -105,7 +187,12 @@ impl Reading {
         purpose: Purpose,
         console: &Console,
     ) -> Result<Dataset> {
-        usable(Dataset::open_for(trained, paths, &self.options()?, self.memory)?, purpose, paths, console)
+        usable(
+            Dataset::open_for_with(trained, paths, &self.settings()?, self.memory)?,
+            purpose,
+            paths,
+            console,
+        )
     }
 
     /// The same for work on the `form` of the data that has gaps.
@@ -116,7 +203,7 @@ impl Reading {
         form: impl Fn(&Dataset) -> &Loaded,
         console: &Console,
     ) -> Result<Dataset> {
-        let dataset = Dataset::open_for(trained, paths, &self.options()?, self.memory)?;
+        let dataset = Dataset::open_for_with(trained, paths, &self.settings()?, self.memory)?;
         announce(&dataset, form(&dataset), form(&dataset).usable(), paths, console)?;
         Ok(dataset)
     }
@@ -177,6 +264,7 @@ pub fn describe(dataset: &Dataset, loaded: &Loaded) -> Vec<(&'static str, String
     };
     let ((outputs, inputs), clock) = (layout.outputs_and_inputs(), loaded.arrangement.clock.as_ref());
     let step = match (clock.and_then(Clock::months), data.dt) {
+        _ if clock.is_some_and(Clock::counts_working_days) => "1 working day".into(),
         (Some(1), _) => "1 month".into(),
         (Some(months), _) => format!("{months} months"),
         (_, Some(dt)) => {
@@ -184,14 +272,21 @@ pub fn describe(dataset: &Dataset, loaded: &Loaded) -> Vec<(&'static str, String
         }
         _ => "unknown".into(),
     };
-    let boundary = if layout.is_periodic() { "periodic" } else { "not periodic" };
+    let boundary = match layout.grid.iter().position(|axis| axis.periodic) {
+        None => "not periodic".into(),
+        Some(_) if layout.is_periodic() => "periodic".into(),
+        Some(axis) => {
+            let named = loaded.arrangement.metadata.coordinates.get(axis);
+            format!("periodic along {}", named.map_or(["x", "y"][axis], |(name, _)| name).escape_debug())
+        }
+    };
     let facts = [
         ("dataset", loaded.dataset.clone()),
         ("axes", Some(loaded.arrangement.axes.iter().map(Role::to_string).collect::<Vec<_>>().join(","))),
         ("trajectories", Some(trajectories.to_string())),
         ("frames", Some(frames.to_string())),
         ("state shape", Some(format!("{:?}", layout.shape()))),
-        ("grid", (!layout.grid.is_empty()).then(|| boundary.into())),
+        ("grid", (!layout.grid.is_empty()).then_some(boundary)),
         ("variables", listed(outputs)),
         ("inputs", listed(inputs)),
         ("time coordinate", clock.map(|clock| format!("`{}`", clock.name.escape_debug()))),

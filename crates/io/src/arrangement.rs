@@ -1,9 +1,9 @@
 use pfnn_core::Trajectories;
 
-use crate::{Clock, Metadata, Role, axes};
+use crate::{Clock, Format, Metadata, ReadSettings, Role, axes, schema::Schema};
 
 /// How frames are set out in a file, so that others can be written the same way.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Arrangement {
     /// The array's axes.
     pub axes: Vec<Role>,
@@ -14,6 +14,19 @@ pub struct Arrangement {
     /// Whether a table had its units on a line of their own.
     pub(crate) has_units_line: bool,
     pub(crate) ids: Option<Ids>,
+    /// What a file with named dimensions declared.
+    pub(crate) schema: Option<Schema>,
+    /// See [`Self::reading`].
+    pub(crate) settled: ReadSettings,
+    pub(crate) format: Option<Format>,
+}
+
+/// Where the frames were read from makes no difference.
+impl PartialEq for Arrangement {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.axes, &self.clock, &self.metadata, self.has_units_line, &self.ids)
+            == (&other.axes, &other.clock, &other.metadata, other.has_units_line, &other.ids)
+    }
 }
 
 /// A table's column that tells trajectories apart.
@@ -26,7 +39,22 @@ pub(crate) struct Ids {
 
 impl Arrangement {
     pub(crate) fn bare(axes: Vec<Role>) -> Self {
-        Self { axes, clock: None, metadata: Metadata::default(), has_units_line: false, ids: None }
+        Self {
+            axes,
+            clock: None,
+            metadata: Metadata::default(),
+            has_units_line: false,
+            ids: None,
+            schema: None,
+            settled: ReadSettings::default(),
+            format: None,
+        }
+    }
+
+    /// The format of the file, if it is one's, and the settings with which another of its kind is read the same way:
+    /// those that were given, and those findings that a short file might not show.
+    pub fn reading(&self) -> Option<(Format, &ReadSettings)> {
+        Some((self.format?, &self.settled))
     }
 
     /// (trajectory, time, …), with time from 0 if `data` has a dt.

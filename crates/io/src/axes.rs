@@ -1,11 +1,13 @@
 use std::{fmt, str::FromStr};
 
 use pfnn_core::{Axis, Error, Layout, Result, Trajectories, settings};
+use serde::{Deserialize, Serialize};
 
 use crate::Array;
 
 /// What an axis of an array stands for. They are declared in the order in which we hold them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Role {
     /// Independent series.

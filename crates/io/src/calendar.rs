@@ -4,37 +4,24 @@ use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime};
 
 /// Our dates, in the words of the CF conventions.
 pub(crate) const UNITS: &str = "days since 1970-01-01";
-const MILLISECONDS_IN_A_DAY: f64 = 86_400_000.0;
+pub(crate) const SECONDS_IN_A_DAY: f64 = 86_400.0;
+pub(crate) const MICROSECONDS_IN_A_DAY: f64 = 1e6 * SECONDS_IN_A_DAY;
 /// The mean month of the Gregorian calendar.
 pub(crate) const DAYS_IN_A_MONTH: f64 = 30.436_875;
 
-fn to_days(moment: NaiveDateTime) -> f64 {
-    moment.and_utc().timestamp_millis() as f64 / MILLISECONDS_IN_A_DAY
+pub(crate) fn to_days(moment: NaiveDateTime) -> f64 {
+    moment.and_utc().timestamp_micros() as f64 / MICROSECONDS_IN_A_DAY
+}
+
+/// Rounded to a multiple of so many `microseconds`.
+fn rounded_moment(days: f64, microseconds: i64) -> Option<NaiveDateTime> {
+    let count = (days * (MICROSECONDS_IN_A_DAY / microseconds as f64)).round();
+    let count = Some(count).filter(|count| count.is_finite())? as i64;
+    DateTime::from_timestamp_micros(count.checked_mul(microseconds)?).map(|moment| moment.naive_utc())
 }
 
 fn from_days(days: f64) -> Option<NaiveDateTime> {
-    let milliseconds = Some((days * MILLISECONDS_IN_A_DAY).round()).filter(|value| value.is_finite())?;
-    DateTime::from_timestamp_millis(milliseconds as i64).map(|moment| moment.naive_utc())
-}
-
-/// A date that begins with its year, with or without a day or a time.
-pub(crate) fn parse(text: &str) -> Option<f64> {
-    // Otherwise 1/2/24 would be a day in the year 1.
-    text.get(..4).filter(|year| year.bytes().all(|byte| byte.is_ascii_digit()))?;
-    let text = text.trim_end_matches(" UTC").replacen(' ', "T", 1).replace('/', "-");
-    let naive = |format: &str| NaiveDateTime::parse_from_str(&text, format).ok();
-    let date = |text: &str| text.parse::<NaiveDate>().ok().map(NaiveDateTime::from);
-    let moment = (DateTime::parse_from_rfc3339(&text).ok().map(|moment| moment.naive_utc()))
-        .or_else(|| naive("%Y-%m-%dT%H:%M:%S%.f"))
-        .or_else(|| naive("%Y-%m-%dT%H:%M"))
-        .or_else(|| date(&text))
-        .or_else(|| date(&format!("{text}-01")));
-    moment.map(to_days)
-}
-
-/// Whether a date has a time zone.
-pub(crate) fn has_zone(text: &str) -> bool {
-    text.ends_with(" UTC") || DateTime::parse_from_rfc3339(text).is_ok()
+    rounded_moment(days, 1000)
 }
 
 /// The first day of the month so many `months` after January 1970.
@@ -43,21 +30,42 @@ pub(crate) fn month_start(months: i64) -> Option<f64> {
     NaiveDate::from_ymd_opt(year, months.rem_euclid(12) as u32 + 1, 1).map(|date| to_days(date.into()))
 }
 
-/// For units such as `hours since 1900-01-01`, the days in one of them, and the epoch.
-pub(crate) fn parse_since(units: &str) -> Option<(f64, f64)> {
-    let (unit, epoch) = units.split_once(" since ")?;
-    let known = [("day", 1.0), ("hour", 24.0), ("minute", 1440.0), ("second", 86_400.0)];
-    let (_, per_day) = known.into_iter().find(|(name, _)| unit.trim().to_lowercase().starts_with(name))?;
-    // Before 1583 the standard calendar is the Julian one.
-    Some((
-        1.0 / per_day,
-        parse(epoch.trim()).filter(|&epoch| from_days(epoch).is_some_and(|date| date.year() > 1582))?,
-    ))
+/// ISO 8601, without the time of day unless `with_time`. Only a `dt` that needs them gives microseconds.
+pub(crate) fn format(days: f64, with_time: bool, dt: f64) -> Option<String> {
+    let is_fine = (dt * MICROSECONDS_IN_A_DAY).round() % 1000.0 != 0.0 && dt * SECONDS_IN_A_DAY < 0.1;
+    let moment = rounded_moment(days, if is_fine { 1 } else { 1000 })?;
+    Some(if with_time { moment.to_string() } else { moment.date().to_string() })
 }
 
-/// ISO 8601, without the time of day unless `with_time`.
-pub(crate) fn format(days: f64, with_time: bool) -> Option<String> {
-    from_days(days).map(|moment| if with_time { moment.to_string() } else { moment.date().to_string() })
+/// A step that has no fixed length.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stride {
+    Months(Months),
+    /// From Monday to Friday.
+    WorkingDay,
+}
+
+impl Stride {
+    /// The date `steps` steps after `start`.
+    pub fn after(self, start: f64, steps: usize) -> Option<f64> {
+        match self {
+            Self::Months(months) => months.after(start, steps),
+            Self::WorkingDay => Some(from_working_days(to_working_days(start)? + steps as f64)),
+        }
+    }
+}
+
+/// The first Monday of 1970.
+const MONDAY: f64 = 4.0;
+
+/// The working days since a Monday, unless the date falls on a weekend.
+pub(crate) fn to_working_days(days: f64) -> Option<f64> {
+    let weekday = (days - MONDAY).rem_euclid(7.0);
+    (weekday < 5.0).then(|| 5.0 * (days - MONDAY).div_euclid(7.0) + weekday)
+}
+
+pub(crate) fn from_working_days(count: f64) -> f64 {
+    MONDAY + 7.0 * count.div_euclid(5.0) + count.rem_euclid(5.0)
 }
 
 /// A step of whole calendar months.
@@ -82,8 +90,7 @@ impl Months {
         (rise && (at_end || days().max()? - days().min()? <= 2)).then_some((numbers, at_end))
     }
 
-    /// The date `steps` steps after `start`.
-    pub fn after(self, start: f64, steps: usize) -> Option<f64> {
+    fn after(self, start: f64, steps: usize) -> Option<f64> {
         let months = chrono::Months::new(self.count.checked_mul(steps.try_into().ok()?)?);
         let date = from_days(start)?.checked_add_months(months)?;
         if self.at_end { date.with_day(date.num_days_in_month().into()) } else { Some(date) }.map(to_days)

@@ -2,7 +2,19 @@
 
 use crate::attributes::{Attribute, Attributes};
 
-/// A named array of real numbers.
+/// What an array holds.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) enum Holds {
+    #[default]
+    Reals,
+    Complex,
+    /// Labels, which are never the state.
+    Texts,
+    /// What cannot be used, as in "is sparse".
+    Unusable(&'static str),
+}
+
+/// A named array.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Entry {
     /// With `/` between folders.
@@ -14,6 +26,7 @@ pub(crate) struct Entry {
     pub attributes: Attributes,
     /// If it holds integers: their bytes, and whether they have a sign.
     pub integers: Option<(usize, bool)>,
+    pub holds: Holds,
 }
 
 impl Entry {
@@ -25,6 +38,10 @@ impl Entry {
         self.name.rsplit('/').next().unwrap_or_default()
     }
 
+    pub fn folder(&self) -> Option<&str> {
+        self.name.rsplit_once('/').map(|(folder, _)| folder)
+    }
+
     pub fn text(&self, attribute: &str) -> Option<&str> {
         self.attributes.get(attribute)?.text()
     }
@@ -32,6 +49,11 @@ impl Entry {
     /// Empty if it lacks the `attribute`.
     pub fn numbers(&self, attribute: &str) -> Vec<f64> {
         self.attributes.get(attribute).map(Attribute::numbers).unwrap_or_default()
+    }
+
+    /// Whether it is the coordinate of the dimension of its name.
+    pub fn is_axis(&self) -> bool {
+        self.dimensions == [self.base_name()]
     }
 
     /// Whether it is a vector, perhaps stored as a row or a column.

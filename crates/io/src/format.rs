@@ -3,9 +3,11 @@
 use std::path::Path;
 
 use pfnn_core::{Error, Result};
+use serde::{Deserialize, Serialize};
 
 /// A kind of file, as its extension tells.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Format {
     /// `.h5` or `.hdf5`.
@@ -18,7 +20,7 @@ pub enum Format {
     NetCdf,
     /// `.mat`: version 5 or later.
     Matlab,
-    /// `.csv`, `.tsv`, `.txt` or `.dat`. The delimiter is found from the contents.
+    /// Any other extension, or none. The delimiter is found from the contents.
     Text,
 }
 
@@ -35,11 +37,7 @@ impl Format {
             "npz" => Ok(Self::Npz),
             "nc" | "nc4" | "cdf" => Ok(Self::NetCdf),
             "mat" => Ok(Self::Matlab),
-            "csv" | "tsv" | "txt" | "dat" => Ok(Self::Text),
-            _ => Err(Error::file(
-                path,
-                "unknown kind of file; expected .csv, .tsv, .txt, .dat, .npy, .npz, .h5, .nc or .mat",
-            )),
+            _ => Ok(Self::Text),
         }
     }
 
@@ -48,10 +46,10 @@ impl Format {
         let wrong = |reason: &str| Err(Error::Setting(format!("{}: {reason}", path.display())));
         match &*extension(path) {
             "csv" if layout.shape().len() > 1 => {
-                wrong("a table cannot hold a field with several axes; write .h5 or .npy")
+                wrong("a table cannot hold a field with several axes; write .nc, .h5 or .npy")
             }
-            "csv" | "h5" | "hdf5" | "npy" => Self::of(path),
-            _ => wrong("the output must end in .h5, .npy or .csv"),
+            "csv" | "h5" | "hdf5" | "nc" | "nc4" | "npy" => Self::of(path),
+            _ => wrong("the output must end in .h5, .nc, .npy or .csv"),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Trajectory files: delimited text, NumPy, HDF5, NetCDF and MATLAB.
 //!
 //! [`read`] works out which axis is time, and refuses with the name of an option where that is ambiguous.
+//! [`ReadSettings`] has all the options, and [`Loaded::decisions`] says what was decided without them.
 //! Every file is written under a temporary name and then renamed, so a failure leaves no partial output.
 //! [`Store`] reads, and [`Writer`] writes, files that are larger than memory.
 //!
@@ -19,7 +20,9 @@ mod atomic;
 mod attributes;
 mod axes;
 mod calendar;
+mod complex;
 mod container;
+mod dates;
 mod entry;
 mod file;
 mod finish;
@@ -32,6 +35,7 @@ mod mask;
 mod matlab;
 mod metadata;
 mod netcdf;
+mod notes;
 mod npy;
 mod npz;
 mod options;
@@ -41,6 +45,9 @@ mod plain;
 mod raw;
 mod reading;
 mod repair;
+mod schema;
+mod sequence;
+mod settings;
 mod slab;
 mod store;
 mod table;
@@ -54,10 +61,12 @@ pub use axes::Role;
 pub use format::Format;
 pub use loaded::Loaded;
 pub use metadata::Metadata;
+pub use notes::Decision;
 pub use options::{ReadOptions, Resample};
 pub use outline::Layers;
 pub use output::{Writer, write, write_layers, write_table};
 pub use reading::{read, read_all, read_array, read_table};
+pub use settings::ReadSettings;
 pub use store::Store;
 pub use text::spreadsheet_text;
 pub use time::Clock;

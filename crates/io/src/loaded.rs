@@ -2,7 +2,7 @@ use std::ops::Range;
 
 use pfnn_core::{Angle, Error, Result, Trajectories};
 
-use crate::{Arrangement, Clock};
+use crate::{Arrangement, Clock, Decision};
 
 /// A file's trajectories, and how they were read.
 #[derive(Clone, Debug)]
@@ -18,6 +18,8 @@ pub struct Loaded {
     pub gaps: usize,
     /// What was repaired, and what looks wrong.
     pub warnings: Vec<String>,
+    /// What was decided from the contents of the first file.
+    pub decisions: Vec<Decision>,
     /// One for each trajectory of `data`.
     pub(crate) origins: Vec<Origin>,
     /// Why the data cannot be learned from.
@@ -62,6 +64,7 @@ impl From<Trajectories> for Loaded {
             dataset: None,
             gaps: 0,
             warnings: Vec::new(),
+            decisions: Vec::new(),
             fault: None,
             with_gaps: None,
             with_all_gaps: None,
@@ -160,6 +163,7 @@ impl Loaded {
             dataset: self.dataset.clone(),
             gaps: origins.windows(2).filter(|pair| pair[0].trajectory == pair[1].trajectory).count(),
             warnings: self.warnings.clone(),
+            decisions: self.decisions.clone(),
             origins,
             fault: self.fault.clone(),
             with_gaps: None,

@@ -8,8 +8,9 @@ use pfnn_core::{Error, Result};
 
 use crate::{
     Array,
+    complex::Part,
     container::Container,
-    entry::Entry,
+    entry::{Entry, Holds},
     limits::{Advice, checked_values},
 };
 
@@ -24,6 +25,7 @@ const COMPRESSED: u32 = 15;
 /// The classes of matrices.
 const CELL: u8 = 1;
 const STRUCT: u8 = 2;
+const SPARSE: u8 = 5;
 const NUMERIC: std::ops::RangeInclusive<u8> = 6..=15;
 const COMPLEX_FLAG: u32 = 0x800;
 const MOST_DEPTH: usize = 8;
@@ -88,21 +90,32 @@ fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).trim_end_matches('\0').into()
 }
 
-/// Named arrays; a cell array has several.
-type Found = Vec<(String, Vec<Array>)>;
+/// A named array; a cell array has several.
+struct Named {
+    entry: Entry,
+    /// For each cell, its real part and any imaginary one.
+    cells: Vec<(Array, Option<Array>)>,
+}
 
-/// The real arrays in one matrix element, which goes by `path` if it has no name of its own.
+type Found = Vec<Named>;
+
+/// The arrays in one matrix element, which goes by `path` if it has no name of its own.
 fn matrix(mut element: Elements, path: &str, depth: usize) -> Result<Found> {
     if element.bytes.is_empty() || depth > MOST_DEPTH {
         return Ok(Vec::new());
     }
     let flags = element.next()?.1.word(0)?;
     let class = flags as u8;
-    if flags & COMPLEX_FLAG != 0 || !(NUMERIC.contains(&class) || [CELL, STRUCT].contains(&class)) {
+    if !(NUMERIC.contains(&class) || [CELL, STRUCT, SPARSE].contains(&class)) {
         return Ok(Vec::new());
     }
     let shape: Vec<_> = element.numbers()?.into_iter().map(|size| size as usize).collect();
     let name = format!("{path}{}", text(element.next()?.1.bytes));
+    let mut entry = Entry::new(&name, &Array::matlab_shape(shape.iter().copied()));
+    if class == SPARSE {
+        entry.holds = Holds::Unusable("is sparse; save it after full()");
+        return Ok(vec![Named { entry, cells: Vec::new() }]);
+    }
     let count = checked_values(&format!("`{name}`"), &shape, Advice::Convert)?;
     let fields = match class {
         CELL => vec![name],
@@ -117,23 +130,25 @@ fn matrix(mut element: Elements, path: &str, depth: usize) -> Result<Found> {
                 .collect()
         }
         _ => {
-            let values = element.numbers()?;
-            if values.len() != count {
-                return Err(damaged(format!(
+            let mut part = || match element.numbers()? {
+                values if values.len() == count => Ok(Array::from_matlab(shape.clone(), values)),
+                values => Err(damaged(format!(
                     "`{name}` claims shape {shape:?}, but holds {} values",
                     values.len()
-                )));
-            }
-            return Ok(Vec::from_iter((count > 0).then(|| (name, vec![Array::from_matlab(shape, values)]))));
+                ))),
+            };
+            let cell = (part()?, (flags & COMPLEX_FLAG != 0).then(part).transpose()?);
+            return Ok(Vec::from_iter((count > 0).then(|| Named { entry, cells: vec![cell] })));
         }
     };
     // The cells of an array, like one field of several structs, are trajectories under one name.
     let mut found = Found::new();
     for field in fields.iter().cycle().take(count.saturating_mul(fields.len())) {
-        for (name, mut arrays) in matrix(element.next()?.1, field, depth + 1)? {
-            match found.iter_mut().find(|(known, _)| *known == name) {
-                Some((_, cells)) => cells.append(&mut arrays),
-                None => found.push((name, arrays)),
+        for mut named in matrix(element.next()?.1, field, depth + 1)? {
+            match found.iter_mut().find(|known| known.entry.name == named.entry.name) {
+                Some(known) if named.cells.is_empty() => known.entry.holds = named.entry.holds,
+                Some(known) => known.cells.append(&mut named.cells),
+                None => found.push(named),
             }
         }
     }
@@ -197,11 +212,13 @@ impl MatFile {
             });
         }
         // What has no name is MATLAB's own store of objects.
-        found.retain(|(name, _)| !name.is_empty());
-        Ok(Some(Self {
-            entries: found.iter().map(|(name, cells)| Entry::new(name, &cells[0].shape)).collect(),
-            found,
-        }))
+        found.retain(|named| !named.entry.name.is_empty());
+        let entry =
+            |Named { entry, cells }: &Named| match cells.iter().any(|(_, imaginary)| imaginary.is_some()) {
+                true => Entry { holds: Holds::Complex, ..entry.clone() },
+                false => entry.clone(),
+            };
+        Ok(Some(Self { entries: found.iter().map(entry).collect(), found }))
     }
 }
 
@@ -214,8 +231,16 @@ impl Container for MatFile {
         Advice::Convert
     }
 
-    fn load(&self, entry: &Entry) -> Result<Vec<Array>> {
-        let found = self.found.iter().find(|(name, _)| *name == entry.name);
-        found.map(|(_, cells)| cells.clone()).ok_or_else(|| damaged(format!("it lacks `{}`", entry.name)))
+    fn load(&self, entry: &Entry, part: Part) -> Result<Vec<Array>> {
+        let found = self.found.iter().find(|named| named.entry.name == entry.name);
+        let cells = &found.ok_or_else(|| damaged(format!("it lacks `{}`", entry.name)))?.cells;
+        let of_cell = |(real, imaginary): &(Array, Option<Array>)| match (part, imaginary) {
+            (Part::Real, _) => real.clone(),
+            (Part::Imaginary, Some(imaginary)) => imaginary.clone(),
+            (Part::Imaginary, None) => {
+                Array { shape: real.shape.clone(), values: vec![0.0; real.values.len()] }
+            }
+        };
+        Ok(cells.iter().map(of_cell).collect())
     }
 }

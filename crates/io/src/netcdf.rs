@@ -8,6 +8,7 @@ use pfnn_core::{Error, Result};
 use crate::{
     Array,
     attributes::Attribute,
+    complex::Part,
     container::Container,
     entry::Entry,
     limits::{Advice, checked_values},
@@ -23,27 +24,9 @@ fn unreadable(cause: netcdf_reader::Error) -> Error {
     Error::Data(format!("not a readable NetCDF file ({cause})"))
 }
 
-/// The classic format has only signed integers, and marks those that stand for unsigned ones.
-fn unsigned(variable: &NcVariable, value: f64) -> f64 {
-    let marked = || {
-        variable
-            .attribute("_Unsigned")
-            .and_then(|mark| mark.value.as_string())
-            .is_some_and(|mark| mark == "true")
-    };
-    if value < 0.0 && marked() {
-        value + 256f64.powi(variable.dtype.size().unwrap_or(1) as i32)
-    } else {
-        value
-    }
-}
-
 fn entry(variable: &NcVariable) -> Entry {
     let attribute = |NcAttribute { name, value }: &NcAttribute| {
-        let is_mark =
-            ["_FillValue", "missing_value", "valid_range", "valid_min", "valid_max"].contains(&&**name);
-        let number = |number: f64| if is_mark { unsigned(variable, number) } else { number };
-        let numbers = || Some(Attribute::Numbers(value.as_f64_vec()?.into_iter().map(number).collect()));
+        let numbers = || value.as_f64_vec().map(Attribute::Numbers);
         Some((name.clone(), value.as_string().map(Attribute::Text).or_else(numbers)?))
     };
     Entry {
@@ -57,6 +40,7 @@ fn entry(variable: &NcVariable) -> Entry {
             }),
         },
         attributes: variable.attributes.iter().filter_map(attribute).collect(),
+        ..Entry::default()
     }
 }
 
@@ -82,15 +66,11 @@ impl Container for Classic {
         Advice::Convert
     }
 
-    fn load(&self, Entry { name, shape, .. }: &Entry) -> Result<Vec<Array>> {
+    fn load(&self, Entry { name, shape, .. }: &Entry, _: Part) -> Result<Vec<Array>> {
         if checked_values(&format!("`{name}`"), shape, self.advice())? as u64 > self.bytes {
             return Err(Error::Data(format!("the file is cut short: `{name}` claims shape {shape:?}")));
         }
-        let variable = self.file.variable(name).map_err(unreadable)?;
         let values = self.file.read_variable_as_f64(name).map_err(unreadable)?;
-        Ok(vec![Array {
-            shape: shape.clone(),
-            values: values.iter().map(|&value| unsigned(variable, value)).collect(),
-        }])
+        Ok(vec![Array { shape: shape.clone(), values: values.iter().copied().collect() }])
     }
 }

@@ -4,12 +4,15 @@ use std::{
     path::Path,
 };
 
-use npyz::{DType, Deserialize, NpyFile, NpyHeader, Order, TimeUnits, TypeChar, WriterBuilder};
+use npyz::{
+    DType, Deserialize, NpyFile, NpyHeader, Order, TimeUnits, TypeChar, WriterBuilder, num_complex::Complex,
+};
 use pfnn_core::{Error, Result};
 
 use crate::{
     Array, calendar,
-    entry::Entry,
+    complex::Part,
+    entry::{Entry, Holds},
     limits::{self, Advice},
     slab::{self, Slab},
 };
@@ -33,16 +36,27 @@ pub(crate) fn data_len(header: &NpyHeader) -> Option<u64> {
     Some(header.shape().iter().fold(kind.size_field(), |total, &size| total.saturating_mul(size)))
 }
 
-/// The array `name` as `header` describes it, unless it holds neither real numbers nor dates.
-pub(crate) fn entry(name: &str, header: &NpyHeader) -> Option<Entry> {
-    let DType::Plain(kind) = header.dtype() else { return None };
+/// The array `name` as `header` describes it.
+pub(crate) fn entry(name: &str, header: &NpyHeader) -> Entry {
     let mut entry = Entry::new(name, &shape(header));
+    let DType::Plain(kind) = header.dtype() else {
+        return Entry {
+            holds: Holds::Unusable("has records with fields; save each field as an array"),
+            ..entry
+        };
+    };
     match kind.type_char() {
         TypeChar::DateTime => drop(entry.attributes.insert("units".into(), calendar::UNITS.into())),
         TypeChar::Float | TypeChar::Int | TypeChar::Uint | TypeChar::Bool => {}
-        _ => return None,
+        TypeChar::Complex => entry.holds = Holds::Complex,
+        TypeChar::ByteStr | TypeChar::UnicodeStr => entry.holds = Holds::Texts,
+        _ => entry.holds = Holds::Unusable("holds neither numbers nor dates; convert it with astype(float)"),
     }
-    Some(entry)
+    entry
+}
+
+pub(crate) fn is_complex_file(path: &Path) -> Result<bool> {
+    Ok(entry("", &header(BufReader::new(File::open(path).map_err(unreadable)?))?).holds == Holds::Complex)
 }
 
 /// A `datetime64` in days since 1970.
@@ -63,8 +77,8 @@ fn days(count: i64, unit: Option<TimeUnits>) -> Option<f64> {
     Some(count as f64 / per_day)
 }
 
-pub(crate) fn read(path: &Path, bytes: u64) -> Result<Array> {
-    read_from(BufReader::new(File::open(path).map_err(unreadable)?), bytes)
+pub(crate) fn read(path: &Path, bytes: u64, part: Part) -> Result<Array> {
+    read_from(BufReader::new(File::open(path).map_err(unreadable)?), bytes, part)
 }
 
 /// The bytes in one value, unless a file of so many `bytes` cannot hold them all.
@@ -78,11 +92,11 @@ fn checked_width(header: &NpyHeader, bytes: u64) -> Result<usize> {
 }
 
 fn unsupported(header: &NpyHeader) -> Error {
-    Error::Data(format!("values of type {} are not real numbers that can be read", header.dtype().descr()))
+    Error::Data(format!("values of type {} are not numbers that can be read", header.dtype().descr()))
 }
 
 /// The next values of `npy`, as an array of this `shape`.
-fn decode(npy: NpyFile<impl Read>, shape: Vec<usize>) -> Result<Array> {
+fn decode(npy: NpyFile<impl Read>, shape: Vec<usize>, part: Part) -> Result<Array> {
     fn values<T: Deserialize>(
         npy: NpyFile<impl Read>,
         count: usize,
@@ -92,12 +106,15 @@ fn decode(npy: NpyFile<impl Read>, shape: Vec<usize>) -> Result<Array> {
     }
     let DType::Plain(kind) = npy.dtype() else { return Err(unsupported(&npy)) };
     let (count, is_column_major) = (shape.iter().product(), npy.order() == Order::Fortran);
+    let of_complex = |real: f64, imaginary: f64| if part == Part::Real { real } else { imaginary };
     macro_rules! values {
         ($($kind:ident $size:literal $type:ty),*) => {
             match (kind.type_char(), kind.size_field()) {
                 (TypeChar::Float, 8) => values(npy, count, |value: f64| value),
                 (TypeChar::Float, 2) => values::<half::f16>(npy, count, f64::from),
                 (TypeChar::DateTime, 8) => values(npy, count, |ticks| days(ticks, kind.time_units()).unwrap_or(f64::NAN)),
+                (TypeChar::Complex, 8) => values(npy, count, |value: Complex<f32>| of_complex(value.re.into(), value.im.into())),
+                (TypeChar::Complex, 16) => values(npy, count, |value: Complex<f64>| of_complex(value.re, value.im)),
                 (TypeChar::Bool, 1) => values::<bool>(npy, count, f64::from),
                 $((TypeChar::$kind, $size) => values(npy, count, |value: $type| value as f64),)*
                 _ => return Err(unsupported(&npy)),
@@ -110,12 +127,12 @@ fn decode(npy: NpyFile<impl Read>, shape: Vec<usize>) -> Result<Array> {
 }
 
 /// Reads a file of so many `bytes`.
-pub(crate) fn read_from(reader: impl Read, bytes: u64) -> Result<Array> {
+pub(crate) fn read_from(reader: impl Read, bytes: u64, part: Part) -> Result<Array> {
     let npy = NpyFile::new(reader).map_err(unreadable)?;
     let shape = shape(&npy);
     limits::checked_values("the array", &shape, Advice::None)?;
     checked_width(&npy, bytes)?;
-    decode(npy, shape)
+    decode(npy, shape, part)
 }
 
 /// A file of which parts are read.
@@ -140,6 +157,10 @@ impl SlabReader {
         shape(&self.header)
     }
 
+    pub fn is_complex(&self) -> bool {
+        entry("", &self.header).holds == Holds::Complex
+    }
+
     /// The values of `slab` in row-major order.
     pub fn read(&self, slab: &Slab) -> Result<Vec<f64>> {
         let (mut stored, mut stored_shape) = (slab.to_vec(), self.shape());
@@ -160,7 +181,8 @@ impl SlabReader {
             Ok(bytes)
         };
         let bytes = gather().map_err(unreadable)?;
-        Ok(decode(NpyFile::with_header(self.header.clone(), &bytes[..]), slab::shape(slab))?.values)
+        Ok(decode(NpyFile::with_header(self.header.clone(), &bytes[..]), slab::shape(slab), Part::Real)?
+            .values)
     }
 }
 

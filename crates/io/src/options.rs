@@ -1,6 +1,8 @@
+use serde::{Deserialize, Serialize};
+
 use crate::Role;
 
-/// What a reader cannot tell from the file.
+/// What a reader cannot tell from the file. [`ReadSettings`](crate::ReadSettings) has these and the rarer ones.
 ///
 /// Messages refer to a field as "option `name`" or "option `name = value`", which a front end may respell.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -24,7 +26,8 @@ pub struct ReadOptions {
 }
 
 /// The step at which unevenly sampled frames are interpolated.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Resample {
     /// The median of the file's steps.

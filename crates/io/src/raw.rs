@@ -3,8 +3,9 @@
 use pfnn_core::{Error, Layout, Provenance, Result, Trajectories, settings::steps_differ};
 
 use crate::{
-    Arrangement, Clock, Role,
+    Arrangement, Clock, Format, ReadSettings, Role,
     limits::{Advice, checked_values},
+    notes::Notes,
 };
 
 #[derive(Clone)]
@@ -15,6 +16,7 @@ pub(crate) struct Raw {
     /// The time of every frame, if `arrangement` has a clock.
     pub times: Vec<Vec<f64>>,
     pub dataset: Option<String>,
+    pub notes: Notes,
 }
 
 /// Fails unless the coordinate `name` has as many `times` as there are `frames`.
@@ -33,7 +35,25 @@ pub(crate) fn unstackable(a: &str, b: &str) -> Error {
 
 impl Raw {
     pub fn new(data: Trajectories, axes: Vec<Role>) -> Self {
-        Self { data, arrangement: Arrangement::bare(axes), times: Vec::new(), dataset: None }
+        Self {
+            data,
+            arrangement: Arrangement::bare(axes),
+            times: Vec::new(),
+            dataset: None,
+            notes: Notes::default(),
+        }
+    }
+
+    /// Notes how it was read: from a file of this `format`, with the `given` settings and what was found beside them.
+    pub fn settle(&mut self, format: Format, given: &ReadSettings) -> Result<()> {
+        let found = &self.arrangement.settled;
+        let mut settled = given.or(&found.given())?;
+        settled.missing = [&given.missing[..], &found.missing].concat();
+        // Without a time in the file, dt describes the model and not the file.
+        settled.dt = settled.dt.filter(|_| self.arrangement.clock.is_some());
+        self.arrangement.settled = settled;
+        self.arrangement.format = Some(format);
+        Ok(())
     }
 
     /// Gives every trajectory the same `times`.
@@ -74,6 +94,7 @@ impl Raw {
             }
             first.arrangement.metadata.check(&part.arrangement.metadata)?;
             layout.variables.extend_from_slice(&part.data.layout().variables);
+            part.notes.warnings.drain(..).for_each(|warning| first.notes.warn(warning));
             first.arrangement.metadata.units.append(&mut part.arrangement.metadata.units);
         }
         checked_values("the stacked arrays", &[first.data.total_frames(), layout.frame_len()], advice)?;
@@ -88,6 +109,9 @@ impl Raw {
             (0..len * layout.sites()).flat_map(site).copied().collect()
         };
         let series = first.data.lengths().enumerate().map(interleave).collect();
+        if !first.arrangement.axes.contains(&Role::Variable) {
+            first.arrangement.axes.push(Role::Variable);
+        }
         Ok(Self { data: Trajectories::new(layout, series, first.data.dt)?, ..first })
     }
 
@@ -129,7 +153,8 @@ impl Raw {
             self.data.total_frames() + others.iter().map(|raw| raw.data.total_frames()).sum::<usize>();
         checked_values("the data", &[frames, layout.frame_len()], advice)?;
         let mut series = self.data.into_series();
-        for Self { data, times, arrangement, .. } in others {
+        for Self { data, times, arrangement, notes, .. } in others {
+            notes.warnings.into_iter().for_each(|warning| self.notes.warn(warning));
             let is_same = |ours: &Provenance| {
                 data.provenance.as_ref().is_some_and(|theirs| {
                     (&ours.system, &ours.parameters) == (&theirs.system, &theirs.parameters)

@@ -5,7 +5,8 @@ use std::path::Path;
 use pfnn_core::{Error, Result};
 
 use crate::{
-    Array, Format, Loaded, ReadOptions,
+    Array, Format, Loaded, ReadOptions, ReadSettings,
+    complex::{self, Part},
     container::{self, Container},
     file::{about, file_metadata},
     finish::finish,
@@ -17,12 +18,12 @@ use crate::{
     npz::Npz,
     plain::from_array,
     raw::Raw,
-    text,
+    sequence, text,
 };
 
 enum Opened {
     Text,
-    Array(Array),
+    Npy { bytes: u64 },
     Hdf5(Hdf5File),
     Arrays(Box<dyn Container>),
 }
@@ -31,7 +32,7 @@ fn open(path: &Path) -> Result<Opened> {
     let bytes = file_metadata(path)?.len();
     let older: Option<Box<dyn Container>> = match Format::of(path)? {
         Format::Text => return Ok(Opened::Text),
-        Format::Npy => return npy::read(path, bytes).map(Opened::Array),
+        Format::Npy => return Ok(Opened::Npy { bytes }),
         Format::Npz => Some(Box::new(Npz::open(path, bytes)?)),
         Format::NetCdf => Classic::open(path, bytes)?.map(|file| Box::new(file) as _),
         Format::Matlab => MatFile::open(path, bytes)?.map(|file| Box::new(file) as _),
@@ -40,19 +41,34 @@ fn open(path: &Path) -> Result<Opened> {
     older.map_or_else(|| Hdf5File::open(path).map(Opened::Hdf5), |file| Ok(Opened::Arrays(file)))
 }
 
-fn read_raw(path: &Path, options: &ReadOptions) -> Result<Raw> {
-    match open(path)? {
-        Opened::Hdf5(file) => match Ours::find(&file, options)? {
-            Some(ours) => ours.read(&file, options),
-            None => container::read(&file, options),
+fn read_npy(path: &Path, bytes: u64, settings: &ReadSettings) -> Result<Raw> {
+    let read = |part| from_array(npy::read(path, bytes, part)?, settings);
+    if !npy::is_complex_file(path)? {
+        return read(Part::Real);
+    }
+    // Only the two parts need names.
+    complex::as_variables("v", false, |part, name, is_part| match is_part {
+        true => read(part)?.named(name, None, true),
+        false => read(part),
+    })
+}
+
+fn read_raw(path: &Path, settings: &ReadSettings) -> Result<Raw> {
+    let mut raw = match open(path)? {
+        Opened::Hdf5(file) => match Ours::find(&file, settings)? {
+            Some(ours) => ours.read(&file, settings),
+            None => container::read(&file, settings),
         },
-        Opened::Arrays(file) => container::read(&*file, options),
-        _ if options.variable.is_some() => Err(Error::Setting(
+        Opened::Arrays(file) => container::read(&*file, settings),
+        _ if settings.variable.is_some() => Err(Error::Setting(
             "option `variable` picks from a file of named arrays; use option `columns` for a table".into(),
         )),
-        Opened::Array(array) => from_array(array, options),
-        Opened::Text => text::read(path, options)?.interpret(options),
-    }
+        Opened::Npy { bytes } => read_npy(path, bytes, settings),
+        Opened::Text => text::read(path, settings)?.interpret(settings),
+    }?;
+    raw.data.dt = raw.data.dt.filter(|_| settings.dt.is_none());
+    raw.settle(Format::of(path)?, settings)?;
+    sequence::oldest_first(&mut raw).map(|()| raw)
 }
 
 /// Reads the trajectories in a file.
@@ -60,23 +76,31 @@ pub fn read(path: &Path, options: &ReadOptions) -> Result<Loaded> {
     read_all(&[path], options)
 }
 
-/// Reads the trajectories of several files, which must hold the same variables at the same step.
+/// Reads the trajectories of several files, which must hold the same variables at the same step. Files whose times
+/// follow on make one trajectory.
 pub fn read_all(paths: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Loaded> {
-    let mut paths = paths.iter().map(AsRef::as_ref);
-    let first = paths.next().ok_or_else(|| Error::Setting("no file to read".into()))?;
-    let read = |path: &Path| {
-        let mut raw = read_raw(path, options)?;
-        raw.data.dt = raw.data.dt.filter(|_| options.dt.is_none());
-        Ok(raw)
-    };
-    let raw = about(first, read(first))?;
-    let others = paths
-        .map(|path| about(path, read(path).and_then(|other| raw.admit(other))))
-        .collect::<Result<Vec<_>>>()?;
-    if others.is_empty() {
-        about(first, finish(raw, options))
-    } else {
-        finish(raw.join(others, Advice::None)?, options)
+    ReadSettings::from(options).read(paths)
+}
+
+impl ReadSettings {
+    /// [`read_all`] with these settings.
+    pub fn read(&self, paths: &[impl AsRef<Path>]) -> Result<Loaded> {
+        let mut paths = paths.iter().map(AsRef::as_ref);
+        let first = paths.next().ok_or_else(|| Error::Setting("no file to read".into()))?;
+        let mut files = vec![about(first, read_raw(first, self))?];
+        for path in paths {
+            files.push(about(path, read_raw(path, self).and_then(|other| files[0].admit(other)))?);
+        }
+        let count = files.len();
+        let mut series = if self.separate { files } else { sequence::chained(files)? };
+        let mut raw = series.remove(0);
+        if count == 1 {
+            return about(first, finish(raw, self));
+        }
+        if series.len() + 1 < count {
+            raw.notes.decide("files", "joined where their times follow on", "separate");
+        }
+        finish(raw.join(series, Advice::None)?, self)
     }
 }
 
@@ -89,9 +113,11 @@ pub fn read_array(path: &Path) -> Result<Array> {
 pub fn read_table(path: &Path) -> Result<(Vec<String>, Array)> {
     let bare = |array| (Vec::new(), array);
     let table = open(path).and_then(|opened| match opened {
-        Opened::Text => text::read(path, &ReadOptions::default())
-            .map(|table| (table.header.unwrap_or_default(), table.cells)),
-        Opened::Array(array) => Ok(bare(array)),
+        Opened::Text => text::read(path, &ReadSettings::default())?.to_array(),
+        Opened::Npy { .. } if npy::is_complex_file(path)? => {
+            Err(Error::Data("holds complex values, where real ones are needed".into()))
+        }
+        Opened::Npy { bytes } => npy::read(path, bytes, Part::Real).map(bare),
         Opened::Hdf5(file) => container::read_only_array(&file).map(bare),
         Opened::Arrays(file) => container::read_only_array(&*file).map(bare),
     });

@@ -5,7 +5,7 @@ use std::ops::Range;
 use pfnn_core::{Error, Result, Trajectories};
 
 use crate::{
-    calendar::{DAYS_IN_A_MONTH, Months},
+    calendar::{self, DAYS_IN_A_MONTH, MICROSECONDS_IN_A_DAY, Months, Stride},
     time::{common_step, keeps_to, rounded, sorted_steps},
 };
 
@@ -13,6 +13,8 @@ use crate::{
 const GAP_STEPS: f64 = 1.5;
 /// If more of the steps than this share skip rows, the sampling is uneven rather than broken.
 const MOST_GAPS: f64 = 0.25;
+/// So many working days in a row may be missing as holidays, without being a gap.
+const LONGEST_HOLIDAY: f64 = 3.0;
 
 /// Consecutive frames of one trajectory.
 #[derive(Clone, Debug)]
@@ -105,40 +107,61 @@ pub(crate) struct Even {
     pub pieces: Vec<Piece>,
     /// Unknown if no piece has two frames.
     pub dt: Option<f64>,
-    pub months: Option<Months>,
+    pub stride: Option<Stride>,
+}
+
+fn monthly(pieces: &[Piece], times: &[Vec<f64>]) -> Option<Even> {
+    let (numbers, at_end) = Months::numbered(times)?;
+    let (pieces, count) = cut_at_skips(pieces, &numbers).filter(|(_, count)| count.fract() == 0.0)?;
+    let months = Months { count: count as u32, at_end };
+    Some(Even { pieces, dt: Some(count * DAYS_IN_A_MONTH), stride: Some(Stride::Months(months)) })
+}
+
+/// `pieces`, cut where more than a holiday is skipped, and their steps, if all `times` are on working days.
+fn on_working_days(pieces: &[Piece], times: &[Vec<f64>]) -> Option<(Even, Vec<f64>)> {
+    let numbered = |times: &Vec<f64>| times.iter().map(|&days| calendar::to_working_days(days)).collect();
+    let numbers: Vec<Vec<f64>> = times.iter().map(numbered).collect::<Option<_>>()?;
+    let steps = Vec::from_iter(sorted_steps(&numbers).into_iter().map(|step| rounded(step, 6)));
+    let (pieces, _) = cut_at_long_steps(pieces, &numbers, (LONGEST_HOLIDAY + 1.5) / GAP_STEPS);
+    let even = Even { pieces, dt: Some(1.0), stride: Some(Stride::WorkingDay) };
+    steps.iter().all(|&step| step >= 1.0 && step.fract() == 0.0).then_some((even, steps))
+}
+
+fn by_working_days(pieces: &[Piece], times: &[Vec<f64>]) -> Option<Even> {
+    let (even, steps) = on_working_days(pieces, times)?;
+    let holidays = steps.iter().filter(|&&step| step > 1.0).count() as f64;
+    let spans_a_weekend = times.iter().any(|times| times.len() > 5);
+    (spans_a_weekend && holidays <= MOST_GAPS * steps.len() as f64).then_some(even)
+}
+
+/// A step of `dt` days, which was found from so many `frames`, without the error of their dates.
+fn in_whole_microseconds(dt: f64, frames: usize) -> f64 {
+    let microseconds = dt * MICROSECONDS_IN_A_DAY;
+    let is_whole = (microseconds - microseconds.round()).abs() * frames as f64 <= 1.0;
+    rounded(if is_whole { microseconds.round() / MICROSECONDS_IN_A_DAY } else { dt }, 10)
 }
 
 /// Cuts `pieces` where rows are skipped. The error says how the `times` are uneven.
 pub(crate) fn even_pieces(pieces: &[Piece], times: &[Vec<f64>], calendar: bool) -> Result<Even, String> {
     let times = times_of(pieces, times);
-    let monthly = calendar.then(|| Months::numbered(&times)).flatten().and_then(|(numbers, at_end)| {
-        let (pieces, count) = cut_at_skips(pieces, &numbers).filter(|(_, count)| count.fract() == 0.0)?;
-        Some(Even {
-            pieces,
-            dt: Some(count * DAYS_IN_A_MONTH),
-            months: Some(Months { count: count as u32, at_end }),
-        })
-    });
+    let by_calendar = calendar.then(|| monthly(pieces, &times).or_else(|| by_working_days(pieces, &times)));
     let plain = || {
-        // Days since 1970 hold a date to about a microsecond.
-        let digits = if calendar { 10 } else { 12 };
-        cut_at_skips(pieces, &times).map(|(pieces, dt)| Even {
-            pieces,
-            dt: Some(rounded(dt, digits)),
-            months: None,
-        })
+        let (pieces, dt) = cut_at_skips(pieces, &times)?;
+        let longest = pieces.iter().map(|piece| piece.frames.len()).max()?;
+        let dt = if calendar { in_whole_microseconds(dt, longest) } else { rounded(dt, 12) };
+        Some(Even { pieces, dt: Some(dt), stride: None })
     };
-    monthly.or_else(plain).map_or_else(
-        || match sorted_steps(&times)[..] {
-            [] => Ok(Even { pieces: pieces.to_vec(), dt: None, months: None }),
-            ref steps => Err(unevenness(steps)),
-        },
-        Ok,
-    )
+    match by_calendar.flatten().or_else(plain) {
+        Some(even) => Ok(even),
+        None if times.iter().all(|times| times.len() < 2) => {
+            Ok(Even { pieces: pieces.to_vec(), dt: None, stride: None })
+        }
+        None => Err(unevenness(&times, calendar)),
+    }
 }
 
 /// The step of a whole file, which a few of its frames would not tell. The error says how it is uneven.
-pub(crate) struct Step(Result<(Option<f64>, Option<Months>), String>);
+pub(crate) struct Step(Result<(Option<f64>, Option<Stride>), String>);
 
 impl Step {
     /// For a file that has no times, or whose times follow from its dt.
@@ -147,32 +170,48 @@ impl Step {
     pub fn of(times: Vec<f64>, calendar: bool) -> Self {
         let known = times.iter().map(|time| time.is_finite()).collect();
         let even = even_pieces(&runs_of(0, known), &[times], calendar);
-        Self(even.map(|even| (even.dt, even.months)))
+        Self(even.map(|even| (even.dt, even.stride)))
     }
 
     /// [`even_pieces`] at this step.
-    pub fn even_pieces(&self, pieces: &[Piece], times: &[Vec<f64>]) -> Result<Even, String> {
-        let (Some(dt), months) = self.0.clone()? else {
-            return Ok(Even { pieces: pieces.to_vec(), dt: None, months: None });
+    pub fn even_pieces(&self, pieces: &[Piece], times: &[Vec<f64>], calendar: bool) -> Result<Even, String> {
+        let (Some(dt), stride) = self.0.clone()? else {
+            return Ok(Even { pieces: pieces.to_vec(), dt: None, stride: None });
         };
         let times = times_of(pieces, times);
-        let (pieces, runs) = cut_at_long_steps(pieces, &times, dt);
-        match runs.iter().all(|run| keeps_to(run, dt)) {
-            true => Ok(Even { pieces, dt: Some(dt), months }),
-            false => Err(unevenness(&sorted_steps(&times))),
-        }
+        let even = if stride == Some(Stride::WorkingDay) {
+            on_working_days(pieces, &times).map(|(even, _)| even)
+        } else {
+            let (pieces, runs) = cut_at_long_steps(pieces, &times, dt);
+            runs.iter().all(|run| keeps_to(run, dt)).then_some(Even { pieces, dt: Some(dt), stride })
+        };
+        even.ok_or_else(|| unevenness(&times, calendar))
     }
 }
 
-fn unevenness(steps: &[f64]) -> String {
+/// What is wrong with `times`, of which some series has a step.
+fn unevenness(times: &[Vec<f64>], calendar: bool) -> String {
+    let steps = sorted_steps(times);
     let [least, usual, most] = [0, steps.len() / 2, steps.len() - 1].map(|index| rounded(steps[index], 6));
-    if least <= 0.0 {
+    let Some(&[before, after]) =
+        times.iter().flat_map(|times| times.windows(2)).find(|pair| pair[1] <= pair[0])
+    else {
         return format!(
-            "time does not always increase: steps run from {least} to {most}; sort the rows and remove repeated times, or name a column that tells trajectories apart `id`"
+            "time steps are uneven: steps run from {least} to {most}; set option `resample` to interpolate (at the median, {usual}, or at a model's step), or option `dt` to take the rows as evenly spaced"
         );
-    }
+    };
+    let stamp = |time: f64| {
+        let date = calendar::format(time, time.fract() != 0.0, usual).filter(|_| calendar);
+        date.unwrap_or_else(|| rounded(time, 15).to_string())
+    };
+    let place = match before == after {
+        true => format!("{} is repeated", stamp(before)),
+        false => format!("{} follows {}", stamp(after), stamp(before)),
+    };
     format!(
-        "time steps are uneven: steps run from {least} to {most}; set option `resample` to interpolate (at the median, {usual}, or at a model's step), or option `dt` to take the rows as evenly spaced"
+        "time does not always increase: {place}, and {} of {} steps are like that; sort the rows and remove repeated times, name a column that tells trajectories apart with option `id`, or take the rows as they come with option `dt`",
+        steps.partition_point(|&step| step <= 0.0),
+        steps.len()
     )
 }
 
@@ -181,12 +220,13 @@ pub(crate) fn resample(
     data: &Trajectories,
     pieces: &[Piece],
     times: &[Vec<f64>],
+    calendar: bool,
     dt: f64,
 ) -> Result<(Vec<Vec<f64>>, Vec<f64>)> {
     let times = times_of(pieces, times);
     let steps = sorted_steps(&times);
     if steps.first().is_some_and(|&least| least <= 0.0) {
-        return Err(Error::Data(unevenness(&steps)));
+        return Err(Error::Data(unevenness(&times, calendar)));
     }
     let count =
         |times: &Vec<f64>| (((times[times.len() - 1] - times[0]) / dt + 1e-9) as usize).saturating_add(1);

@@ -1,6 +1,6 @@
 //! The time coordinate, and whether it is even.
 
-use crate::calendar::{self, Months};
+use crate::calendar::{self, MICROSECONDS_IN_A_DAY, Stride};
 
 /// How far, in steps, a time may lie from the even grid. This allows for rounding, while a missing row puts
 /// some time half a step off.
@@ -17,7 +17,7 @@ pub struct Clock {
     pub unit: Option<String>,
     /// The time of each trajectory's first frame; 0 beyond the end.
     pub starts: Vec<f64>,
-    pub(crate) months: Option<Months>,
+    pub(crate) stride: Option<Stride>,
     /// Whether the dates had a time zone, and so are now in UTC.
     pub(crate) is_utc: bool,
 }
@@ -25,25 +25,35 @@ pub struct Clock {
 impl Clock {
     /// A coordinate that starts at 0 in every trajectory.
     pub fn new(name: &str, calendar: bool) -> Self {
-        Self { name: name.into(), calendar, unit: None, starts: Vec::new(), months: None, is_utc: false }
+        Self { name: name.into(), calendar, unit: None, starts: Vec::new(), stride: None, is_utc: false }
     }
 
     /// The calendar months in a step, if it is a whole number of them.
     pub fn months(&self) -> Option<u32> {
-        self.months.map(|months| months.count)
+        if let Some(Stride::Months(months)) = self.stride { Some(months.count) } else { None }
+    }
+
+    /// Whether a step is a working day, so that Monday follows Friday.
+    pub fn counts_working_days(&self) -> bool {
+        self.stride == Some(Stride::WorkingDay)
     }
 
     /// The time of a frame.
     pub fn at(&self, trajectory: usize, frame: usize, dt: f64) -> f64 {
         let start = *self.starts.get(trajectory).unwrap_or(&0.0);
-        self.months.and_then(|months| months.after(start, frame)).unwrap_or(start + frame as f64 * dt)
+        // An hour in days has been rounded, and that error must not add up.
+        let microseconds = (dt * MICROSECONDS_IN_A_DAY).round();
+        let is_whole = self.calendar && (microseconds / MICROSECONDS_IN_A_DAY - dt).abs() <= 1e-9 * dt;
+        let elapsed =
+            if is_whole { frame as f64 * microseconds / MICROSECONDS_IN_A_DAY } else { frame as f64 * dt };
+        self.stride.and_then(|stride| stride.after(start, frame)).unwrap_or(start + elapsed)
     }
 
     /// The same as it is written in a table.
     pub fn stamp(&self, trajectory: usize, frame: usize, dt: f64) -> String {
         let time = self.at(trajectory, frame, dt);
-        let with_time = self.is_utc || time.fract() != 0.0 || (self.months.is_none() && dt.fract() != 0.0);
-        let date = self.calendar.then(|| calendar::format(time, with_time)).flatten();
+        let with_time = self.is_utc || time.fract() != 0.0 || (self.stride.is_none() && dt.fract() != 0.0);
+        let date = self.calendar.then(|| calendar::format(time, with_time, dt)).flatten();
         date.map(|date| if self.is_utc { date + "+00:00" } else { date })
             .unwrap_or_else(|| rounded(time, 15).to_string())
     }
@@ -55,6 +65,27 @@ pub(crate) fn is_time_name(name: &str) -> bool {
     // A capital T is usually a temperature.
     ["t", "tt"].contains(&stem)
         || ["time", "times", "date", "datetime", "timestamp"].contains(&&*stem.to_lowercase())
+}
+
+/// Whether a column or dataset of this `name` is a part of a date.
+pub(crate) fn is_calendar_name(name: &str) -> bool {
+    let parts = [
+        "year", "yr", "quarter", "month", "mon", "week", "weekday", "day", "doy", "hour", "minute", "second",
+    ];
+    parts.contains(&&*name.to_lowercase())
+}
+
+/// The step of `values`, if they count as a clock does: by that step, apart from a few slips and gaps.
+pub(crate) fn counting_step(values: impl Iterator<Item = f64>) -> Option<f64> {
+    // The first values decide, so that a table of many columns is quick.
+    const GLANCED: usize = 1000;
+    let known = Vec::from_iter(values.filter(|value| !value.is_nan()).take(GLANCED));
+    let progress = known.last()? - known.first()?;
+    let steps = sorted_steps(&[known]);
+    let usual = *steps.get(steps.len() / 2).filter(|&&step| step != 0.0)?;
+    let alike = steps.iter().filter(|&step| (step / usual - 1.0).abs() <= 0.05).count();
+    // A phase has even steps too, but comes round again.
+    (10 * alike >= 9 * steps.len() && progress / usual >= 0.8 * steps.len() as f64).then_some(usual)
 }
 
 pub(crate) fn rounded(value: f64, digits: usize) -> f64 {

@@ -142,7 +142,11 @@ fn faulty_text_gets_a_message_that_names_the_cause() {
         ("a;b\n1,234;2\n5,678;3\n", "decimals or thousands"),
         ("a,b\n1,2\n3,inf\n", "inf in variable `b` at frame 1"),
         ("a,b\nNA,2\n3,NA\n", "every frame lacks a value"),
-        ("date,a\n01/02/2024,2\n02/02/2024,1\n", "a date like 2024-01-31"),
+        (
+            "date,a\n01/02/2024,2\n02/02/2024,1\n",
+            "may be 2024-02-01 (option `date_format = %d/%m/%Y`) or 2024-01-02",
+        ),
+        ("date,a\nEaster,2\nWhitsun,1\n", "a date like 2024-01-31"),
         ("t,a\n0,1\n1,2\n1,1\n", "does not always increase"),
         ("t,a\n0,1\n1,2\n4,1\n", "steps run from 1 to 3; set option `resample`"),
         ("a,b\n", "no rows of numbers"),

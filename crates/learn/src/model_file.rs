@@ -97,6 +97,9 @@ pub struct ModelFile {
     /// The unit of its dt, if the file that it was made from gave one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time_unit: Option<String>,
+    /// The `format` of the file that it was made from, and the settings that it was read with; empty if unknown.
+    #[serde(default, skip_serializing_if = "Overrides::is_empty")]
+    pub reading: Overrides,
     /// What each variable did in the training data; empty in a file that lacks it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ranges: Vec<TrainingRange>,
@@ -145,6 +148,7 @@ impl ModelFile {
             adapter: None,
             linear: None,
             warnings: Vec::new(),
+            reading: Overrides::new(),
             arrays: BTreeMap::new(),
         }
     }

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use pfnn_assimilate::interpolated;
 use pfnn_core::{Error, Layout, Result, Split, Trajectories};
-use pfnn_io::{Loaded, ReadOptions};
+use pfnn_io::{Loaded, ReadOptions, ReadSettings};
 use pfnn_workflow::Dataset;
 
 /// Trajectories with their names, units and times. A large HDF5 or npy file is streamed instead of loaded.
@@ -11,8 +11,13 @@ pub struct Data(pub(crate) Dataset);
 impl Data {
     /// Reads files as one data set. Fails if they cannot be learned from.
     pub fn open(paths: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Self> {
+        Self::open_with(paths, &options.into())
+    }
+
+    /// [`Self::open`] with all the settings for reading.
+    pub fn open_with(paths: &[impl AsRef<Path>], settings: &ReadSettings) -> Result<Self> {
         let paths: Vec<PathBuf> = paths.iter().map(|path| path.as_ref().into()).collect();
-        Self::surveyed(Dataset::open(&paths, options, Dataset::MEMORY)?)
+        Self::surveyed(Dataset::open_with(&paths, settings, Dataset::MEMORY)?)
     }
 
     /// One series from memory: `values` holds the named `variables` frame after frame, `dt` apart.

@@ -53,7 +53,7 @@ pub use pfnn_core::{
 };
 pub use pfnn_equations as equations;
 pub use pfnn_eval as eval;
-pub use pfnn_io::{self as io, ReadOptions};
+pub use pfnn_io::{self as io, ReadOptions, ReadSettings};
 pub use pfnn_learn::{self as learn, Progress};
 pub use pfnn_nn as nn;
 pub use pfnn_results::{self as results, Verdict};

@@ -55,7 +55,7 @@ impl Model {
         self.trained.save(path.as_ref())
     }
 
-    /// Reads a file to continue or to score on, and picks the model's variables from it by name.
+    /// Reads a file to continue or to score on, as the training data was read.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Data> {
         let paths = [path.as_ref().into()];
         Data::surveyed(Dataset::open_for(&self.trained, &paths, &ReadOptions::default(), Dataset::MEMORY)?)

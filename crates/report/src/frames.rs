@@ -97,8 +97,64 @@ impl Axes<'_> {
         if self.0.layout.grid.is_empty() { "value".into() } else { self.variable(0) }
     }
 
-    /// Grid axis number `index`, in units of length if its size is known.
+    /// The name and the coordinates of grid axis number `index`, if a file gave them.
+    fn coordinates(&self, index: usize) -> Option<&(String, Vec<f64>)> {
+        let points = self.0.layout.grid.get(index)?.points;
+        self.0.coordinates.get(index).filter(|(_, values)| values.len() == points)
+    }
+
+    /// The point of grid axis number `index` that is drawn in cell number `cell`, so that coordinates rise.
+    fn point_in(self, index: usize, cell: usize) -> usize {
+        match self.coordinates(index) {
+            Some((_, values)) if values.first() > values.last() => values.len().saturating_sub(cell + 1),
+            _ => cell,
+        }
+    }
+
+    /// The axes of a plane that go across and up. Files have longitude, or x, last.
+    pub fn across_and_up(self) -> [usize; 2] {
+        let is_called = |index: usize, names: &[&str]| {
+            self.0.coordinates.get(index).is_some_and(|(name, _)| names.contains(&&*name.to_lowercase()))
+        };
+        let goes_across = |index| is_called(index, &["lon", "longitude", "x"]);
+        let goes_up = is_called(0, &["lat", "latitude", "y", "z", "depth", "height", "level", "lev"]);
+        if !goes_across(0) && (goes_across(1) || goes_up) { [1, 0] } else { [0, 1] }
+    }
+
+    /// The point of a plane that is drawn in a `column` and a `row`.
+    pub fn point_at(self, column: usize, row: usize) -> usize {
+        let [x, y] = if self.across_and_up() == [0, 1] { [column, row] } else { [row, column] };
+        let rows = self.0.layout.grid.get(1).map_or(1, |axis| axis.points);
+        self.point_in(0, x).saturating_mul(rows).saturating_add(self.point_in(1, y))
+    }
+
+    /// The columns and the rows of a map of a plane.
+    pub fn map_size(self) -> (usize, usize) {
+        self.across_and_up().map(|index| self.0.layout.grid.get(index).map_or(1, |axis| axis.points)).into()
+    }
+
+    /// Where a `point` of the grid lies, in words.
+    pub fn position(self, point: usize) -> String {
+        let places = match self.shape() {
+            Shape::Plane(_, rows) => vec![point / rows, point % rows],
+            _ => vec![point],
+        };
+        let named = |(index, place): (usize, usize)| {
+            let (name, values) = self.coordinates(index)?;
+            Some(format!("{name} {}", pfnn_results::significant(*values.get(place)?, 4)))
+        };
+        let named = places.into_iter().enumerate().map(named).collect::<Option<Vec<_>>>();
+        named.map_or(format!("grid point {point}"), |parts| parts.join(", "))
+    }
+
+    /// Grid axis number `index`, with its coordinates, or else in units of length if its size is known.
     pub fn space(self, index: usize, name: &str) -> Axis {
+        if let Some((name, values)) = self.coordinates(index) {
+            return Axis::of_cells(
+                name,
+                (0..values.len()).map(|cell| values[self.point_in(index, cell)]).collect(),
+            );
+        }
         match self.0.layout.grid.get(index) {
             None => Axis::counting("variable (number)", (-0.5, self.outputs() as f64 - 0.5)),
             Some(axis) => match axis.length.filter(|&length| length != axis.points as f64) {
@@ -120,21 +176,18 @@ impl Axes<'_> {
         let image = colours.image(&[Raster {
             columns: frames,
             rows,
-            value: &|frame, point| value(frame, self.place(point)),
+            value: &|frame, point| value(frame, self.place(self.point_in(0, point))),
         }]);
         Panel::new(title, Size::Medium, time, &self.space(0, "position"), [image])
     }
 
     /// A map of `value(point)` over a plane.
     pub fn plane(self, title: &str, colours: &Colours, value: impl Fn(usize) -> f64) -> Panel {
-        let (columns, rows) =
-            if let Shape::Plane(columns, rows) = self.shape() { (columns, rows) } else { (1, 1) };
-        let image: Mark = colours.image(&[Raster {
-            columns,
-            rows,
-            value: &|x, y| value(x.saturating_mul(rows).saturating_add(y)),
-        }]);
-        Panel::new(title, Size::Small, &self.space(0, "x"), &self.space(1, "y"), [image])
+        let (columns, rows) = self.map_size();
+        let image: Mark =
+            colours.image(&[Raster { columns, rows, value: &|x, y| value(self.point_at(x, y)) }]);
+        let [across, up] = self.across_and_up();
+        Panel::new(title, Size::Small, &self.space(across, "x"), &self.space(up, "y"), [image])
             .shaped(rows as f64 / columns.max(1) as f64)
     }
 }

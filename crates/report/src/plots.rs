@@ -17,10 +17,54 @@ fn first(data: &Trajectories) -> Frames<'_> {
     Frames { values: data.window(0, 0..usize::MAX), len: data.frame_len() }
 }
 
+/// Where the frames of a figure stand on its axis of time.
+#[derive(Clone, Copy)]
+struct Timeline<'a> {
+    axes: Axes<'a>,
+    /// The frame that other times count from, and what it is called, if the file gives no times.
+    origin: (f64, &'static str),
+}
+
+impl<'a> Timeline<'a> {
+    fn from_first(axes: Axes<'a>) -> Self {
+        Self { axes, origin: (0.0, "time since the first frame") }
+    }
+
+    fn at(self, frame: f64) -> f64 {
+        match self.axes.0.timing {
+            Some(timing) => timing.start + frame * timing.step,
+            None => (frame - self.origin.0) * self.axes.dt(),
+        }
+    }
+
+    /// From one frame to another.
+    fn axis(self, first: usize, last: usize) -> Axis {
+        let ends = (self.at(first as f64), self.at(last as f64));
+        match self.axes.0.timing {
+            Some(timing) if timing.has_dates => Axis::dates("date", ends),
+            Some(_) => Axis::linear(self.axes.time_label("time"), ends),
+            None => Axis::linear(self.axes.time_label(self.origin.1), ends),
+        }
+    }
+
+    /// The date of a `frame`, if it has one.
+    fn date(self, frame: usize) -> Option<String> {
+        let timing = self.axes.0.timing.filter(|timing| timing.has_dates)?;
+        // Months differ in length, so their even steps fall a day or two to either side of the first.
+        let (later, format) = match timing.step {
+            28.0.. => (3.0, "%Y-%m"),
+            1.0.. => (0.0, "%Y-%m-%d"),
+            _ => (0.0, "%Y-%m-%d %H:%M"),
+        };
+        let seconds = ((self.at(frame as f64) + later) * 86_400.0).round() as i64;
+        Some(chrono::DateTime::from_timestamp(seconds, 0)?.format(format).to_string())
+    }
+}
+
 /// `values` from frame number `start` on, against time.
-fn timed(values: impl Iterator<Item = f64>, start: f64, dt: f64) -> Vec<Point> {
+fn timed(values: impl Iterator<Item = f64>, start: usize, timeline: Timeline) -> Vec<Point> {
     let points: Vec<_> =
-        values.enumerate().map(|(frame, value)| [(start + frame as f64) * dt, value]).collect();
+        values.zip(start..).map(|(value, frame)| [timeline.at(frame as f64), value]).collect();
     if points.len() <= 2 * PARTS {
         return points;
     }
@@ -46,7 +90,8 @@ fn series_of(axes: Axes, variables: usize) -> Vec<(String, usize, usize)> {
     let is_measured = |point: &usize| layout.masked.binary_search(&(point * layout.channels())).is_err();
     let point = (middle..sites).chain(0..middle).find(is_measured).unwrap_or(0);
     let title = |index| {
-        axes.variable(index) + &if sites > 1 { format!(" at grid point {point}") } else { String::new() }
+        axes.variable(index)
+            + &if sites > 1 { format!(" at {}", axes.position(point)) } else { String::new() }
     };
     shown.map(|index| (title(index), index, point)).collect()
 }
@@ -55,15 +100,13 @@ impl Figure {
     /// The first trajectory of `data`: its series, and a phase portrait or maps of its first variable.
     pub fn of_data(data: &Trajectories, subject: &Subject) -> Self {
         let (axes, frames, channels) = (Axes(subject), first(data), data.layout().channels());
-        let time = Axis::linear(
-            axes.time_label("time since the first frame"),
-            (0.0, frames.count() as f64 * axes.dt()),
-        );
+        let timeline = Timeline::from_first(axes);
+        let time = timeline.axis(0, frames.count());
         let range =
             |variable, place| Axis::linear(axes.variable(variable), extent(frames.column(place))).padded();
         let series = series_of(axes, channels).into_iter().map(|(title, variable, point)| {
             let place = point * channels + variable;
-            let line = Mark::Line(timed(frames.column(place), 0.0, axes.dt()), SECOND.thin());
+            let line = Mark::Line(timed(frames.column(place), 0, timeline), SECOND.thin());
             Panel::new(title, Size::Large, &time, &range(variable, place), [line])
         });
         let figure = Self::new("data", "The first trajectory", "");
@@ -102,7 +145,9 @@ impl Figure {
                 shown.dedup();
                 let colours = Colours::spanning(axes.mapped(), mapped());
                 let map = |frame| {
-                    axes.plane(&format!("frame {frame}"), &colours, |point| masked(frame, axes.place(point)))
+                    axes.plane(&timeline.date(frame).unwrap_or(format!("frame {frame}")), &colours, |point| {
+                        masked(frame, axes.place(point))
+                    })
                 };
                 figure.group(shown.into_iter().map(map)).panels(series).scale(&colours)
             }
@@ -121,11 +166,11 @@ impl Figure {
         let axes = Axes(subject);
         let layout = smoothed.layout();
         let frames = first(smoothed).count().min(SHOWN);
-        let time =
-            Axis::linear(axes.time_label("time since the first frame"), (0.0, frames as f64 * axes.dt()));
+        let timeline = Timeline::from_first(axes);
+        let time = timeline.axis(0, frames);
         let panel = |(title, variable, point): (String, usize, usize)| {
             let points = |data| {
-                timed(first(data).column(point * layout.channels() + variable).take(frames), 0.0, axes.dt())
+                timed(first(data).column(point * layout.channels() + variable).take(frames), 0, timeline)
             };
             let edges: Vec<_> = points(&band[0])
                 .iter()
@@ -157,30 +202,30 @@ impl Figure {
         band: Option<(&str, [&Trajectories; 2])>,
         subject: &Subject,
     ) -> Self {
-        let (axes, dt, coming) = (Axes(subject), Axes(subject).dt(), first(forecast));
+        let (axes, coming) = (Axes(subject), first(forecast));
         let (channels, outputs) = (past.layout().channels(), coming.len / past.layout().sites());
         let known = first(past).count();
         let kept = known.min((2 * coming.count()).max(20));
         let history = Frames { values: past.window(0, known - kept..known), len: past.frame_len() };
-        let start = 1.0 - kept as f64;
-        let time = Axis::linear(
-            axes.time_label("time since the last known frame"),
-            (start * dt, coming.count() as f64 * dt),
-        );
+        let last = known.saturating_sub(1);
+        let timeline = Timeline { axes, origin: (last as f64, "time since the last known frame") };
+        let time = timeline.axis(known - kept, last + coming.count());
         let series = series_of(axes, outputs).into_iter().map(|(title, variable, point)| {
             let (before, place) = (history.column(point * channels + variable), point * outputs + variable);
             // Each begins at the last known value, so that the lines meet.
             let after = |frames| before.clone().last().into_iter().chain(Frames::column(frames, place));
             let edges = band.iter().flat_map(|(_, [low, high])| after(first(low)).zip(after(first(high))));
-            let edges: Vec<_> =
-                edges.enumerate().map(|(step, (low, high))| [step as f64 * dt, low, high]).collect();
+            let edges: Vec<_> = edges
+                .enumerate()
+                .map(|(step, (low, high))| [timeline.at((last + step) as f64), low, high])
+                .collect();
             let values =
                 before.clone().chain(after(coming)).chain(edges.iter().flat_map(|edge| [edge[1], edge[2]]));
             let y = Axis::linear(axes.variable(variable), extent(values)).padded();
             let marks = [
                 Mark::Band(edges, FIRST),
-                Mark::Line(timed(before.clone(), start, dt), SECOND),
-                Mark::Line(timed(after(coming), 0.0, dt), FIRST),
+                Mark::Line(timed(before.clone(), known - kept, timeline), SECOND),
+                Mark::Line(timed(after(coming), last, timeline), FIRST),
             ];
             Panel::new(title, Size::Large, &time, &y, marks)
         });
@@ -211,13 +256,16 @@ impl Figure {
                     size: Size::Large,
                     ..axes.space_time(&axes.mapped(), (&time, frames), &colours, value)
                 };
-                map.marks.push(Mark::Rule(0.0, "forecast".into()));
+                map.marks.push(Mark::Rule(timeline.at(last as f64), "forecast".into()));
                 figure.panels([map]).panels(series).scale(&colours)
             }
             Shape::Plane(..) => {
                 let mut steps: Vec<_> = (0..6).map(|sixth| sixth * coming.count() / 5).collect();
                 steps.dedup();
-                let title = |step| if step == 0 { "last known".into() } else { format!("step {step}") };
+                let title = |step: usize| match step {
+                    0 => "last known".into(),
+                    _ => timeline.date(last + step).unwrap_or(format!("step {step}")),
+                };
                 let map = |step: usize| {
                     axes.plane(&title(step), &colours, |point| {
                         value((kept + step).saturating_sub(1), axes.place(point))

@@ -24,7 +24,7 @@ mod trend;
 mod verdict;
 
 pub use published::Published;
-pub use results::{Results, Run, Subject};
+pub use results::{Results, Run, Subject, Timing};
 pub use row::{REFERENCES, Row, Status};
 pub use scores::Scores;
 pub use table::{Table, significant};

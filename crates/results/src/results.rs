@@ -19,6 +19,24 @@ pub struct Subject {
     pub time_unit: Option<String>,
     /// By variable.
     pub units: BTreeMap<String, String>,
+    /// The name of each axis of the grid and its points' coordinates, as far as they are known.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub coordinates: Vec<(String, Vec<f64>)>,
+    /// When the frames of the first trajectory were taken, if a file says so.
+    #[serde(skip)]
+    pub timing: Option<Timing>,
+}
+
+/// The times of some frames, as near as even steps give them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Timing {
+    /// That of the first.
+    pub start: f64,
+    /// The mean time from one to the next. On working days that is more than dt.
+    pub step: f64,
+    /// Whether they are dates, in days since 1970.
+    pub has_dates: bool,
 }
 
 impl Subject {
@@ -27,13 +45,19 @@ impl Subject {
         Self { layout: layout.clone(), dt, ..Self::default() }
     }
 
-    /// The frames of `data`, with the units of its file.
+    /// The frames of `data`, with the units, coordinates and times of its file.
     pub fn of(data: &Trajectories, arrangement: &pfnn_io::Arrangement) -> Self {
         let time_unit = arrangement
             .clock
             .as_ref()
             .and_then(|clock| clock.calendar.then(|| "days".into()).or(clock.unit.clone()));
-        Self { time_unit, units: arrangement.metadata.units.clone(), ..Self::new(data.layout(), data.dt) }
+        let timing = arrangement.clock.as_ref().zip(data.dt).map(|(clock, dt)| {
+            let steps = data.lengths().next().unwrap_or(0).max(2) - 1;
+            let start = clock.at(0, 0, dt);
+            Timing { start, step: (clock.at(0, steps, dt) - start) / steps as f64, has_dates: clock.calendar }
+        });
+        let pfnn_io::Metadata { units, coordinates, .. } = arrangement.metadata.clone();
+        Self { time_unit, units, coordinates, timing, ..Self::new(data.layout(), data.dt) }
     }
 }
 

@@ -6,10 +6,13 @@ use pfnn_core::{
     settings::{self, Overrides},
 };
 use pfnn_equations::{EquationsModel, Law};
-use pfnn_io::{Arrangement, Metadata};
+use pfnn_io::{Arrangement, Format, Metadata};
 use pfnn_nn::{Backend, Model, ModelFile};
 
 use crate::Registry;
+
+/// The entry of [`ModelFile::reading`] that is no setting.
+const FORMAT: &str = "format";
 
 /// The steps that a filter takes before each forecast that is scored on `data`. Short data keeps room for those.
 pub(crate) fn filter_steps(data: &Trajectories) -> usize {
@@ -118,10 +121,20 @@ impl Trained {
         self.file.metadata = settings::to_overrides(metadata);
     }
 
-    /// [`Self::remember`], with the unit of the time too.
+    /// [`Self::remember`], with the unit of the time and the way that the file was read.
     pub fn remember_source(&mut self, source: &Arrangement) {
+        if let Some((format, settings)) = source.reading() {
+            self.file.reading = settings.given();
+            self.file.reading.insert(FORMAT.into(), serde_json::json!(format));
+        }
         self.remember(&source.metadata);
         self.file.time_unit = time_unit(source);
+    }
+
+    /// The settings that its training data was read with, if the file at `path` has the same format.
+    pub(crate) fn reading_of(&self, path: &Path) -> Option<Overrides> {
+        let mut settings = self.file.reading.clone();
+        (settings.remove(FORMAT)? == serde_json::json!(Format::of(path).ok()?)).then_some(settings)
     }
 
     /// A warning if the time of other data has another unit than that of the training data. It is no error, since a

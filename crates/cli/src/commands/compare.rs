@@ -58,7 +58,8 @@ pub struct Compare {
 }
 
 impl Compare {
-    pub fn run(self, environment: &Environment) -> anyhow::Result<()> {
+    pub fn run(mut self, environment: &Environment) -> anyhow::Result<()> {
+        self.reading.keep(&self.angles);
         let Environment { console, registry, .. } = environment;
         let flags = [("steps", self.steps.map(Into::into)), ("delays", self.delays.map(Into::into))];
         let settings = self.settings.with_flags(flags)?;

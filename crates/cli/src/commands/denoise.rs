@@ -21,7 +21,7 @@ pub struct Denoise {
     /// The measured trajectories
     #[arg(required = true)]
     data: Vec<PathBuf>,
-    /// The file to write: .h5, .npy or .csv
+    /// The file to write: .csv, .nc, .h5 or .npy
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     /// Replace an existing file

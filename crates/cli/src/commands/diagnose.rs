@@ -46,7 +46,8 @@ pub struct Diagnose {
 }
 
 impl Diagnose {
-    pub fn run(self, environment: &Environment) -> anyhow::Result<()> {
+    pub fn run(mut self, environment: &Environment) -> anyhow::Result<()> {
+        self.reading.keep(&self.angles);
         let Environment { console, registry, .. } = environment;
         let mut outputs = Outputs::new(self.force, &self.data).files(self.plot.file()?);
         if let Some(folder) = &self.out {

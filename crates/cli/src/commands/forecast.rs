@@ -30,7 +30,7 @@ pub struct Forecast {
     /// New frames for each
     #[arg(long, value_name = "N")]
     steps: usize,
-    /// The file to write: .h5, .npy or .csv
+    /// The file to write: .csv, .nc, .h5 or .npy
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     /// The data ends at initial states, so PFNN begins with its contraction

@@ -2,9 +2,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::bail;
 use pfnn_core::Error;
+use pfnn_io::Decision;
 use pfnn_nn::Backend;
 use pfnn_report::Figure;
-use pfnn_results::Subject;
+use pfnn_results::{Subject, Table};
 use pfnn_workflow::{Trained, is_model_file};
 use serde_json::json;
 
@@ -87,7 +88,17 @@ impl Inspect {
             facts.push(("gaps", "scattered, so `train` fills them instead of cutting the data".into()));
         }
         facts.extend(problem.clone().map(|problem| ("cannot train", problem)));
-        let text: String = facts.iter().map(|(name, fact)| format!("{name:16} {fact}\n")).collect();
+        let mut text: String = facts.iter().map(|(name, fact)| format!("{name:16} {fact}\n")).collect();
+        let mut decisions = Table::new(["Decided", "Finding", "Overruled by"]);
+        let flag = |decision: &Decision| format!("--{}", decision.option.replace('_', "-"));
+        loaded
+            .decisions
+            .iter()
+            .for_each(|decision| decisions.push(decision.topic, [decision.finding.clone(), flag(decision)]));
+        if !loaded.decisions.is_empty() {
+            text += &format!("\n{decisions}");
+        }
+        let decision = |decision: &Decision| json!({ "topic": decision.topic, "finding": decision.finding, "flag": flag(decision) });
         let (mean, deviation) = data.moments();
         let object = json!({
             "trajectories": trajectories,
@@ -99,6 +110,7 @@ impl Inspect {
             "units": loaded.arrangement.metadata.units,
             "gaps": loaded.gaps,
             "warnings": loaded.warnings,
+            "decisions": Vec::from_iter(loaded.decisions.iter().map(decision)),
             "periodic": data.layout().is_periodic(),
             "mean": mean,
             "deviation": deviation,

@@ -16,7 +16,7 @@ use crate::{environment::Environment, outputs::Outputs, settings::Settings, writ
 pub struct Simulate {
     /// lorenz63, lorenz96-N, rossler, ks, kolmogorov, or a .toml file of equations
     system: String,
-    /// The file to write: .h5, .npy or .csv
+    /// The file to write: .csv, .nc, .h5 or .npy
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     /// Trajectories from random initial states [default: 100, or 20 for a 2-D field]

@@ -82,6 +82,7 @@ impl Train {
         outputs.check()?;
         self.length.map_or(Ok(()), |length| settings::positive("length", length))?;
         self.reading.periodic |= self.length.is_some();
+        self.reading.keep(&self.angles);
         let flags = [
             ("steps", self.steps.map(Into::into)),
             ("delays", self.delays.map(Into::into)),

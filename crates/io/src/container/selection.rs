@@ -2,13 +2,19 @@
 
 use pfnn_core::{Error, Result, settings};
 
-use crate::{ReadOptions, entry::Entry, time::is_time_name};
+use crate::{
+    ReadSettings,
+    entry::{Entry, Holds},
+    time::{is_calendar_name, is_time_name},
+};
 
 pub(crate) struct Selection<'a> {
     pub entries: &'a [Entry],
     /// Several are stacked as variables.
     pub state: Vec<&'a Entry>,
     pub time: Option<&'a Entry>,
+    /// The arrays along the time that are no measurements, and that nothing declares as coordinates.
+    pub left_out: Vec<&'a Entry>,
     /// Whether option `columns` named the arrays.
     pub by_columns: bool,
 }
@@ -18,49 +24,102 @@ pub(super) fn is_grid_name(name: &str) -> bool {
 }
 
 fn described(entries: &[Entry]) -> impl Iterator<Item = String> {
-    entries.iter().map(|entry| format!("{} {:?}", entry.name, entry.shape))
+    entries.iter().filter(|entry| entry.holds != Holds::Texts).map(|entry| match entry.holds {
+        Holds::Unusable(reason) => format!("{} {:?} (which {reason})", entry.name, entry.shape),
+        _ => format!("{} {:?}", entry.name, entry.shape),
+    })
+}
+
+fn usable(entry: &Entry) -> Result<&Entry> {
+    match entry.holds {
+        Holds::Unusable(reason) => Err(Error::Data(format!("`{}` {reason}", entry.name))),
+        Holds::Texts => Err(Error::Data(format!("`{}` holds text, where numbers are needed", entry.name))),
+        Holds::Reals | Holds::Complex => Ok(entry),
+    }
 }
 
 fn named<'a>(entries: &'a [Entry], name: &str) -> Result<&'a Entry> {
     let found = entries.iter().find(|entry| entry.name == name.trim().trim_start_matches('/'));
-    found.ok_or_else(|| settings::unknown("array", name, described(entries)))
+    usable(found.ok_or_else(|| settings::unknown("array", name, described(entries)))?)
 }
 
-fn is_time(entry: &Entry) -> bool {
-    let is_axis = entry.dimensions == [entry.base_name()];
-    let dated = is_axis && entry.text("units").is_some_and(|units| units.contains(" since "));
-    entry.is_vector() && (is_time_name(entry.base_name()) || entry.text("axis") == Some("T") || dated)
+/// How surely `entry` is the time, if it could be: a declaration counts for more than a name.
+fn time_rank(entry: &Entry) -> Option<(bool, bool)> {
+    let is_dated = entry.text("units").is_some_and(|units| units.contains(" since "));
+    let is_declared = entry.text("axis") == Some("T") || entry.text("standard_name") == Some("time");
+    let could_be = is_time_name(entry.base_name()) || is_declared || (is_dated && entry.is_axis());
+    (could_be && entry.is_vector() && entry.holds == Holds::Reals)
+        .then_some((entry.is_axis(), is_dated || is_declared))
+}
+
+/// The first of the likeliest times among some `entries`.
+fn find_time<'a>(entries: impl DoubleEndedIterator<Item = &'a Entry>) -> Option<&'a Entry> {
+    entries.filter(|entry| time_rank(entry).is_some()).rev().max_by_key(|entry| time_rank(entry))
+}
+
+/// Whether an attribute of one of the `entries` that is among the `lists` names `entry`.
+fn is_referred_to(entry: &Entry, entries: &[Entry], lists: &[&str]) -> bool {
+    let lists = entries.iter().flat_map(|other| lists.iter().filter_map(|attribute| other.text(attribute)));
+    lists.flat_map(str::split_whitespace).any(|listed| listed == entry.base_name())
+}
+
+/// Whether `entry` only accompanies the measurements, as a quality flag, a date or a count of steps does.
+fn is_accessory(entry: &Entry, entries: &[Entry]) -> bool {
+    let name = entry.base_name().to_lowercase();
+    let is_clock = (is_time_name(&name) && !["t", "tt"].contains(&&*name))
+        || is_calendar_name(&name)
+        || ["datesec", "step", "iteration"].contains(&&*name)
+        || entry
+            .text("units")
+            .is_some_and(|units| units.contains(" since ") || units.to_lowercase().contains("yyyy"));
+    (is_clock && entry.is_vector())
+        || ["flag_values", "flag_masks", "flag_meanings"]
+            .iter()
+            .any(|name| entry.attributes.contains_key(*name))
+        || is_referred_to(entry, entries, &["ancillary_variables"])
 }
 
 /// Whether `entry` says where values lie, by the CF conventions or by its name.
 fn is_coordinate(entry: &Entry, entries: &[Entry], time: Option<&Entry>) -> bool {
     let name = entry.base_name();
-    let is_referred_to = |other: &Entry| {
-        let lists = ["coordinates", "bounds"].into_iter().filter_map(|attribute| other.text(attribute));
-        lists.flat_map(str::split_whitespace).any(|listed| listed == name)
-    };
     // As long as the time, it is a coordinate only if the field has a second axis of that length.
     let needed = 1 + usize::from(time.is_some_and(|time| time.len() == entry.len()));
     let spans_a_field = |other: &Entry| {
         !other.is_vector() && other.shape.iter().filter(|&&size| size == entry.len()).count() >= needed
     };
-    entry.dimensions == [name]
-        || entries.iter().any(is_referred_to)
+    entry.is_axis()
+        || is_referred_to(entry, entries, &["coordinates", "bounds", "climatology"])
         || (is_grid_name(name) && entry.is_vector() && entries.iter().any(spans_a_field))
 }
 
-fn find_state<'a>(entries: &'a [Entry], time: Option<&Entry>) -> Result<Vec<&'a Entry>> {
+/// The arrays of the state, and those that are [accessories](is_accessory) of it.
+fn find_state<'a>(entries: &'a [Entry], time: Option<&Entry>) -> Result<[Vec<&'a Entry>; 2]> {
     if let Some(ours) = entries.iter().find(|entry| entry.attributes.contains_key("format_version")) {
-        return Ok(vec![ours]);
+        return Ok([vec![ours], Vec::new()]);
     }
     let mut arrays: Vec<_> = entries
         .iter()
         .filter(|entry| entry.len() > 1 && time.is_none_or(|time| time.name != entry.name))
-        .filter(|entry| !is_coordinate(entry, entries, time))
+        .filter(|entry| entry.holds != Holds::Texts && !is_coordinate(entry, entries, time))
         .collect();
     // Where axes have names, what lacks the time axis is a constant.
     let dimension = time.and_then(|time| time.dimensions.first());
-    arrays.retain(|entry| dimension.is_none_or(|dimension| entry.dimensions.contains(dimension)));
+    let may_change = |entry: &Entry, dimension: &String| match entry.dimensions.is_empty() {
+        true => time.is_some_and(|time| entry.shape.contains(&time.len())),
+        false => entry.dimensions.contains(dimension),
+    };
+    arrays.retain(|entry| dimension.is_none_or(|dimension| may_change(entry, dimension)));
+    let (mut accessories, measured): (Vec<_>, Vec<_>) =
+        arrays.iter().partition(|entry| is_accessory(entry, entries));
+    if measured.is_empty() {
+        accessories.clear();
+    } else {
+        arrays = measured;
+    }
+    // A small table of settings is no rival of the state, but a large array must not be passed over.
+    let is_usable = |entry: &Entry| usable(entry).is_ok();
+    let largest = arrays.iter().filter(|entry| is_usable(entry)).map(|entry| entry.len()).max().unwrap_or(0);
+    arrays.retain(|entry| is_usable(entry) || entry.len() >= largest);
     // Without names, two fields of one shape are as likely a state and its derivative as two variables.
     let stacks = |entry: &&Entry| {
         (&entry.shape, &entry.dimensions) == (&arrays[0].shape, &arrays[0].dimensions)
@@ -68,9 +127,9 @@ fn find_state<'a>(entries: &'a [Entry], time: Option<&Entry>) -> Result<Vec<&'a 
                 || time.is_some_and(|time| entry.is_vector() && entry.len() == time.len()))
     };
     match arrays.len() {
-        0 => Err(Error::Data("holds no array of real numbers besides coordinates".into())),
-        1 => Ok(arrays),
-        _ if arrays.iter().all(stacks) => Ok(arrays),
+        0 => Err(Error::Data("holds no array of numbers besides coordinates".into())),
+        1 => usable(arrays[0]).map(|_| [arrays, accessories]),
+        _ if arrays.iter().all(|entry| stacks(entry) && is_usable(entry)) => Ok([arrays, accessories]),
         _ => Err(Error::Setting(format!(
             "holds several arrays; pick one, or several to stack, with option `variable = A,B`: {}",
             Vec::from_iter(described(entries)).join(", ")
@@ -79,23 +138,32 @@ fn find_state<'a>(entries: &'a [Entry], time: Option<&Entry>) -> Result<Vec<&'a 
 }
 
 impl<'a> Selection<'a> {
-    pub fn new(entries: &'a [Entry], options: &ReadOptions) -> Result<Self> {
+    pub fn new(entries: &'a [Entry], options: &ReadSettings) -> Result<Self> {
         let mut time = match options.time.as_deref() {
             Some("none") => None,
             // A number is a column of the state's array.
             Some(name) if name.parse::<usize>().is_ok() => None,
             Some(name) => Some(named(entries, name)?),
-            None => entries.iter().find(|entry| is_time(entry)),
+            None => find_time(entries.iter()),
         };
         let all = |names: &mut dyn Iterator<Item = &str>| names.map(|name| named(entries, name)).collect();
         let by_columns =
             options.variable.is_none() && options.columns.iter().any(|name| named(entries, name).is_ok());
+        let mut left_out = Vec::new();
         let mut state = match &options.variable {
             Some(names) => {
                 named(entries, names).map(|entry| vec![entry]).or_else(|_| all(&mut names.split(',')))?
             }
             None if by_columns => all(&mut options.columns.iter().map(String::as_str))?,
-            None => find_state(entries, time)?,
+            None => {
+                let [mut state, accessories] = find_state(entries, time)?;
+                let kept;
+                (kept, left_out) = accessories
+                    .into_iter()
+                    .partition::<Vec<_>, _>(|entry| options.makes_variable(&entry.name));
+                state.extend(kept);
+                state
+            }
         };
         for input in options.inputs.iter().filter_map(|name| named(entries, name).ok()) {
             if state.iter().all(|entry| entry.name != input.name) {
@@ -104,9 +172,14 @@ impl<'a> Selection<'a> {
         }
         if options.time.is_none() {
             // Of several times, that in the state's own folder.
-            let folder = |entry: &Entry| entry.name.rsplit_once('/').map(|(folder, _)| folder.to_string());
-            time = entries.iter().find(|entry| is_time(entry) && folder(entry) == folder(state[0])).or(time);
+            time = find_time(entries.iter().filter(|entry| entry.folder() == state[0].folder())).or(time);
         }
-        Ok(Self { entries, time: time.filter(|time| time.name != state[0].name), state, by_columns })
+        Ok(Self {
+            entries,
+            time: time.filter(|time| time.name != state[0].name),
+            state,
+            left_out,
+            by_columns,
+        })
     }
 }

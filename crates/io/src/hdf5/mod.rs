@@ -1,5 +1,6 @@
 //! HDF5 files as a plain tree of [`Group`]s. Only the private `library` module knows the HDF5 library.
 
+mod cf;
 mod foreign;
 mod library;
 mod names;
@@ -12,6 +13,7 @@ use std::{collections::BTreeMap, path::Path};
 use pfnn_core::{Error, Result};
 
 pub(crate) use self::{
+    cf::CfFile,
     foreign::Hdf5File,
     skeleton::{create_ours, fill_frames, fill_times},
     trajectories::Ours,

@@ -4,11 +4,12 @@ use std::{collections::BTreeMap, io, ops::Range, path::Path};
 
 use super::{
     Attribute, Attributes, library,
-    names::{DATASET, FORMAT_VERSION, PLAIN_UNITS, START_TIMES},
+    names::{DATASET, FORMAT_VERSION, PLAIN_UNITS, START_TIMES, WORKING_DAYS},
     plan::{Contents, Folder, Planned, is_dimension_name},
 };
 use crate::{
-    Arrangement, Clock, Metadata, Role, axes, calendar,
+    Arrangement, Clock, Metadata, Role, axes,
+    calendar::{self, Stride},
     outline::{LAYER_NAMES, Outline},
 };
 
@@ -62,30 +63,31 @@ fn starts(clock: &Clock, outline: &Outline) -> impl Iterator<Item = f64> + Clone
     clock.starts.iter().copied().chain(std::iter::repeat(0.0)).take(outline.trajectories())
 }
 
-fn start_times(outline: &Outline) -> Option<Planned<'static>> {
+pub(super) fn start_times(outline: &Outline) -> Option<Planned<'static>> {
     let is_needed = |clock: &&Clock| clock.calendar || starts(clock, outline).any(|start| start != 0.0);
     let clock = outline.arrangement.clock.as_ref().filter(is_needed)?;
     let mut dataset = Planned::vector(starts(clock, outline).collect());
     dataset.dimensions.push(Role::Trajectory.to_string());
     dataset.attributes.extend(units(clock));
-    for (name, value) in clock
-        .months
-        .iter()
-        .flat_map(|months| [("months", months.count), ("month_ends", months.at_end.into())])
-    {
+    let steps = match clock.stride {
+        Some(Stride::Months(months)) => vec![("months", months.count), ("month_ends", months.at_end.into())],
+        Some(Stride::WorkingDay) => vec![(WORKING_DAYS, 1)],
+        None => Vec::new(),
+    };
+    for (name, value) in steps {
         dataset.attributes.insert(name.into(), Attribute::Integer(value.into()));
     }
     Some(dataset)
 }
 
 /// The clock, if it gives all trajectories the same times.
-fn shared_clock(outline: &Outline) -> Option<&Clock> {
+pub(super) fn shared_clock(outline: &Outline) -> Option<&Clock> {
     let is_shared =
         |clock: &&Clock| starts(clock, outline).all(|start| Some(start) == starts(clock, outline).next());
     outline.arrangement.clock.as_ref().filter(is_shared)
 }
 
-fn time_coordinate(outline: &Outline) -> Planned<'static> {
+pub(super) fn time_coordinate(outline: &Outline) -> Planned<'static> {
     let mut dataset = Planned::new(vec![outline.frames(0)], Contents::Reserved);
     match (shared_clock(outline), &outline.arrangement.clock) {
         (Some(clock), _) => dataset.attributes.extend(units(clock)),
@@ -96,7 +98,7 @@ fn time_coordinate(outline: &Outline) -> Planned<'static> {
 }
 
 /// The source's names for the axes of the grid, unless they cannot serve.
-fn grid_names(outline: &Outline) -> Option<Vec<&str>> {
+pub(super) fn grid_names(outline: &Outline) -> Option<Vec<&str>> {
     let names = Vec::from_iter(outline.arrangement.metadata.coordinates.iter().map(|(name, _)| &**name));
     let taken = [DATASET, START_TIMES, TIME, "trajectory", "variable"];
     let is_free = |(index, name): (usize, &&str)| {
@@ -107,7 +109,7 @@ fn grid_names(outline: &Outline) -> Option<Vec<&str>> {
         .then_some(names)
 }
 
-fn grid_coordinate(outline: &Outline, index: usize) -> Option<Planned<'static>> {
+pub(super) fn grid_coordinate(outline: &Outline, index: usize) -> Option<Planned<'static>> {
     let (grid, known) = (&outline.like.layout().grid, &outline.arrangement.metadata.coordinates);
     let axis = &grid[index];
     let given =
@@ -157,12 +159,21 @@ pub(crate) fn fill_frames(
     library::fill(path, DATASET, slabs)
 }
 
-/// Writes the time coordinate, which may be as large as the frames.
-pub(crate) fn fill_times(path: &Path, outline: &Outline) -> io::Result<()> {
+/// Writes the time coordinate `name`, which may be as large as the frames, with the number that each time is `stored` as.
+pub(super) fn fill_times_as(
+    path: &Path,
+    outline: &Outline,
+    name: &str,
+    stored: impl Fn(f64) -> f64,
+) -> io::Result<()> {
     let (Some(dt), clock, len) = (outline.like.dt, shared_clock(outline), outline.frames(0)) else {
         return Ok(());
     };
-    let time = |frame: usize| clock.map_or(frame as f64 * dt, |clock| clock.at(0, frame, dt));
+    let time = |frame: usize| clock.map_or(frame as f64 * dt, |clock| stored(clock.at(0, frame, dt)));
     let parts = (0..len).step_by(TIMES_AT_ONCE).map(|first| first..len.min(first + TIMES_AT_ONCE));
-    library::fill(path, TIME, parts.map(|frames| (vec![frames.clone()], frames.map(time).collect())))
+    library::fill(path, name, parts.map(|frames| (vec![frames.clone()], frames.map(time).collect())))
+}
+
+pub(crate) fn fill_times(path: &Path, outline: &Outline) -> io::Result<()> {
+    fill_times_as(path, outline, TIME, |time| time)
 }

@@ -4,13 +4,13 @@ use pfnn_core::{Error, Provenance, Result, Trajectories};
 
 use super::{
     Attribute, Hdf5File, check_version,
-    names::{DATASET, FORMAT_VERSION, PLAIN_UNITS, START_TIMES, is_ours},
+    names::{DATASET, FORMAT_VERSION, PLAIN_UNITS, START_TIMES, WORKING_DAYS, is_ours},
 };
 use crate::{
-    Arrangement, Array, ReadOptions, Role,
+    Arrangement, Array, ReadSettings, Role,
     arrangement::Ids,
     axes,
-    calendar::{self, Months},
+    calendar::{self, Months, Stride},
     container::Container,
     entry::Entry,
     outline::LAYER_NAMES,
@@ -34,7 +34,7 @@ pub(crate) struct Ours {
 
 impl Ours {
     /// `None` if `file` is not one of ours, or `options` ask for another reading.
-    pub fn find(file: &Hdf5File, options: &ReadOptions) -> Result<Option<Self>> {
+    pub fn find(file: &Hdf5File, options: &ReadSettings) -> Result<Option<Self>> {
         let is_wanted = options.axes.is_empty()
             && options.variable.as_ref().is_none_or(|name| name.trim_start_matches('/') == DATASET);
         let Some(entry) = file.entries().iter().find(|entry| is_wanted && is_ours(entry)) else {
@@ -57,7 +57,7 @@ impl Ours {
         Ok(Some(Self { entry: entry.clone(), roles, shape, start_times }))
     }
 
-    pub fn read(&self, file: &Hdf5File, options: &ReadOptions) -> Result<Raw> {
+    pub fn read(&self, file: &Hdf5File, options: &ReadSettings) -> Result<Raw> {
         let array = Array { shape: self.shape.clone(), values: file.reader.array(DATASET)?.values };
         let data = axes::to_trajectories(array, &self.roles)?;
         let whole = Vec::from_iter(
@@ -76,7 +76,7 @@ impl Ours {
         [self.shape[0], self.shape[1], self.shape[2..].iter().product()]
     }
 
-    pub fn read_pieces(&self, file: &Hdf5File, options: &ReadOptions, pieces: &[Piece]) -> Result<Raw> {
+    pub fn read_pieces(&self, file: &Hdf5File, options: &ReadSettings, pieces: &[Piece]) -> Result<Raw> {
         let layer_axes = self.entry.shape.len() - self.shape.len();
         let in_a_layer = self.entry.shape[layer_axes];
         let read = |Piece { trajectory, frames }: &Piece| {
@@ -132,8 +132,9 @@ impl Ours {
             clock.calendar = entry.text("units") == Some(calendar::UNITS);
             clock.unit =
                 entry.text("units").or(entry.text(PLAIN_UNITS)).filter(|_| !clock.calendar).map(Into::into);
-            clock.months =
+            let months =
                 integer("months").map(|count| Months { count, at_end: integer("month_ends") == Some(1) });
+            clock.stride = months.map(Stride::Months).or(integer(WORKING_DAYS).map(|_| Stride::WorkingDay));
         }
         Ok(arrangement)
     }
@@ -144,7 +145,7 @@ impl Ours {
         data: Trajectories,
         pieces: &[Piece],
         count: usize,
-        options: &ReadOptions,
+        options: &ReadSettings,
     ) -> Result<Raw> {
         let mut data = self.described(data)?;
         let mut arrangement = self.arrangement(&data, count)?;
@@ -165,6 +166,6 @@ impl Ours {
             // Some of a system's variables are no longer that system.
             data.provenance = None;
         }
-        Ok(Raw { times, data, arrangement, dataset: Some(DATASET.into()) })
+        Ok(Raw { times, data, arrangement, dataset: Some(DATASET.into()), notes: Default::default() })
     }
 }

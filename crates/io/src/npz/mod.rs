@@ -14,8 +14,9 @@ use zip::ZipArchive;
 
 use crate::{
     Array,
+    complex::Part,
     container::Container,
-    entry::Entry,
+    entry::{Entry, Holds},
     limits::{Advice, checked_claim},
     npy,
 };
@@ -38,21 +39,22 @@ fn verify(name: &str, mut member: impl Read) -> Result<()> {
     }
 }
 
-/// The array `name` in a `member` of so many `bytes`, unless it holds neither real numbers nor dates.
-fn describe(name: &str, mut member: impl Read, bytes: u64) -> Result<Option<Entry>> {
+/// The array `name` in a `member` of so many `bytes`.
+fn describe(name: &str, mut member: impl Read, bytes: u64) -> Result<Entry> {
     let mut counted = member.by_ref().take(bytes);
     let header = npy::header(&mut counted);
     let bytes_after_header = counted.limit();
 
     // Headers decide which arrays are used, so a damaged one could hide an array that is then never loaded.
     // Only that of numbers which fill their member exactly is believed without the cost of reading them.
-    let entry = header.as_ref().ok().and_then(|header| npy::entry(name, header));
-    let is_filled = header.as_ref().is_ok_and(|header| npy::data_len(header) == Some(bytes_after_header));
-    if entry.is_none() || !is_filled {
+    let holds_numbers = |header| matches!(npy::entry(name, header).holds, Holds::Reals | Holds::Complex);
+    if !header
+        .as_ref()
+        .is_ok_and(|header| holds_numbers(header) && npy::data_len(header) == Some(bytes_after_header))
+    {
         verify(name, member)?;
     }
-    header?;
-    Ok(entry)
+    Ok(npy::entry(name, &header?))
 }
 
 impl Npz {
@@ -65,7 +67,7 @@ impl Npz {
             let member = archive.by_index(index).map_err(unreadable)?;
             let size = member.size();
             if let Some(name) = member.name().map_err(unreadable)?.strip_suffix(".npy").map(String::from) {
-                entries.extend(describe(&name, member, size)?);
+                entries.push(describe(&name, member, size)?);
             }
         }
         Ok(Self { archive: archive.into(), entries, bytes })
@@ -81,13 +83,13 @@ impl Container for Npz {
         Advice::Convert
     }
 
-    fn load(&self, entry: &Entry) -> Result<Vec<Array>> {
+    fn load(&self, entry: &Entry, part: Part) -> Result<Vec<Array>> {
         checked_claim(&entry.name, &entry.shape, self.bytes, self.advice())?;
         let mut archive = self.archive.borrow_mut();
         let member = archive.by_name(&format!("{}.npy", entry.name)).map_err(unreadable)?;
         let size = member.size();
         let mut member = BufReader::new(member);
-        let array = npy::read_from(&mut member, size);
+        let array = npy::read_from(&mut member, size, part);
         // Damage comes first, as it explains any other error.
         verify(&entry.name, member)?;
         Ok(vec![array?])

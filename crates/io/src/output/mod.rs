@@ -37,7 +37,8 @@ fn write_all(
 }
 
 /// Writes `data` in the format that the extension of `path` names. HDF5 always has our own axes; npy takes
-/// those of `arrangement`, and HDF5 and CSV its clock.
+/// those of `arrangement`, and HDF5 and CSV its clock. NetCDF takes both, and the names, coordinates and attributes
+/// of a source that had them.
 pub fn write(path: &Path, data: &Trajectories, arrangement: &Arrangement) -> Result<()> {
     write_all(path, None, std::slice::from_ref(data), arrangement)
 }

@@ -45,6 +45,7 @@ impl Values {
 
 enum Target {
     Hdf5(Placement),
+    NetCdf(Placement, hdf5::CfFile),
     Npy(Placement, Values),
     /// Rows differ in length, so the values wait in a file without a name until all are there.
     Text(Values),
@@ -59,24 +60,29 @@ pub(super) struct Sink {
 impl Sink {
     pub fn create(path: &Path, outline: &Outline) -> Result<Self> {
         let format = Format::for_writing(path, outline.like.layout())?;
+        let cf = (format == Format::NetCdf).then(|| hdf5::CfFile::new(outline));
         let placement = match format {
             Format::Hdf5 => Some(Placement::new(outline, &axes::full(outline.like.layout()))?),
             Format::Npy => Some(Placement::new(outline, &outline.arrangement.axes)?),
-            _ => None,
+            _ => cf.as_ref().map(|cf| Placement::new(outline, &cf.roles())).transpose()?,
         };
         let attempt = || {
             let temporary = atomic::temporary_beside(path)?;
-            let target = match placement {
-                Some(placement) if format == Format::Hdf5 => {
+            let target = match (placement, cf) {
+                (Some(placement), Some(cf)) => {
+                    cf.create(&temporary, outline)?;
+                    Target::NetCdf(placement, cf)
+                }
+                (Some(placement), _) if format == Format::Hdf5 => {
                     hdf5::create_ours(&temporary, outline, placement.shape())?;
                     Target::Hdf5(placement)
                 }
-                Some(placement) => {
+                (Some(placement), _) => {
                     let file = File::create(&temporary)?;
                     npy::write_header(&file, &placement.shape())?;
                     Target::Npy(placement, Values::new(file)?)
                 }
-                None => Target::Text(Values::new(tempfile::tempfile_in(atomic::folder_of(path))?)?),
+                (None, _) => Target::Text(Values::new(tempfile::tempfile_in(atomic::folder_of(path))?)?),
             };
             Ok(Self { target, temporary })
         };
@@ -87,6 +93,9 @@ impl Sink {
         match &mut self.target {
             Target::Hdf5(placement) => {
                 hdf5::fill_frames(&self.temporary, blocks.map(|block| placement.place(block)))?;
+            }
+            Target::NetCdf(placement, cf) => {
+                cf.fill(&self.temporary, &Vec::from_iter(blocks.map(|block| placement.place(block))))?;
             }
             Target::Npy(placement, file) => {
                 let shape = placement.shape();
@@ -113,6 +122,7 @@ impl Sink {
     pub fn finish(self, path: &Path, outline: &Outline) -> io::Result<()> {
         match self.target {
             Target::Hdf5(_) => hdf5::fill_times(&self.temporary, outline)?,
+            Target::NetCdf(_, cf) => cf.fill_times(&self.temporary, outline)?,
             Target::Npy(_, file) => drop(file.finish()?),
             Target::Text(spool) => {
                 let (mut spool, mut bytes) = (BufReader::new(spool.finish()?), [0; size_of::<f64>()]);

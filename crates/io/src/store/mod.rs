@@ -18,7 +18,7 @@ use self::{
     source::{Source, is_streamable},
 };
 use crate::{
-    Loaded, ReadOptions,
+    Format, Loaded, ReadOptions, ReadSettings,
     file::{about, file_metadata},
     finish::{arranged, split_at_gaps},
     mask::Census,
@@ -55,7 +55,7 @@ fn stamp(path: &Path) -> Result<(u64, Option<SystemTime>)> {
 pub struct Store {
     path: PathBuf,
     stamp: (u64, Option<SystemTime>),
-    options: ReadOptions,
+    options: ReadSettings,
     source: Source,
     step: Step,
     /// Of the whole file, once it has been needed.
@@ -65,8 +65,14 @@ pub struct Store {
 impl Store {
     /// Reads the headers, and the first 2¹⁸ times, which give the step and tell whether a column is time.
     ///
-    /// `None` for what only [`read`](crate::read) can deal with: other formats, `resample`, an empty array.
+    /// `None` for what only [`read`](crate::read) can deal with: other formats, `resample`, an empty or
+    /// complex array.
     pub fn open(path: &Path, options: &ReadOptions) -> Result<Option<Self>> {
+        Self::open_with(path, &options.into())
+    }
+
+    /// [`Self::open`] with all the settings.
+    pub fn open_with(path: &Path, options: &ReadSettings) -> Result<Option<Self>> {
         let attempt = || {
             let stamp = stamp(path)?;
             if options.resample.is_some() || !is_streamable(path, stamp.0)? {
@@ -151,8 +157,9 @@ impl Store {
         if stamp(&self.path)? != self.stamp {
             return Err(Error::Data("it has changed since it was opened".into()));
         }
-        let raw = self.source.read(&self.path, &self.options, pieces)?;
-        Ok(Raw { data: arranged(raw.data, &self.options)?, ..raw })
+        let mut raw = self.source.read(&self.path, &self.options, pieces)?;
+        raw.settle(Format::of(&self.path)?, &self.options)?;
+        arranged(raw, &self.options)
     }
 
     /// Goes through the file in order, until every place has had a value.

@@ -6,7 +6,7 @@ use pfnn_core::{Error, Result};
 
 use super::{SURVEYED_FRAMES, Sliced};
 use crate::{
-    Clock, ReadOptions,
+    Clock, ReadSettings,
     container::{Meaning, conventions},
     entry::Entry,
     hdf5::Hdf5File,
@@ -24,12 +24,14 @@ fn load(file: &Hdf5File, entry: &Entry, slab: &Slab) -> Result<Vec<f64>> {
 /// The clock of the vector `time`, and the times of these `frames`.
 fn times(file: &Hdf5File, time: &Entry, frames: Range<usize>) -> Result<(Clock, Vec<f64>)> {
     let slab = Vec::from_iter(time.shape.iter().map(|&size| if size == 1 { 0..1 } else { frames.clone() }));
-    let mut times = load(file, time, &slab)?;
-    Ok((conventions::clock(time, times.iter_mut()), times))
+    let mut times = [load(file, time, &slab)?];
+    let clock = conventions::clock(time, &mut times);
+    let [times] = times;
+    Ok((clock, times))
 }
 
 /// The arrays of the state and their step, unless they can only be read whole.
-pub(super) fn survey(file: &Hdf5File, options: &ReadOptions) -> Result<Option<(Vec<Sliced>, Step)>> {
+pub(super) fn survey(file: &Hdf5File, options: &ReadSettings) -> Result<Option<(Vec<Sliced>, Step)>> {
     let meaning = Meaning::new(file, options)?;
     let (state, time) = (&meaning.selection.state, meaning.selection.time);
     for entry in state.iter().chain(&time) {
@@ -57,12 +59,12 @@ pub(super) fn survey(file: &Hdf5File, options: &ReadOptions) -> Result<Option<(V
 /// These `pieces` of the `arrays` that [`survey`] found.
 pub(super) fn read(
     file: &Hdf5File,
-    options: &ReadOptions,
+    options: &ReadSettings,
     arrays: &[Sliced],
     pieces: &[Piece],
 ) -> Result<Raw> {
     let meaning = Meaning::new(file, options)?;
-    meaning.assemble(|index, entry| {
+    meaning.assemble(|index, entry, _| {
         let array =
             arrays.get(index).ok_or_else(|| Error::Data("it has changed since it was opened".into()))?;
         Raw::join_all(pieces.iter().map(|piece| {

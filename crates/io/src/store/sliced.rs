@@ -6,7 +6,7 @@ use pfnn_core::Result;
 
 use super::SURVEYED_FRAMES;
 use crate::{
-    Array, ReadOptions, Role, axes,
+    Array, ReadSettings, Role, axes,
     plain::from_array,
     raw::Raw,
     repair::{Piece, Step},
@@ -21,11 +21,11 @@ pub(super) struct Sliced {
     /// The same, less some axes of size 1.
     shape: Vec<usize>,
     /// With the role of each axis of `shape`.
-    options: ReadOptions,
+    options: ReadSettings,
 }
 
 impl Sliced {
-    pub fn new(stored_shape: Vec<usize>, shape: Vec<usize>, mut options: ReadOptions) -> Result<Self> {
+    pub fn new(stored_shape: Vec<usize>, shape: Vec<usize>, mut options: ReadSettings) -> Result<Self> {
         if options.axes.is_empty() {
             options.axes = axes::conventional(&shape)?;
         }
@@ -82,7 +82,7 @@ impl Sliced {
                 // A table of one column has no time, so the second comes along.
                 let rising = |rows: usize| {
                     let table = head(rows, 0..self.frame_len().min(2))?;
-                    from_array(table, &ReadOptions::default()).map(|mut raw| raw.times.pop())
+                    from_array(table, &ReadSettings::default()).map(|mut raw| raw.times.pop())
                 };
                 let may_be_time =
                     !self.options.columns.contains(&"0".into()) && rising(GLANCED_ROWS)?.is_some();

@@ -6,7 +6,7 @@ use pfnn_core::Result;
 
 use super::{Sliced, parts};
 use crate::{
-    Format, ReadOptions,
+    Format, ReadSettings,
     hdf5::{Hdf5File, Ours},
     netcdf::Classic,
     npy::SlabReader,
@@ -33,10 +33,10 @@ pub(super) enum Source {
 
 impl Source {
     /// For an npy or HDF5 file. `None` leaves what is unusual or wrong about it to [`crate::read`].
-    pub fn survey(path: &Path, options: &ReadOptions) -> Result<Option<(Self, Step)>> {
+    pub fn survey(path: &Path, options: &ReadSettings) -> Result<Option<(Self, Step)>> {
         if Format::of(path)? == Format::Npy {
             let file = SlabReader::open(path)?;
-            if options.variable.is_some() || file.shape().contains(&0) {
+            if options.variable.is_some() || file.is_complex() || file.shape().contains(&0) {
                 return Ok(None);
             }
             let mut array = Sliced::new(file.shape(), file.shape(), options.clone())?;
@@ -63,7 +63,7 @@ impl Source {
     }
 
     /// `pieces`, which lie within the [extent](Self::extent).
-    pub fn read(&self, path: &Path, options: &ReadOptions, pieces: &[Piece]) -> Result<Raw> {
+    pub fn read(&self, path: &Path, options: &ReadSettings, pieces: &[Piece]) -> Result<Raw> {
         match self {
             Self::Npy(array) => {
                 let file = SlabReader::open(path)?;

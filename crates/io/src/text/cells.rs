@@ -1,30 +1,108 @@
 //! The meaning of one cell.
 
-use crate::calendar;
+use pfnn_core::{Error, Result};
 
+use crate::{ReadSettings, dates};
+
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Cell {
     Number(f64),
-    /// In days since 1970.
-    Date(f64),
+    /// A date, or a time of day.
+    Moment,
     Missing,
     Text,
 }
 
 impl Cell {
-    pub fn parse(text: &str) -> Self {
-        if ["", "na", "n/a", "#n/a", "nan", "null"].iter().any(|mark| text.eq_ignore_ascii_case(mark)) {
-            return Self::Missing;
-        }
-        let number = text.parse().or_else(|_| text.replacen(',', ".", 1).replace('\u{2212}', "-").parse());
-        number.map(Self::Number).ok().or_else(|| calendar::parse(text).map(Self::Date)).unwrap_or(Self::Text)
+    pub fn is_value(self) -> bool {
+        matches!(self, Self::Number(_) | Self::Moment)
     }
 }
 
+/// How a file spells its values, as far as the user has said.
+pub(super) struct Spelling<'a> {
+    /// What stands between thousands.
+    separator: Option<char>,
+    missing: &'a [String],
+    pub date_format: Option<&'a str>,
+}
+
+impl<'a> Spelling<'a> {
+    pub fn new(settings: &'a ReadSettings) -> Result<Self> {
+        let separator = match settings.decimal.as_deref() {
+            None => None,
+            Some("point") => Some(','),
+            Some("comma") => Some('.'),
+            Some(other) => {
+                return Err(Error::Setting(format!(
+                    "option `decimal` takes `point` or `comma`, not `{other}`"
+                )));
+            }
+        };
+        Ok(Self { separator, missing: &settings.missing, date_format: settings.date_format.as_deref() })
+    }
+
+    pub fn knows_decimal_mark(&self) -> bool {
+        self.separator.is_some()
+    }
+
+    /// Whether `text` is a usual mark for a missing value, one of the user's, or only signs such as `-` or `***`.
+    pub fn is_missing(&self, text: &str) -> bool {
+        text.chars().all(|letter| "-–—*?.".contains(letter))
+            || ["na", "n/a", "#n/a", "<na>", "nan", "nat", "null"]
+                .iter()
+                .any(|mark| text.eq_ignore_ascii_case(mark))
+            || self.missing.iter().any(|mark| mark == text)
+    }
+
+    pub fn number(&self, text: &str) -> Option<f64> {
+        if let Some(separator) = self.separator {
+            return respelled(&text.replace([separator, ' ', '\'', '\u{a0}', '\u{202f}'], ""));
+        }
+        text.parse().ok().or_else(|| respelled(text))
+    }
+
+    pub fn cell(&self, text: &str) -> Cell {
+        match self.number(text) {
+            _ if self.is_missing(text) => Cell::Missing,
+            Some(number) => Cell::Number(number),
+            None if dates::is_date(text, self.date_format) || dates::time_of_day(text).is_some() => {
+                Cell::Moment
+            }
+            None => Cell::Text,
+        }
+    }
+}
+
+/// A number with a decimal comma, a typeset minus or Fortran's exponent, or at an end of a vector in brackets.
+fn respelled(text: &str) -> Option<f64> {
+    // Accountants write a negative number so.
+    if text.starts_with('(') && text.ends_with(')') {
+        return None;
+    }
+    let plain = |letter: char| match letter {
+        ',' => '.',
+        '\u{2212}' => '-',
+        'D' | 'd' => 'e',
+        other => other,
+    };
+    let bare = text.trim_start_matches(['(', '[']).trim_end_matches([')', ']']).trim();
+    String::from_iter(bare.chars().map(plain)).parse().ok()
+}
+
+/// Whether `text` is meant as a number, though it cannot be read as one.
+pub(super) fn resembles_number(text: &str) -> bool {
+    text.contains(|letter: char| letter.is_ascii_digit())
+        && text.chars().all(|letter| {
+            letter.is_ascii_digit() || letter.is_whitespace() || "+-.,'%$€£<>()".contains(letter)
+        })
+}
+
 /// Watches a file's numbers, to tell decimal commas from thousands separators.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Decimals {
     points: bool,
-    commas: bool,
+    pub commas: bool,
     /// Some comma cannot be a thousands separator.
     certain: bool,
     example: String,
@@ -32,7 +110,7 @@ pub(super) struct Decimals {
 
 impl Decimals {
     pub fn note(&mut self, number: &str) -> Result<(), &'static str> {
-        self.points |= number.contains('.');
+        self.points = self.points || number.contains('.');
         if let Some((whole, fraction)) = number.trim_start_matches(['-', '+']).split_once(',') {
             self.commas = true;
             self.certain |= fraction.len() != 3 || !(1..=3).contains(&whole.len()) || whole.starts_with('0');
@@ -40,18 +118,18 @@ impl Decimals {
         }
         if self.points && self.commas {
             return Err(
-                "mixes decimal points and commas with earlier numbers; save it with one decimal mark and no thousands separators",
+                "mixes decimal points and commas with earlier numbers; if one of them separates thousands, name the other with option `decimal`",
             );
         }
         Ok(())
     }
 
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<()> {
         if self.commas && !self.certain {
-            return Err(format!(
-                "the comma in `{}` may mark decimals or thousands; save the file with decimal points",
+            return Err(Error::Data(format!(
+                "the comma in `{}` may mark decimals or thousands; set option `decimal = comma` or option `decimal = point`",
                 self.example
-            ));
+            )));
         }
         Ok(())
     }

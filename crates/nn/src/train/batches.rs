@@ -75,7 +75,7 @@ impl Batches {
             }
             if starts.is_empty() {
                 return Err(Error::Data(format!(
-                    "too little {what} data: a sample needs {span} consecutive frames from frame {} on, and its longest trajectory has {}; give more data, fewer `delays` or another validation share",
+                    "too little {what} data: a sample needs {span} consecutive frames from frame {} on, and its longest trajectory has {}; give more data, fewer `delays` or another share for option `validation`",
                     phase.frames.start,
                     data.lengths().max().unwrap_or(0)
                 )));

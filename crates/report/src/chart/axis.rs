@@ -11,6 +11,10 @@ enum Kind {
     Logarithmic,
     /// Name i stands at i.
     Names(Vec<String>),
+    /// In days since 1970.
+    Dates,
+    /// Point i of an uneven grid stands at i, and has this coordinate.
+    Points(Vec<f64>),
 }
 
 /// A labelled range. It is never empty and always finite, whatever it was made from.
@@ -47,6 +51,22 @@ impl Axis {
 
     pub fn counting(label: impl Into<String>, ends: (f64, f64)) -> Self {
         Self::new(label, Kind::Counting, ends)
+    }
+
+    pub fn dates(label: impl Into<String>, ends: (f64, f64)) -> Self {
+        Self::new(label, Kind::Dates, ends)
+    }
+
+    /// For a map whose cells lie side by side, at these rising `coordinates`.
+    pub fn of_cells(label: impl Into<String>, coordinates: Vec<f64>) -> Self {
+        let (low, high) = extent(coordinates.iter().copied());
+        let step = (high - low) / (coordinates.len().max(2) - 1) as f64;
+        let is_even = coordinates.windows(2).all(|pair| (pair[1] - pair[0] - step).abs() < 0.1 * step);
+        let count = coordinates.len() as f64;
+        match is_even {
+            true => Self::linear(label, (low - step / 2.0, high + step / 2.0)),
+            false => Self::new(label, Kind::Points(coordinates), (-0.5, count - 0.5)),
+        }
     }
 
     /// Over the positive `values`, down to at most `decades` below the greatest. It spans at least one.
@@ -92,6 +112,17 @@ impl Axis {
         };
         let ticks: Vec<(f64, String)> = match &self.kind {
             Kind::Names(names) => (0..).map(f64::from).zip(names.iter().cloned()).collect(),
+            Kind::Dates => super::dates::ticks(self.ends, most).unwrap_or_default(),
+            Kind::Points(coordinates) => {
+                let tick =
+                    |(place, &value): (usize, &f64)| (place as f64, pfnn_results::significant(value, 3));
+                coordinates
+                    .iter()
+                    .enumerate()
+                    .step_by(coordinates.len().div_ceil(most as usize).max(1))
+                    .map(tick)
+                    .collect()
+            }
             Kind::Logarithmic if high - low < 2.0 => {
                 let powers = low.floor() as i32..=high.ceil() as i32;
                 let label = |factor: f64, power: i32| match power {
@@ -123,7 +154,9 @@ impl Axis {
                 multiples(step).map(|value| (value, label(value))).collect()
             }
         };
-        let minus = |label: String| if self.name_count() > 0 { label } else { label.replace('-', "−") };
+        let minus = |label: String| {
+            if matches!(self.kind, Kind::Names(_) | Kind::Dates) { label } else { label.replace('-', "−") }
+        };
         ticks.into_iter().map(|(value, label)| (self.share(value), minus(label))).collect()
     }
 }

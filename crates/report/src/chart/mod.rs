@@ -1,6 +1,7 @@
 //! Drawing: panels of marks on two axes, as SVG. Text is laid out by an estimate of its width, so no font is needed.
 
 mod axis;
+mod dates;
 mod figure;
 mod mark;
 mod panel;

@@ -25,7 +25,7 @@ pub(super) fn figures(system: &System) -> Vec<Figure> {
     let (colours, name) = (sample_colours(system, columns * rows), system.axes.variable(0));
     vec![
         snapshots(system, truth, &colours),
-        animation(system, &colours[0], (columns, rows)),
+        animation(system, &colours[0]),
         average(system, truth, "tke", "turbulent kinetic energy", "TKE (velocity²)"),
         average(system, truth, "mean_field", "the mean field", &format!("mean {name}")),
     ]
@@ -55,14 +55,15 @@ fn snapshots(system: &System, truth: &Row, [values, errors]: &[Colours; 2]) -> F
 }
 
 /// Truth and model share one picture, so that they cannot run out of step.
-fn animation(system: &System, colours: &Colours, (columns, rows): (usize, usize)) -> Figure {
+fn animation(system: &System, colours: &Colours) -> Figure {
+    let (columns, rows) = system.axes.map_size();
     let (axes, truth, gap) = (system.axes, system.true_table(SAMPLE), columns.div_ceil(32));
     let steps = truth.count().min(ANIMATED_STEPS);
     let panel = |row: &Row| {
         let frame = |step: usize| {
             move |x: usize, y: usize| match x.checked_sub(columns + gap) {
-                Some(x) => table(row, SAMPLE).at(step, axes.place(x * rows + y)),
-                None if x < columns => truth.at(step, axes.place(x * rows + y)),
+                Some(x) => table(row, SAMPLE).at(step, axes.place(axes.point_at(x, y))),
+                None if x < columns => truth.at(step, axes.place(axes.point_at(x, y))),
                 None => f64::NAN,
             }
         };
@@ -70,9 +71,15 @@ fn animation(system: &System, colours: &Colours, (columns, rows): (usize, usize)
         let rasters: Vec<_> =
             frames.iter().map(|value| Raster { columns: 2 * columns + gap, rows, value }).collect();
         let sides = Axis::names("x, across each half", vec!["truth".into(), "model".into()]);
-        Panel::new(row.label(), Size::Large, &sides, &axes.space(1, "y"), [colours.image(&rasters)])
-            .shaped(rows as f64 / (2 * columns + gap) as f64)
-            .flagged(sample_fault(system, row))
+        Panel::new(
+            row.label(),
+            Size::Large,
+            &sides,
+            &axes.space(axes.across_and_up()[1], "y"),
+            [colours.image(&rasters)],
+        )
+        .shaped(rows as f64 / (2 * columns + gap) as f64)
+        .flagged(sample_fault(system, row))
     };
     Figure::new(
         "animation",

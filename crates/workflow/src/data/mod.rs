@@ -1,15 +1,17 @@
 //! A user's files, in memory or streamed.
 
+mod for_model;
 mod stream;
 
 use std::path::{Path, PathBuf};
 
 use pfnn_core::{Angle, Error, JacobianTable, Layout, Result};
-use pfnn_io::{Loaded, ReadOptions, Resample, Store};
+use pfnn_io::{Loaded, ReadOptions, ReadSettings, Store};
 use pfnn_learn::{Listener, Progress};
 
+pub(crate) use self::for_model::read_inputs_with;
 pub(crate) use self::stream::Dealt;
-pub use self::stream::Stream;
+pub use self::{for_model::read_inputs, stream::Stream};
 use crate::Trained;
 
 /// The blocks that fit the memory limit. Training holds about ten blocks' worth at once.
@@ -48,6 +50,11 @@ impl Dataset {
     /// Streams a single HDF5, NetCDF-4 or npy file whose values take more than `memory` MiB as `f64`, and loads
     /// anything else.
     pub fn open(paths: &[PathBuf], options: &ReadOptions, memory: usize) -> Result<Self> {
+        Self::open_with(paths, &options.into(), memory)
+    }
+
+    /// [`Self::open`] with all the settings for reading.
+    pub fn open_with(paths: &[PathBuf], settings: &ReadSettings, memory: usize) -> Result<Self> {
         if !(1..=8192).contains(&memory) {
             return Err(Error::Setting(format!("option `memory` must be between 1 and 8192, not {memory}")));
         }
@@ -55,37 +62,11 @@ impl Dataset {
         let is_large = |store: &Store| {
             store.trajectories().saturating_mul(store.frames()).saturating_mul(store.frame_len()) > limit
         };
-        let store = if let [path] = paths { Store::open(path, options)?.filter(is_large) } else { None };
+        let store =
+            if let [path] = paths { Store::open_with(path, settings)?.filter(is_large) } else { None };
         let stream = store.map(|store| Stream::new(store, limit / BLOCKS));
-        let loaded = stream
-            .as_ref()
-            .map_or_else(|| pfnn_io::read_all(paths, options), |stream| stream.whole().load(0))?;
+        let loaded = stream.as_ref().map_or_else(|| settings.read(paths), |stream| stream.whole().load(0))?;
         Ok(Self { loaded, stream, fingerprint: None })
-    }
-
-    /// [`Self::open`] for a trained model. Unless `options` say otherwise, the model's variables are picked by
-    /// name and resampled at its step, so that those of its training need not be repeated.
-    pub fn open_for(
-        trained: &Trained,
-        paths: &[PathBuf],
-        options: &ReadOptions,
-        memory: usize,
-    ) -> Result<Self> {
-        let mut options = options.clone();
-        let layout = trained.model.layout();
-        if let (Some(Resample::Median), Some(dt)) = (options.resample, trained.model.dt()) {
-            options.resample = Some(Resample::Step(dt));
-        }
-        let is_open = options.columns.is_empty() && options.variable.is_none() && layout.is_named();
-        let inputs = layout.outputs_and_inputs().1.to_vec();
-        let picked =
-            ReadOptions { columns: layout.variables.clone(), inputs: inputs.clone(), ..options.clone() };
-        let by_name = is_open.then(|| Self::open(paths, &picked, memory).ok()).flatten();
-        if !options.columns.is_empty() && layout.is_named() {
-            options.inputs = inputs;
-        }
-        let dataset = by_name.map_or_else(|| Self::open(paths, &options, memory), Ok)?;
-        trained.check(&dataset.loaded.arrangement.metadata).map(|()| dataset)
     }
 
     /// Says that the variable `name` wraps around. Without a `period`, that is found from its range.
@@ -195,24 +176,4 @@ impl Dataset {
         JacobianTable::new(&self.loaded.data, pfnn_io::read_array(path)?.values)
             .map_err(|error| Error::file(path, error))
     }
-}
-
-/// Reads the coming values of the inputs of `layout`. Of the data's `options`, the time column and dt apply.
-pub fn read_inputs(layout: &Layout, path: &Path, options: &ReadOptions) -> Result<Loaded> {
-    let read = |columns: &[String], time: Option<&str>| {
-        let columns = columns.into();
-        let time = time.map(Into::into);
-        pfnn_io::read(path, &ReadOptions { columns, time, dt: options.dt, ..ReadOptions::default() })
-    };
-    // An array has no names to pick by. If it has just the inputs' columns, none of them is the time.
-    let read_nameless = || {
-        let bare = read(&[], Some("none")).ok().filter(|loaded| loaded.data.frame_len() == layout.inputs);
-        bare.or_else(|| read(&[], None).ok()).filter(|loaded| !loaded.data.layout().is_named())
-    };
-    let (_, names) = layout.outputs_and_inputs();
-    // The file need not have the data's time column.
-    let by_name = read(names, options.time.as_deref()).or_else(|_| read(names, None));
-    let loaded = by_name.or_else(|error| read_nameless().ok_or(error))?;
-    loaded.usable().map_err(|error| Error::file(path, error))?;
-    Ok(loaded)
 }

@@ -4,7 +4,7 @@ use std::{cell::Cell, path::Path};
 
 use pfnn_assimilate::{has_gaps, interpolated};
 use pfnn_core::{Error, Inputs, Layout, Result, Trajectories, held_values};
-use pfnn_io::{Loaded, ReadOptions};
+use pfnn_io::{Loaded, ReadOptions, ReadSettings};
 use pfnn_learn::{Listener, Progress};
 
 use super::{
@@ -12,7 +12,7 @@ use super::{
     file::written_layout,
     request::{FILTER_STEPS, lacking_inputs},
 };
-use crate::{Dataset, Matched, Trained, read_inputs};
+use crate::{Dataset, Matched, Trained, data::read_inputs_with};
 
 /// The frames of a streamed file that are read at least, for a plot of what leads up to the forecast.
 const PLOTTED: usize = 20;
@@ -130,10 +130,14 @@ impl<'a> Past<'a> {
         Ok(Trajectories::new(layout.clone(), Vec::new(), None)?.pick(&names, free.len())?.layout().clone())
     }
 
-    /// Reads the coming values of the model's inputs. Of the data's `options`, the time column and dt apply.
+    /// Reads the coming values of the model's inputs. Of the `options`, and of the settings that the past was read
+    /// with, the time column, dt and the spelling of values apply.
     pub fn read_inputs(&self, path: &Path, options: &ReadOptions) -> Result<Vec<Inputs>> {
         self.check_driven()?;
-        let future = read_inputs(&self.free_layout()?, path, options)?;
+        let of_past =
+            self.loaded.arrangement.reading().map(|(_, settings)| settings.given()).unwrap_or_default();
+        let future =
+            read_inputs_with(&self.free_layout()?, path, &ReadSettings::from(options).or(&of_past)?)?;
         for warning in &future.warnings {
             (self.progress)(Progress::Warning(format!("{}: {warning}", path.display())));
         }

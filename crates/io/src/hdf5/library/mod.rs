@@ -1,7 +1,7 @@
 //! All that touches an HDF5 library. The feature `libhdf5` chooses between two back ends, each of which has:
 //!
 //! - `File`, which lists the paths of all datasets, describes one, loads its attributes, its values (all, or a
-//!   slab) or the paths that it refers to, and gives a group's attributes and the names of the groups in it;
+//!   slab), a part of its complex values, its texts, its fill value or the paths that it refers to, and gives a group's attributes and the names of the groups in it;
 //! - `write`, which makes a file from a [`Folder`](super::plan::Folder);
 //! - `fill`, which reopens a file to write slabs of a dataset that was reserved.
 //!
@@ -17,22 +17,21 @@ use pfnn_core::{Error, Result};
 
 pub(super) use self::back_end::{fill, write};
 use super::{
-    Dataset, Group,
+    Attribute, Dataset, Group,
     plan::{LABELS, is_bare_dimension, is_dimension_name, is_scale},
 };
 use crate::{
     Array, Format,
-    entry::Entry,
+    complex::Part,
+    entry::{Entry, Holds},
     limits::{Advice, check_claim, checked_claim},
     slab::{self, Slab},
 };
 
-#[derive(Clone, Copy, PartialEq)]
-enum Holds {
-    Numbers,
-    References,
-    Other,
-}
+/// What h5py and MATLAB call the two parts of a complex number.
+const COMPLEX_PARTS: [[&str; 2]; 2] = [["r", "i"], ["real", "imag"]];
+const FILL_VALUE: &str = "_FillValue";
+const NO_NUMBERS: Holds = Holds::Unusable("holds records, truth values or another type that is no number");
 
 fn unreadable(error: impl ToString) -> Error {
     Error::Data(format!("not a readable HDF5 file ({})", error.to_string().replace('\n', " ")))
@@ -52,19 +51,23 @@ impl Reader {
         Ok(Self { file: back_end::File::open(path).map_err(unreadable)?, bytes, advice })
     }
 
-    /// The dataset `name`, if it holds real numbers or references. Its dimensions are its labels.
+    /// The dataset `name`, unless the library cannot describe it. Its dimensions are its labels.
     pub fn entry(&self, name: &str) -> Result<Option<Entry>> {
         let name = name.trim_start_matches('/');
         // A sound file may also hold datasets of types that the library does not know.
-        let Ok((mut entry, Holds::Numbers | Holds::References)) = self.file.describe(name) else {
-            return Ok(None);
-        };
+        let Ok((mut entry, _)) = self.file.describe(name) else { return Ok(None) };
         // Without its attributes, such as a scale factor, the values would mean something else.
         entry.attributes = self
             .file
             .attributes(name)
             .map_err(|cause| unreadable(format!("the attributes of `{name}` are damaged: {cause}")))?;
         entry.attributes.remove(LABELS);
+        // Zero is what every dataset is filled with by default, so it marks nothing.
+        if let Some(fill) =
+            self.file.fill_value(name).filter(|&fill| fill.abs() > 0.0 && entry.holds == Holds::Reals)
+        {
+            entry.attributes.entry(FILL_VALUE.into()).or_insert(Attribute::Number(fill));
+        }
         if entry.dimensions.len() != entry.shape.len()
             || !entry.dimensions.iter().all(|name| is_dimension_name(name))
         {
@@ -83,7 +86,7 @@ impl Reader {
     }
 
     pub fn holds_references(&self, name: &str) -> bool {
-        self.file.describe(name).is_ok_and(|(_, holds)| holds == Holds::References)
+        self.file.describe(name).is_ok_and(|(_, has_references)| has_references)
     }
 
     /// Fails if the file cannot hold `entry`.
@@ -117,13 +120,32 @@ impl Reader {
         Ok(Array { values: self.values(name, None, &shape)?, shape })
     }
 
+    /// One `part` of a complex dataset.
+    pub fn complex_part(&self, name: &str, part: Part) -> Result<Array> {
+        let shape = self.checked_shape(name)?;
+        let values = self.file.complex_part(name, part).map_err(unreadable)?;
+        match values.len() == shape.iter().product::<usize>() {
+            true => Ok(Array { shape, values }),
+            false => Err(unreadable(format!("`{name}` does not fill its shape"))),
+        }
+    }
+
+    pub fn texts(&self, name: &str) -> Option<Vec<String>> {
+        let shape = self.checked_shape(name).ok()?;
+        self.file.texts(name).filter(|texts| shape == [texts.len()])
+    }
+
     pub fn slab(&self, name: &str, slab: &Slab) -> Result<Vec<f64>> {
         self.values(name, Some(slab), &slab::shape(slab))
     }
 
     pub fn tree(&self) -> Result<Group> {
         let mut root = self.folders(&[])?;
-        for mut entry in self.entries()?.into_iter().filter(|entry| !is_bare_dimension(entry)) {
+        for mut entry in self
+            .entries()?
+            .into_iter()
+            .filter(|entry| entry.holds == Holds::Reals && !is_bare_dimension(entry))
+        {
             if is_scale(&entry) && entry.shape.len() == 1 {
                 entry.attributes.retain(|name, _| !["CLASS", "NAME"].contains(&&**name));
                 entry.dimensions = vec![entry.base_name().into()];

@@ -3,12 +3,14 @@
 use std::{collections::BTreeMap, io, ops::Range, path::Path};
 
 use rust_hdf5::{
-    DatatypeMessage, FillTime, H5Attribute, H5Dataset, H5File, H5Group, Hdf5Error, Result, VarLenUnicode,
+    ByteOrder, DatatypeMessage, FillTime, FillValue, H5Attribute, H5Dataset, H5File, H5Group, Hdf5Error,
+    Result, VarLenUnicode,
 };
 
-use super::Holds;
+use super::{COMPLEX_PARTS, NO_NUMBERS};
 use crate::{
-    entry::Entry,
+    complex::Part,
+    entry::{Entry, Holds},
     hdf5::{
         Attribute, Attributes,
         plan::{Contents, Folder, LABELS, Planned},
@@ -27,15 +29,20 @@ impl File {
         self.0.dataset_names()
     }
 
-    pub fn describe(&self, name: &str) -> Result<(Entry, Holds)> {
+    /// The dataset `name` without its attributes, and whether it holds references.
+    pub fn describe(&self, name: &str) -> Result<(Entry, bool)> {
         let dataset = self.0.dataset(name)?;
-        let (holds, integers) = match dataset.datatype()? {
-            DatatypeMessage::FixedPoint { size, signed, .. } => {
-                (Holds::Numbers, Some((size as usize, signed)))
+        let datatype = dataset.datatype()?;
+        let (holds, integers) = match &datatype {
+            &DatatypeMessage::FixedPoint { size, signed, .. } => {
+                (Holds::Reals, Some((size as usize, signed)))
             }
-            DatatypeMessage::FloatingPoint { .. } => (Holds::Numbers, None),
-            DatatypeMessage::Reference { .. } => (Holds::References, None),
-            _ => (Holds::Other, None),
+            DatatypeMessage::FloatingPoint { .. } | DatatypeMessage::Reference { .. } => (Holds::Reals, None),
+            DatatypeMessage::FixedString { .. } | DatatypeMessage::VarLenString { .. } => {
+                (Holds::Texts, None)
+            }
+            other if complex_member(other, Part::Real).is_some() => (Holds::Complex, None),
+            _ => (NO_NUMBERS, None),
         };
         let entry = Entry {
             name: name.into(),
@@ -46,8 +53,27 @@ impl File {
                 .unwrap_or_default(),
             attributes: Attributes::new(),
             integers,
+            holds,
         };
-        Ok((entry, holds))
+        Ok((entry, matches!(datatype, DatatypeMessage::Reference { .. })))
+    }
+
+    pub fn fill_value(&self, name: &str) -> Option<f64> {
+        let dataset = self.0.dataset(name).ok()?;
+        let FillValue::UserDefined(bytes) = dataset.fill_value().ok()? else { return None };
+        number(&bytes, &dataset.datatype().ok()?)
+    }
+
+    pub fn texts(&self, name: &str) -> Option<Vec<String>> {
+        self.0.dataset(name).ok()?.read_strings_lossy().ok()
+    }
+
+    pub fn complex_part(&self, name: &str, part: Part) -> Result<Vec<f64>> {
+        let dataset = self.0.dataset(name)?;
+        let datatype = dataset.datatype()?;
+        let Some((size, offset, member)) = complex_member(&datatype, part) else { return Ok(Vec::new()) };
+        let bytes = dataset.read_raw_bytes()?;
+        Ok(bytes.chunks_exact(size.max(1)).filter_map(|value| number(value.get(offset..)?, member)).collect())
     }
 
     pub fn attributes(&self, name: &str) -> Result<Attributes> {
@@ -76,6 +102,41 @@ impl File {
     pub fn group(&self, path: &[String]) -> Result<(Attributes, Vec<String>)> {
         let group = path.iter().try_fold(self.0.root_group(), |group, name| group.group(name))?;
         Ok((attributes(group.attr_names()?, |name| group.attr(name)), group.group_names()?))
+    }
+}
+
+/// If `datatype` is that of complex numbers: its size, and the offset and the type of one `part`.
+fn complex_member(datatype: &DatatypeMessage, part: Part) -> Option<(usize, usize, &DatatypeMessage)> {
+    let DatatypeMessage::Compound { size, members } = datatype else { return None };
+    let [real, imaginary] = &members[..] else { return None };
+    let member = if part == Part::Real { real } else { imaginary };
+    COMPLEX_PARTS.contains(&[&real.name, &imaginary.name]).then_some((
+        *size as usize,
+        member.offset as usize,
+        &member.datatype,
+    ))
+}
+
+/// The number that `bytes` begin with. The library converts only whole datasets of plain numbers.
+fn number(bytes: &[u8], datatype: &DatatypeMessage) -> Option<f64> {
+    use DatatypeMessage::{FixedPoint, FloatingPoint};
+    let (&FixedPoint { size, byte_order, .. } | &FloatingPoint { size, byte_order, .. }) = datatype else {
+        return None;
+    };
+    let bytes = bytes.get(..size as usize).filter(|bytes| (1..=8).contains(&bytes.len()))?;
+    let push = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
+    let bits = if byte_order == ByteOrder::BigEndian {
+        bytes.iter().fold(0, push)
+    } else {
+        bytes.iter().rfold(0, push)
+    };
+    let unused = 64 - 8 * size;
+    match (datatype, size) {
+        (FloatingPoint { .. }, 8) => Some(f64::from_bits(bits)),
+        (FloatingPoint { .. }, 4) => Some(f32::from_bits(bits as u32).into()),
+        (FixedPoint { signed: true, .. }, _) => Some(((bits << unused) as i64 >> unused) as f64),
+        (FixedPoint { .. }, _) => Some(bits as f64),
+        _ => None,
     }
 }
 

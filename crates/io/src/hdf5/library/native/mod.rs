@@ -12,9 +12,10 @@ use ::hdf5::{
 };
 
 pub(in crate::hdf5) use self::writing::{fill, write};
-use super::Holds;
+use super::{COMPLEX_PARTS, NO_NUMBERS};
 use crate::{
-    entry::Entry,
+    complex::Part,
+    entry::{Entry, Holds},
     hdf5::{Attribute, Attributes, plan::LABELS},
     slab::Slab,
 };
@@ -52,14 +53,18 @@ impl File {
         Ok(names)
     }
 
-    pub fn describe(&self, name: &str) -> Result<(Entry, Holds)> {
+    /// The dataset `name` without its attributes, and whether it holds references.
+    pub fn describe(&self, name: &str) -> Result<(Entry, bool)> {
+        use TypeDescriptor::*;
         let dataset = self.0.dataset(name)?;
-        let (holds, integers) = match dataset.dtype()?.to_descriptor()? {
-            TypeDescriptor::Integer(size) => (Holds::Numbers, Some((size as usize, true))),
-            TypeDescriptor::Unsigned(size) => (Holds::Numbers, Some((size as usize, false))),
-            TypeDescriptor::Float(_) => (Holds::Numbers, None),
-            TypeDescriptor::Reference(_) => (Holds::References, None),
-            _ => (Holds::Other, None),
+        let descriptor = dataset.dtype()?.to_descriptor()?;
+        let (holds, integers) = match &descriptor {
+            &Integer(size) => (Holds::Reals, Some((size as usize, true))),
+            &Unsigned(size) => (Holds::Reals, Some((size as usize, false))),
+            Float(_) | Reference(_) => (Holds::Reals, None),
+            FixedAscii(_) | FixedUnicode(_) | VarLenAscii | VarLenUnicode => (Holds::Texts, None),
+            other if complex_names(other).is_some() => (Holds::Complex, None),
+            _ => (NO_NUMBERS, None),
         };
         let entry = Entry {
             name: name.into(),
@@ -67,8 +72,40 @@ impl File {
             dimensions: dataset.attr(LABELS).ok().and_then(|labels| texts(&labels)).unwrap_or_default(),
             attributes: Attributes::new(),
             integers,
+            holds,
         };
-        Ok((entry, holds))
+        Ok((entry, matches!(descriptor, Reference(_))))
+    }
+
+    pub fn fill_value(&self, name: &str) -> Option<f64> {
+        self.0.dataset(name).ok()?.dcpl().ok()?.fill_value_as()
+    }
+
+    pub fn texts(&self, name: &str) -> Option<Vec<String>> {
+        let dataset = self.0.dataset(name).ok()?;
+        texts(&dataset)
+    }
+
+    pub fn complex_part(&self, name: &str, part: Part) -> Result<Vec<f64>> {
+        // The library matches the members of a record by their names.
+        #[derive(Clone, H5Type)]
+        #[repr(C)]
+        struct Short {
+            r: f64,
+            i: f64,
+        }
+        #[derive(Clone, H5Type)]
+        #[repr(C)]
+        struct Long {
+            real: f64,
+            imag: f64,
+        }
+        let dataset = self.0.dataset(name)?;
+        let of = |real: f64, imaginary: f64| if part == Part::Real { real } else { imaginary };
+        Ok(match complex_names(&dataset.dtype()?.to_descriptor()?) {
+            Some(["r", _]) => dataset.read_raw::<Short>()?.iter().map(|value| of(value.r, value.i)).collect(),
+            _ => dataset.read_raw::<Long>()?.iter().map(|value| of(value.real, value.imag)).collect(),
+        })
     }
 
     pub fn attributes(&self, name: &str) -> Result<Attributes> {
@@ -100,6 +137,12 @@ impl File {
         names.retain(|name| matches!(group.loc_type_by_name(name), Ok(LocationType::Group)));
         Ok((attributes(&group)?, names))
     }
+}
+
+/// The names of the two parts, if `descriptor` is that of complex numbers.
+fn complex_names(descriptor: &TypeDescriptor) -> Option<[&'static str; 2]> {
+    let TypeDescriptor::Compound(compound) = descriptor else { return None };
+    COMPLEX_PARTS.into_iter().find(|names| compound.fields.iter().map(|field| &*field.name).eq(*names))
 }
 
 /// Adds the paths of the datasets under `group`. Links can form a cycle, so no group is `visited` twice.
