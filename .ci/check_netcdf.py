@@ -1,6 +1,6 @@
-"""Checks that xarray's datasets go through `train` and `forecast` with no flags, and join their forecasts.
+"""Checks that xarray's datasets go through `train` and `forecast` and join their forecasts.
 
-Usage: check_netcdf.py PFNN FOLDER    Needs xarray, netCDF4 and h5netcdf.
+Usage: check_netcdf.py PFNN FOLDER [FLAG...]    The flags go to `train`. Needs xarray, netCDF4 and h5netcdf.
 """
 
 import subprocess
@@ -11,7 +11,7 @@ import numpy as np
 import xarray
 
 FRAMES, STEPS = 120, 5
-pfnn, folder = sys.argv[1], Path(sys.argv[2])
+pfnn, folder, training = sys.argv[1], Path(sys.argv[2]), sys.argv[3:]
 phase = 0.5 * np.arange(FRAMES + STEPS)
 
 
@@ -43,7 +43,7 @@ def profile(calendar: str, frequency: str) -> xarray.Dataset:
     return xarray.Dataset({"temp": warmth}, {"time": times, "depth": ("depth", depth, {"units": "m"})})
 
 
-def check(name: str, truth: xarray.Dataset, *training: str) -> None:
+def check(name: str, truth: xarray.Dataset) -> None:
     data, model, out = (folder / f"{name}{ending}" for ending in (".nc", ".safetensors", "-next.nc"))
     truth.isel(time=slice(FRAMES)).to_netcdf(data)
     subprocess.run([pfnn, "train", data, "--out", model, "--quiet", *training], check=True)
@@ -61,4 +61,4 @@ def check(name: str, truth: xarray.Dataset, *training: str) -> None:
 
 check("globe", globe())
 check("profile", profile("standard", "MS"))
-check("model-calendar", profile("noleap", "D"), "--model", "dmd", "--delays", "2")
+check("model-calendar", profile("noleap", "D"))

@@ -28,7 +28,8 @@ fn rosslers_period_doubles_into_chaos_and_back() {
 fn lorenzs_attractor_ends_in_a_crisis_and_the_way_back_stays_at_rest() {
     let sweep = swept(Sweeping::new(26.2, 22.2, 9), |rho| Lorenz63 { rho, ..Lorenz63::default() }.build());
     let [crisis] = &sweep.forward.changes[..] else { panic!("{:?}", sweep.forward.changes) };
-    assert!(crisis.is_crisis && (crisis.between[0] - 24.06).abs() < 0.15, "{crisis:?}");
+    // Just below 24.06, orbits stay for longer than any sweep watches them.
+    assert!(crisis.is_crisis && (23.7..24.06).contains(&crisis.between[1]), "{crisis:?}");
 
     // The fixed points have z = ρ - 1, and are stable up to ρ = 24.74.
     let last = &sweep.forward.points[8];

@@ -10,8 +10,18 @@ fn wave(row: usize) -> f64 {
 }
 
 /// Writes a `line` for each of some `rows` below the text `above`.
-fn write(session: &Session, name: &str, above: &str, rows: std::ops::Range<usize>, line: impl Fn(usize) -> String) {
-    std::fs::write(session.path(name), above.to_string() + &String::from_iter(rows.map(|row| line(row) + "\n"))).unwrap();
+fn write(
+    session: &Session,
+    name: &str,
+    above: &str,
+    rows: std::ops::Range<usize>,
+    line: impl Fn(usize) -> String,
+) {
+    std::fs::write(
+        session.path(name),
+        above.to_string() + &String::from_iter(rows.map(|row| line(row) + "\n")),
+    )
+    .unwrap();
 }
 
 /// The cells of the first forecast row, from a model and a file with no flag.
@@ -27,7 +37,16 @@ fn is_near(cell: &str, value: f64) -> bool {
 #[test]
 fn a_bare_forecast_continues_the_column_of_training() {
     let session = Session::new();
-    let line = |row: usize| format!("{};{};{};{};{}", 1950 + row / 12, 1 + row % 12, 1950.0 + row as f64 / 12.0, wave(row), wave(2 * row));
+    let line = |row: usize| {
+        format!(
+            "{};{};{};{};{}",
+            1950 + row / 12,
+            1 + row % 12,
+            1950.0 + row as f64 / 12.0,
+            wave(row),
+            wave(2 * row)
+        )
+    };
     write(&session, "record.csv", "", 0..240, line);
     session.json("train record.csv --time 2 --columns 3 --model dmd --delays 2 --out model");
     let next = first_forecast(&session, "record.csv");
@@ -38,11 +57,15 @@ fn a_bare_forecast_continues_the_column_of_training() {
 #[test]
 fn a_short_continuation_is_read_with_the_dates_and_marks_of_training() {
     let session = Session::new();
-    let line = |row: usize| format!("{:02}/{:02}/2021,{}", 1 + row % 28, 1 + row / 28, if row == 70 { -99.9 } else { wave(row) });
+    let line = |row: usize| {
+        format!("{:02}/{:02}/2021,{}", 1 + row % 28, 1 + row / 28, if row == 70 { -99.9 } else { wave(row) })
+    };
     write(&session, "record.csv", "date,level\n", 0..200, line);
     session.json("train record.csv --model dmd --delays 2 --out model");
     // By themselves these dates could be months, and five rows would not show a mark.
-    write(&session, "recent.csv", "date,level\n", 28..33, |row| if row == 28 { "01/02/2021,-99.9".into() } else { line(row) });
+    write(&session, "recent.csv", "date,level\n", 28..33, |row| {
+        if row == 28 { "01/02/2021,-99.9".into() } else { line(row) }
+    });
     let next = first_forecast(&session, "recent.csv");
     assert!(next[0] == "2021-02-06" && is_near(&next[1], wave(33)), "{next:?}");
 
@@ -55,7 +78,8 @@ fn a_short_continuation_is_read_with_the_dates_and_marks_of_training() {
 #[test]
 fn an_angle_is_kept_though_it_is_a_part_of_the_date() {
     let session = Session::new();
-    let line = |row: usize| format!("2021-01-{:02} {:02}:00,{},{}", 1 + row / 24, row % 24, row % 24, wave(row));
+    let line =
+        |row: usize| format!("2021-01-{:02} {:02}:00,{},{}", 1 + row / 24, row % 24, row % 24, wave(row));
     write(&session, "record.csv", "date,hour,level\n", 0..240, line);
     assert_eq!(session.json("inspect record.csv")["variables"], json!(["level"]));
     session.json("train record.csv --angles hour=24 --model dmd --delays 2 --out model");
@@ -65,7 +89,9 @@ fn an_angle_is_kept_though_it_is_a_part_of_the_date() {
 #[test]
 fn inspect_names_a_flag_for_each_decision_and_the_flag_exists() {
     let session = Session::new();
-    write(&session, "record.csv", "A title\ndate;level\n", 0..28, |row| format!("{:02}.02.2021;{}", row + 1, wave(row)));
+    write(&session, "record.csv", "A title\ndate;level\n", 0..28, |row| {
+        format!("{:02}.02.2021;{}", row + 1, wave(row))
+    });
     let help = session.run("inspect --help").1;
     let decisions = session.json("inspect record.csv")["decisions"].as_array().unwrap().clone();
     assert!(decisions.contains(&json!({ "topic": "dates", "finding": "%d.%m.%Y", "flag": "--date-format" })));

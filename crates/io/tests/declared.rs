@@ -48,11 +48,16 @@ fn the_coordinate_is_the_time_and_dates_and_flags_are_not_learned() {
 
 #[test]
 fn files_whose_times_follow_on_are_one_series_in_either_order() {
-    let expected = Vec::from_iter([2001.0, 2002.0].iter().flat_map(|year| values(12).into_iter().map(move |value| value + year)));
+    let expected = Vec::from_iter(
+        [2001.0, 2002.0].iter().flat_map(|year| values(12).into_iter().map(move |value| value + year)),
+    );
     let mut settings = ReadSettings::default();
     for names in [["2001.nc", "2002.nc"], ["2002.nc", "2001.nc"]] {
         let loaded = settings.read(&names.map(path)).unwrap();
-        assert_eq!((loaded.data.series(), &*next_stamp(&loaded)), (std::slice::from_ref(&expected), "2002-01-13"));
+        assert_eq!(
+            (loaded.data.series(), &*next_stamp(&loaded)),
+            (std::slice::from_ref(&expected), "2002-01-13")
+        );
     }
     settings.separate = true;
     assert_eq!(settings.read(&["2001.nc", "2002.nc"].map(path)).unwrap().data.count(), 2);
@@ -79,7 +84,8 @@ fn members_are_trajectories_a_depth_is_a_grid_and_only_longitude_is_periodic() {
     assert_eq!((ensemble.data.count(), &ensemble.data.series()[0]), (2, &values(36)));
     assert_eq!(ensemble.arrangement.metadata.coordinates, [("depth".into(), vec![5.0, 20.0, 100.0])]);
 
-    let periodic = |loaded: Loaded| Vec::from_iter(loaded.data.layout().grid.iter().map(|axis| axis.periodic));
+    let periodic =
+        |loaded: Loaded| Vec::from_iter(loaded.data.layout().grid.iter().map(|axis| axis.periodic));
     assert_eq!(periodic(ensemble), [false]);
     assert_eq!(periodic(read("globe.nc")), [false, true]);
     let along = |name: &str| read_with("globe.nc", |settings| settings.periodic_along = vec![name.into()]);
@@ -92,11 +98,16 @@ fn members_are_trajectories_a_depth_is_a_grid_and_only_longitude_is_periodic() {
 fn a_complex_array_is_two_variables_unless_it_is_nearly_real() {
     let real = values(36);
     let frames = real.chunks(3).zip(real.rchunks(3));
-    let expected = Vec::from_iter(frames.flat_map(|(real, other)| real.iter().copied().chain(other.iter().map(|value| 2.0 * value))));
+    let expected = Vec::from_iter(
+        frames.flat_map(|(real, other)| real.iter().copied().chain(other.iter().map(|value| 2.0 * value))),
+    );
     for name in ["complex.npy", "complex.npz", "complex.h5", "complex.mat", "complex-7.3.mat"] {
         let loaded = read(name);
         assert_eq!(loaded.data.series(), std::slice::from_ref(&expected), "{name}");
-        assert!(variables(&loaded)[3].ends_with("_imag_0") && loaded.warnings[0].contains("complex"), "{name}");
+        assert!(
+            variables(&loaded)[3].ends_with("_imag_0") && loaded.warnings[0].contains("complex"),
+            "{name}"
+        );
     }
     let rounded = read("nearly-real.mat");
     assert_eq!((rounded.data.series(), variables(&rounded)), (&[real][..], &["u".to_string()][..]));
@@ -105,12 +116,15 @@ fn a_complex_array_is_two_variables_unless_it_is_nearly_real() {
 
 #[test]
 fn no_array_is_passed_over_for_a_smaller_one() {
-    for (name, cause) in [("scales.h5", "u [12, 3, 3]"), ("sparse.mat", "is sparse"), ("records.npz", "has records")] {
+    for (name, cause) in
+        [("scales.h5", "u [12, 3, 3]"), ("sparse.mat", "is sparse"), ("records.npz", "has records")]
+    {
         let error = read_with(name, |_| {}).unwrap_err().to_string();
         assert!(error.contains(cause) && error.contains("option `variable"), "{error}");
     }
     let picked = |name: &str| read_with(name, |settings| settings.variable = Some("u".into()));
-    assert_eq!(picked("scales.h5").unwrap().data.layout().grid_shape(), [3, 3]);
+    let axes = picked("scales.h5").unwrap().arrangement.metadata.coordinates;
+    assert_eq!(axes, ["x", "y"].map(|name| (name.into(), vec![0.0, 1.0, 2.0])));
     assert!(picked("sparse.mat").unwrap_err().to_string().contains("`u` is sparse"));
 }
 
@@ -123,8 +137,14 @@ fn netcdf_is_written_in_the_form_of_the_source() {
     pfnn_io::write(&out, &globe.data, &globe.continuation()).unwrap();
     let arrays = Group::read(&out).unwrap().datasets;
     assert_eq!(arrays["v"].dimensions, ["time", "level", "lat", "lon"]);
-    assert_eq!((&arrays["v"].array.values[..3], arrays["v"].attributes["units"].text()), (&[5.0, -2.0, 2.0][..], Some("m/s")));
-    assert_eq!((&arrays["lat"].array.values[..], arrays["lat"].attributes["long_name"].text()), (&[30.0, -30.0][..], Some("the lat")));
+    assert_eq!(
+        (&arrays["v"].array.values[..3], arrays["v"].attributes["units"].text()),
+        (&[5.0, -2.0, 2.0][..], Some("m/s"))
+    );
+    assert_eq!(
+        (&arrays["lat"].array.values[..], arrays["lat"].attributes["long_name"].text()),
+        (&[30.0, -30.0][..], Some("the lat"))
+    );
     assert_eq!(arrays["time"].array.values[..2], [72.0, 78.0]);
     assert_eq!(arrays["time"].attributes["units"].text(), Some("hours since 2000-01-01"));
     assert_eq!(arrays["time"].attributes["calendar"].text(), Some("standard"));
@@ -133,7 +153,11 @@ fn netcdf_is_written_in_the_form_of_the_source() {
     for name in ["ensemble.nc", "station.nc", "complex.h5"] {
         let loaded = read(name);
         pfnn_io::write(&out, &loaded.data, &loaded.arrangement).unwrap();
-        assert_eq!(ReadSettings::default().read(&[&out]).unwrap().data.total_frames(), loaded.data.total_frames(), "{name}");
+        assert_eq!(
+            ReadSettings::default().read(&[&out]).unwrap().data.total_frames(),
+            loaded.data.total_frames(),
+            "{name}"
+        );
     }
     let members = [globe.data.clone(), globe.data.clone()];
     pfnn_io::write_layers(&out, Layers::Members, &members, &globe.arrangement).unwrap();

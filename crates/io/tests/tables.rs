@@ -58,9 +58,15 @@ fn warns(loaded: &Loaded, of: &str) -> bool {
 fn a_time_is_found_in_any_column_and_counters_are_left_out() {
     assert_series(&table("x,Time_s\n", |row| format!("{{x}},{}", 0.5 * row as f64)), "12");
     assert_series(&table("x,clock\n", |row| format!("{{x}},{}", 0.5 * row as f64)), "12");
-    let stepped = assert_series(&table("step,time,x\n", |row| format!("{},{},{{x}}", 10 * row, 0.5 * row as f64)), "12");
+    let stepped = assert_series(
+        &table("step,time,x\n", |row| format!("{},{},{{x}}", 10 * row, 0.5 * row as f64)),
+        "12",
+    );
     assert!(warns(&stepped, "counter: `step`"));
-    let noted = assert_series(&table("site,t,x,remark\n", |row| format!("Oslo,{row},{{x}},\"two\nlines, {row}\"")), "24");
+    let noted = assert_series(
+        &table("site,t,x,remark\n", |row| format!("Oslo,{row},{{x}},\"two\nlines, {row}\"")),
+        "24",
+    );
     assert!(warns(&noted, "text: `site`, `remark`"));
 }
 
@@ -70,19 +76,27 @@ fn a_phase_and_a_rising_measurement_stay_variables() {
     assert_eq!((read(&phase).data.frame_len(), read(&phase).data.count()), (3, 1));
     let hourly = table("date,hour,x\n", |row| format!("2021-01-01 {row:02}:00,{row},{{x}}"));
     assert_eq!(read(&hourly).data.layout().variables, ["x"]);
-    assert_eq!(read_with(hourly, json!({ "keep": ["hour"] })).unwrap().data.layout().variables, ["hour", "x"]);
+    assert_eq!(
+        read_with(hourly, json!({ "keep": ["hour"] })).unwrap().data.layout().variables,
+        ["hour", "x"]
+    );
 }
 
 #[test]
 fn a_repeated_or_misplaced_time_is_named() {
-    let times = |time: fn(usize) -> usize| refusal(&table("seconds,x\n", |row| format!("{},{{x}}", time(row))));
-    assert!(times(|row| if row == 10 { 9 } else { row }).contains("`seconds`: time does not always increase: 9 is repeated"));
+    let times =
+        |time: fn(usize) -> usize| refusal(&table("seconds,x\n", |row| format!("{},{{x}}", time(row))));
+    assert!(
+        times(|row| if row == 10 { 9 } else { row })
+            .contains("`seconds`: time does not always increase: 9 is repeated")
+    );
     assert!(refusal("t,x\n1,5\n2,3\n4,1\n3,2\n5,4\n").contains("3 follows 4"));
 }
 
 #[test]
 fn months_are_read_in_their_usual_forms() {
-    const NAMES: [&str; 12] = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
+    const NAMES: [&str; 12] =
+        ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
     let forms: [(&str, fn(usize, usize) -> String); 10] = [
         ("YR MON x\n", |year, month| format!("{year} {month:2} {{x}}")),
         ("month,year,x\n", |year, month| format!("{},{year},{{x}}", NAMES[month - 1])),
@@ -99,13 +113,17 @@ fn months_are_read_in_their_usual_forms() {
         let loaded = assert_series(&table(header, |row| line(1998 + row / 12, 1 + row % 12)), "2000-01-01");
         assert_eq!(loaded.arrangement.clock.unwrap().months(), Some(1));
     }
-    assert_series(&table("quarter,x\n", |row| format!("{}Q{},{{x}}", 1994 + row / 4, 1 + row % 4)), "2000-01-01");
+    assert_series(
+        &table("quarter,x\n", |row| format!("{}Q{},{{x}}", 1994 + row / 4, 1 + row % 4)),
+        "2000-01-01",
+    );
 }
 
 #[test]
 fn years_by_months_are_one_series_without_the_lines_around_them() {
     let year = |year: usize, delimiter: &str| {
-        let value = |month: usize| if 12 * year + month < 32 { x(12 * year + month) } else { -99.9 }.to_string();
+        let value =
+            |month: usize| if 12 * year + month < 32 { x(12 * year + month) } else { -99.9 }.to_string();
         format!("{}{delimiter}{}\n", 1981 + year, Vec::from_iter((0..12).map(value)).join(delimiter))
     };
     let years = |delimiter| String::from_iter((0..3).map(|index| year(index, delimiter)));
@@ -125,13 +143,18 @@ fn days_and_hours_are_read_in_their_usual_forms() {
         ("#YY MM DD hh mm x\n", |row| format!("2021 01 01 {row:02} 00 {{x}}")),
         ("", |row| format!("2021,1,1,{row},{{x}}")),
         ("date,hour,x\n", |row| format!("1-Jan-2021,{row},{{x}}")),
-        ("stamp,x\n", |row| format!("1/1/2021 {}:00 {},{{x}}", (row + 11) % 12 + 1, if row < 12 { "AM" } else { "PM" })),
+        ("stamp,x\n", |row| {
+            format!("1/1/2021 {}:00 {},{{x}}", (row + 11) % 12 + 1, if row < 12 { "AM" } else { "PM" })
+        }),
         ("stamp,x\n", |row| format!("20210101{row:02},{{x}}")),
     ] {
         assert_series(&table(header, line), "2021-01-02 00:00:00");
     }
     assert_series(&table("Date,x\n", |row| format!("01/{:02}/2021,{{x}}", row + 1)), "2021-01-25");
     assert_series(&table("Datum;x\n", |row| format!("{:02}.01.2021;{{x}}", row + 1)), "2021-01-25");
+    assert_series(&table("Date,Time,x\n", |row| format!("44197,{row:02}:00,{{x}}")), "44198");
+    let open = table("Date,Time,x\n", |row| format!("01/02/2021,{row:02}:00,{{x}}"));
+    assert!(refusal(&open).contains("option `date_format"));
     // The clock passes midnight.
     assert_series(&table("clock,x\n", |row| format!("{:02}:00:00,{{x}}", (row + 12) % 24)), "129600");
 }
@@ -147,7 +170,9 @@ fn an_order_of_day_and_month_that_the_dates_leave_open_is_asked_for() {
 
 #[test]
 fn stamps_finer_than_a_millisecond_keep_their_step() {
-    let stamps = |nanoseconds: usize| table("timestamp,x\n", |row| format!("2021-01-01 10:00:00.{:09},{{x}}", row * nanoseconds));
+    let stamps = |nanoseconds: usize| {
+        table("timestamp,x\n", |row| format!("2021-01-01 10:00:00.{:09},{{x}}", row * nanoseconds))
+    };
     let loaded = assert_series(&stamps(100_000), "2021-01-01 10:00:00.002400");
     assert!((loaded.data.dt.unwrap() * 86_400.0 / 1e-4 - 1.0).abs() < 1e-9);
     assert_eq!(read(&stamps(20)).data.dt, Some(2e-8));
@@ -193,18 +218,32 @@ fn blocks_and_runs_are_trajectories() {
 
 #[test]
 fn a_long_table_is_read_by_the_option_that_its_refusal_names() {
-    let long = table("time,species,count\n", |row| format!("{},{},{{x}}", row / 2, ["hare", "lynx"][row % 2]));
+    let long =
+        table("time,species,count\n", |row| format!("{},{},{{x}}", row / 2, ["hare", "lynx"][row % 2]));
     assert!(refusal(&long).contains("option `long = species`"));
     let wide = read_with(&long, json!({ "long": "species" })).unwrap().data;
-    assert_eq!((wide.series(), &wide.layout().variables[..]), (&[xs(ROWS)][..], &["hare", "lynx"].map(String::from)[..]));
-    assert_eq!(read_with(&long, json!({ "long": "species", "columns": ["lynx"] })).unwrap().data.window(0, 0..2), [x(1), x(3)]);
+    assert_eq!(
+        (wide.series(), &wide.layout().variables[..]),
+        (&[xs(ROWS)][..], &["hare", "lynx"].map(String::from)[..])
+    );
+    assert_eq!(
+        read_with(&long, json!({ "long": "species", "columns": ["lynx"] })).unwrap().data.window(0, 0..2),
+        [x(1), x(3)]
+    );
     assert_eq!(read_with(&long, json!({ "id": ["species"] })).unwrap().data.count(), 2);
-    assert!(read_with(long + "0,hare,1\n", json!({ "long": "species" })).unwrap_err().to_string().contains("two values"));
+    assert!(
+        read_with(long + "0,hare,1\n", json!({ "long": "species" }))
+            .unwrap_err()
+            .to_string()
+            .contains("two values")
+    );
 }
 
 #[test]
 fn marks_and_empty_rows_are_missing_values() {
-    let with_gap = |above: &str, before: &str, gap: &str| table(above, |row| if row == 12 { gap.into() } else { before.replace('#', &row.to_string()) + "{x}" });
+    let with_gap = |above: &str, before: &str, gap: &str| {
+        table(above, |row| if row == 12 { gap.into() } else { before.replace('#', &row.to_string()) + "{x}" })
+    };
     let expected = [xs(12), xs(ROWS)[13..].to_vec()];
     for mark in ["-99.9", "-999", "9999", "1e20", "***"] {
         assert_eq!(read(&with_gap("t,x\n", "#,", &format!("12,{mark}"))).data.series(), expected, "{mark}");
@@ -217,22 +256,35 @@ fn marks_and_empty_rows_are_missing_values() {
     assert!(warns(&read(&marked), "-99.9"));
     assert_eq!(read_with(marked, json!({ "missing": ["none"] })).unwrap().data.count(), 1);
     for mark in ["M", "-8"] {
-        let loaded = read_with(with_gap("t,x\n", "#,", &format!("12,{mark}")), json!({ "missing": [mark] })).unwrap();
+        let loaded =
+            read_with(with_gap("t,x\n", "#,", &format!("12,{mark}")), json!({ "missing": [mark] })).unwrap();
         assert_eq!(loaded.data.series(), expected);
     }
     // Near the data it is a measurement.
-    assert_eq!(read(&table("x\n", |row| (if row == 5 { 99.9 } else { 20.0 * x(row) - 15.0 }).to_string())).data.count(), 1);
+    assert_eq!(
+        read(&table("x\n", |row| (if row == 5 { 99.9 } else { 20.0 * x(row) - 15.0 }).to_string()))
+            .data
+            .count(),
+        1
+    );
 }
 
 #[test]
 fn the_table_is_found_among_preambles_footers_and_a_cut_last_line() {
     let rows = |above: &str| table(above, |row| format!("{row},{{x}}"));
-    for above in ["Instrument,bench logger\nPoints,24\nInterval,0.01\n\ntime,x\n", "Operator,me\ntime,x\n", "A title\n\"time\",\"x\"\ns,V\n,Avg\n"] {
+    for above in [
+        "Instrument,bench logger\nPoints,24\nInterval,0.01\n\ntime,x\n",
+        "Operator,me\ntime,x\n",
+        "A title\n\"time\",\"x\"\ns,V\n,Avg\n",
+    ] {
         assert_eq!(assert_series(&rows(above), "24").data.layout().variables, ["x"], "{above}");
     }
     assert!(warns(&assert_series(&(rows("t,x\n") + "24"), "24"), "line 26, `24`"));
     assert_series(&(rows("t,x\n") + "Mean,0.3\n\nSource: the bench\n"), "24");
     assert!(refusal(&(rows("t,x\n") + "24,1,2\n")).contains("line 26 has 3 values"));
+    for first in ["about 0,1.5\n", "start,1.5\n"] {
+        assert!(refusal(&rows(&format!("t,x\n{first}"))).contains("line 2, column 1"), "{first}");
+    }
     let twice = rows("t,x\n") + "A second table\n7,7\n";
     assert!(refusal(&twice).contains("option `footer`"));
     assert_eq!(read_with(twice, json!({ "footer": 2 })).unwrap().data.series(), [xs(ROWS)]);
@@ -241,12 +293,19 @@ fn the_table_is_found_among_preambles_footers_and_a_cut_last_line() {
 
 #[test]
 fn an_oscilloscope_gives_its_channels_their_units_and_its_step() {
-    let numbered = table("x-axis,1,2\nsecond,Volt,Volt\n", |row| format!("{:+E},{{x}},{{x}}", 1e-5 * row as f64 - 1e-4));
+    let numbered =
+        table("x-axis,1,2\nsecond,Volt,Volt\n", |row| format!("{:+E},{{x}},{{x}}", 1e-5 * row as f64 - 1e-4));
     let stated = table("CH1,CH2,Start,Increment,\nVolt,Volt,-1.0e-04,1.0e-05\n", |_| "{x},{x},".into());
     for (contents, names) in [(numbered, ["1", "2"]), (stated, ["CH1", "CH2"])] {
         let loaded = read(&contents);
-        assert_eq!((loaded.data.dt, &loaded.data.layout().variables[..]), (Some(1e-5), &names.map(String::from)[..]));
-        assert_eq!((&*loaded.arrangement.metadata.units[names[1]], &*next_stamp(&loaded)), ("Volt", "0.00014"));
+        assert_eq!(
+            (loaded.data.dt, &loaded.data.layout().variables[..]),
+            (Some(1e-5), &names.map(String::from)[..])
+        );
+        assert_eq!(
+            (&*loaded.arrangement.metadata.units[names[1]], &*next_stamp(&loaded)),
+            ("Volt", "0.00014")
+        );
     }
 }
 
@@ -267,7 +326,10 @@ fn numbers_are_read_with_commas_brackets_and_fortrans_exponents() {
     let probes = read(&table("# Probe 0 (1 0 0)\n#  Time\n", |row| format!("  {row}   ({{x}} 0 {{x}})")));
     assert_eq!(probes.data.window(0, 1..2), [x(1), 0.0, x(1)]);
     let thousands = "t;x\n0;1,234\n1;5,678\n";
-    assert_eq!(read_with(thousands, json!({ "decimal": "point" })).unwrap().data.series(), [[1234.0, 5678.0]]);
+    assert_eq!(
+        read_with(thousands, json!({ "decimal": "point" })).unwrap().data.series(),
+        [[1234.0, 5678.0]]
+    );
     assert!(refusal("t,x\n0,1.5\n1,(2.5)\n").contains("line 3, column 2"));
 }
 
@@ -287,8 +349,36 @@ fn other_encodings_are_read_and_what_is_no_text_is_refused() {
 
 #[test]
 fn no_jumble_of_cells_and_settings_makes_the_reader_panic() {
-    let cells = ["1", "2", "-99.9", "1990", "199001", "2021-01-01", "1/2/21", "10:00", "time", "year", "month", "id", "Jan", "", "\"", "#", "é", "1e999", "(3"];
-    let settings = [json!({}), json!({ "long": "1" }), json!({ "time": "0,1" }), json!({ "header": true }), json!({ "id": ["0"] }), json!({ "date_format": "%" }), json!({ "blank_lines": "split" })];
+    let cells = [
+        "1",
+        "2",
+        "-99.9",
+        "1990",
+        "199001",
+        "2021-01-01",
+        "1/2/21",
+        "10:00",
+        "time",
+        "year",
+        "month",
+        "id",
+        "Jan",
+        "",
+        "\"",
+        "#",
+        "é",
+        "1e999",
+        "(3",
+    ];
+    let settings = [
+        json!({}),
+        json!({ "long": "1" }),
+        json!({ "time": "0,1" }),
+        json!({ "header": true }),
+        json!({ "id": ["0"] }),
+        json!({ "date_format": "%" }),
+        json!({ "blank_lines": "split" }),
+    ];
     let mut random = Seed(0).random();
     let mut accepted = 0;
     for _ in 0..2000 {
@@ -296,8 +386,10 @@ fn no_jumble_of_cells_and_settings_makes_the_reader_panic() {
         let usual = Vec::from_iter((0..1 + random.below(4)).map(|_| random.below(cells.len())));
         let mut contents = String::new();
         for _ in 0..random.below(14) {
-            let cell = |&usual: &usize| cells[if random.below(6) == 0 { random.below(cells.len()) } else { usual }];
-            contents += &(Vec::from_iter(usual.iter().map(cell)).join(delimiter) + ["\n", "\n", "\n\n"][random.below(3)]);
+            let cell =
+                |&usual: &usize| cells[if random.below(6) == 0 { random.below(cells.len()) } else { usual }];
+            contents += &(Vec::from_iter(usual.iter().map(cell)).join(delimiter)
+                + ["\n", "\n", "\n\n"][random.below(3)]);
         }
         accepted += usize::from(read_with(contents, settings[random.below(settings.len())].clone()).is_ok());
     }

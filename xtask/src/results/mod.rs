@@ -1,5 +1,6 @@
 //! Writing the figures of the documentation from the results of `reproduce`.
 
+mod chaos;
 mod claims;
 mod studies;
 mod tables;
@@ -23,7 +24,7 @@ pub struct WriteResults {
 /// A block's name, the folder that it is made from, and how.
 type Block = (&'static str, &'static str, fn(&Results) -> String);
 
-const BLOCKS: [Block; 22] = [
+const BLOCKS: [Block; 25] = [
     ("budget", "standard-budget", studies::budget),
     ("kolmogorov", "standard-kolmogorov", studies::kolmogorov),
     ("kolmogorov-verdicts", "standard-kolmogorov", tables::verdicts),
@@ -34,6 +35,9 @@ const BLOCKS: [Block; 22] = [
     ("stability", "standard-stability", studies::stability),
     ("measured", "standard-measured", studies::measured),
     ("measured-headline", "standard-measured", studies::measured_headline),
+    ("diagnosis", "standard-diagnosis", chaos::diagnosis),
+    ("diagnosis-records", "standard-diagnosis", chaos::records),
+    ("tipping", "standard-tipping", chaos::tipping),
     ("equations", "standard-equations", studies::equations),
     ("headline", "standard", headline),
     ("matrix", "standard", tables::matrix),

@@ -8,13 +8,15 @@ use pfnn_core::{Cancel, Dynamics, Error, Result, Seed, States, checked_values, s
 
 pub use self::finding::{Behaviour, Branch, Change, Point, Sweep};
 use self::visit::{Attractor, Run, Visit};
+use crate::orbits;
 
 /// The values through which the orbits are brought from their origin to the first.
 const APPROACH: usize = 6;
 /// At each value the states get a kick of this share of their size, so that they part and leave what has become unstable.
 const KICK: f64 = 1e-4;
-/// Orbits that have neither a period nor chaos are followed up to so many times more, since they may still be settling.
-const MOST_WAITS: usize = 3;
+/// Orbits that have neither a period nor chaos may still be settling, or have a long period or a small exponent. So
+/// fewer of them are followed for so many times as long, and then again.
+const WAITS: [usize; 2] = [4, 16];
 /// Close to a crisis orbits leave only rarely, so they are watched there for so many times as long.
 const WATCHES: usize = 32;
 const BISECTIONS: usize = 4;
@@ -111,7 +113,7 @@ impl Sweeping {
         let steps = self.steps.unwrap_or((400_000 / layout.frame_len()).clamp(500, 4000));
         let orbits = self.orbits_for(layout.frame_len());
         // The orbits are held whole, and twice more in parts.
-        checked_values("the orbits", &[3, orbits, steps, layout.frame_len()])?;
+        checked_values("the orbits", &[3, orbits.next_multiple_of(WAITS[1]), steps, layout.frame_len()])?;
         let mut sweeper = Sweeper { request: self, family, cancel, steps, orbits, map_votes: Vec::new() };
 
         let mut position = Position { states: starts.clone(), attractor: None };
@@ -161,16 +163,19 @@ impl Sweeper<'_, '_> {
         let dynamics = (self.family)(value)?;
         let dynamics = &self.cancel.watching(&*dynamics);
         let seed = self.request.seed.absorb([value]);
-        let follow = |starts: &States| {
-            let run = Run::new(dynamics, starts, self.steps, position.attractor.as_ref())?;
-            Visit::of(dynamics, value, &run, self.request.shown, self.steps, seed)
+        let follow = |starts: &States, steps: usize| {
+            let run = Run::new(dynamics, starts, steps, position.attractor.as_ref())?;
+            Visit::of(dynamics, value, &run, self.request.shown, steps, seed)
         };
-        let mut visit = follow(&self.kicked(&position.states, seed))?;
+        let mut visit = follow(&self.kicked(&position.states, seed), self.steps)?;
         let escaped = visit.point.escaped;
-        for _ in 0..MOST_WAITS {
-            match &visit.ends {
-                Some(ends) if visit.point.behaviour == Behaviour::QuasiPeriodic => visit = follow(ends)?,
-                _ => break,
+        for factor in WAITS {
+            let is_open = visit.point.behaviour == Behaviour::QuasiPeriodic;
+            let few = vec![true; self.orbits.div_ceil(factor)];
+            if let Some(ends) =
+                visit.ends.as_ref().filter(|_| is_open).and_then(|ends| orbits::members(ends, &few))
+            {
+                visit = follow(&ends, factor * self.steps)?;
             }
         }
         visit.point.escaped = escaped;
@@ -236,7 +241,7 @@ impl Sweeper<'_, '_> {
     fn leaks(&self, value: f64, position: &Position) -> Result<bool> {
         let dynamics = (self.family)(value)?;
         let dynamics = &self.cancel.watching(&*dynamics);
-        let mut states = position.states.clone();
+        let mut states = self.kicked(&position.states, self.request.seed.absorb([value]));
         for _ in 0..WATCHES {
             let run = Run::new(dynamics, &states, self.steps, position.attractor.as_ref())?;
             if run.escaped() > 0.0 {

@@ -1,21 +1,22 @@
 //! Any HDF5 file as named arrays, with what NetCDF-4 and MATLAB 7.3 add to it.
 
-use std::{collections::HashMap, path::Path};
+use std::path::Path;
 
 use pfnn_core::Result;
 
 use super::{
+    dimensions::{extend_to_dimensions, name_dimensions, padded},
     library::Reader,
     names::is_ours,
-    plan::{is_bare_dimension, is_scale},
+    plan::is_scale,
 };
 use crate::{
     Array,
     complex::Part,
     container::Container,
     entry::{Entry, Holds},
-    limits::{Advice, checked_values},
-    slab::{self, Slab},
+    limits::Advice,
+    slab::Slab,
 };
 
 pub(crate) struct Hdf5File {
@@ -23,71 +24,6 @@ pub(crate) struct Hdf5File {
     entries: Vec<Entry>,
     /// The arrays that are stored shorter than their entries say.
     cut_short: Vec<String>,
-}
-
-/// NetCDF-4 numbers its dimensions, and stores each as a dataset.
-fn name_dimensions(entries: &mut Vec<Entry>) {
-    let scales = entries.iter().filter(|entry| is_scale(entry));
-    let scales: Vec<_> = scales
-        .map(|entry| {
-            (entry.numbers("_Netcdf4Dimid").pop(), entry.shape.clone(), entry.base_name().to_string())
-        })
-        .collect();
-    for entry in entries.iter_mut() {
-        // Labels are free text, so they count only where they are the names of scales.
-        let is_scale_name = |label: &String| scales.iter().any(|(.., name)| name == label);
-        if !entry.dimensions.is_empty() && entry.dimensions.iter().all(is_scale_name) {
-            continue;
-        }
-        let ids = entry.numbers("_Netcdf4Coordinates");
-        // Older files lack the numbers, and then only a unique length tells.
-        let name = |(axis, size): (usize, &usize)| {
-            let mut fitting = scales.iter().filter(|(id, shape, _)| {
-                ids.get(axis).map_or(*shape == [*size], |wanted| *id == Some(*wanted))
-            });
-            let found = fitting.next().filter(|_| fitting.next().is_none()).map(|(.., name)| name.clone());
-            found.or_else(|| ids.get(axis).map(|id| format!("dimension {id}")))
-        };
-        entry.dimensions = match is_scale(entry) && entry.shape.len() == 1 {
-            true => vec![entry.base_name().to_string()],
-            false => entry.shape.iter().enumerate().map(name).collect::<Option<_>>().unwrap_or_default(),
-        };
-    }
-    entries.retain(|entry| !is_bare_dimension(entry));
-}
-
-/// Along an unlimited dimension, NetCDF-4 stores each variable only as far as it was written. Gives those the length
-/// of the longest, and returns their names.
-fn extend_to_dimensions(entries: &mut [Entry]) -> Vec<String> {
-    let is_numbered = |entry: &Entry| entry.attributes.keys().any(|name| name.starts_with("_Netcdf4"));
-    let mut lengths = HashMap::new();
-    let key = |entry: &Entry, name: &String| (entry.folder().map(String::from), name.clone());
-    for entry in entries.iter().filter(|entry| is_numbered(entry)) {
-        for (name, &size) in entry.dimensions.iter().zip(&entry.shape) {
-            lengths
-                .entry(key(entry, name))
-                .and_modify(|longest| *longest = size.max(*longest))
-                .or_insert(size);
-        }
-    }
-    let mut cut_short = Vec::new();
-    for entry in entries.iter_mut().filter(|entry| is_numbered(entry) && !entry.dimensions.is_empty()) {
-        let shape = Vec::from_iter(entry.dimensions.iter().map(|name| lengths[&key(entry, name)]));
-        if std::mem::replace(&mut entry.shape, shape) != entry.shape {
-            cut_short.push(entry.name.clone());
-        }
-    }
-    cut_short
-}
-
-/// The `stored` values at the beginning of an array of this `shape`, in which the rest are missing.
-fn padded(stored: Array, shape: &[usize]) -> Result<Array> {
-    let mut values = vec![f64::NAN; checked_values("the array", shape, Advice::None)?];
-    let slab = Vec::from_iter(stored.shape.iter().map(|&size| 0..size));
-    for (index, run) in slab::runs(&slab, shape).enumerate() {
-        values[run.clone()].copy_from_slice(&stored.values[index * run.len()..][..run.len()]);
-    }
-    Ok(Array { shape: shape.into(), values })
 }
 
 impl Hdf5File {
@@ -116,7 +52,7 @@ impl Hdf5File {
         if entries.iter().any(is_ours) {
             entries.retain(|entry| !is_scale(entry));
         }
-        name_dimensions(&mut entries);
+        name_dimensions(&mut entries, &reader);
         let cut_short = extend_to_dimensions(&mut entries);
         Ok(Self { reader, entries, cut_short })
     }

@@ -1,6 +1,7 @@
 //! HDF5 files as a plain tree of [`Group`]s. Only the private `library` module knows the HDF5 library.
 
 mod cf;
+mod dimensions;
 mod foreign;
 mod library;
 mod names;

@@ -118,10 +118,12 @@ impl Candidates<'_> {
             }
             _ => None,
         };
-        if let Some(days) = dates {
+        time.clock.calendar = dates.is_some();
+        // A spreadsheet may give its dates as a count of days.
+        let counts_days = column.kind == Kind::Numbers && column.name.eq_ignore_ascii_case("date");
+        if let Some(days) = dates.or_else(|| counts_days.then(|| column.values.clone())) {
             Composed { columns: time.columns, days: time.values } =
                 parts.with_time_of_day(Composed { columns: vec![index], days });
-            time.clock.calendar = true;
         }
         time
     }

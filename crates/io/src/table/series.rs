@@ -186,7 +186,11 @@ impl Search<'_> {
 
     fn guess(&self, groups: &Rows) -> Result<Option<Time>> {
         let found = self.time(groups);
-        if found.as_ref().is_none_or(|time| time.evidence < Evidence::Declared) {
+        let is_whole_time = |time: &Time| {
+            time.evidence == Evidence::Declared
+                && self.table.columns[time.columns[0]].kind != Kind::TimesOfDay
+        };
+        if !found.as_ref().is_some_and(is_whole_time) {
             self.candidates.check()?;
         }
         if found.is_some() {

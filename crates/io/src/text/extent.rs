@@ -28,7 +28,7 @@ pub(super) struct Extent {
 struct Row {
     cells: Vec<Cell>,
     filled: usize,
-    /// Whether it begins with a word, as `Mean` or `Year` is.
+    /// Whether its first cell is only words, such as `Mean` or `Year`.
     has_label: bool,
 }
 
@@ -114,7 +114,9 @@ impl Extent {
         let mut row = |line: Line| {
             let texts = cutter.cells(line.text);
             let cells = Vec::from_iter(texts.iter().map(|text| spelling.cell(text)));
-            let has_label = cells.first() == Some(&Cell::Text) && texts[0].starts_with(char::is_alphabetic);
+            let has_label = cells.first() == Some(&Cell::Text)
+                && texts[0].starts_with(char::is_alphabetic)
+                && texts[0].split_whitespace().all(|word| spelling.number(word).is_none());
             Row { cells, filled: filled_width(&texts), has_label }
         };
         let no_rows = || Error::Data("found no rows of numbers".into());

@@ -171,6 +171,14 @@ impl Heading {
         // NumPy and gnuplot put the header in a comment.
         let commented = || search.header(&comments).filter(|_| extent.least_width > 1);
         let mut header = search.header(&above).or_else(commented).filter(|_| settings.header != Some(false));
+        // A line of numbers below the names is a row with a mistake. CF writes 1 for "no unit".
+        if let Some([names @ .., last]) =
+            header.filter(|header| header.len() > 1 && header[0].line.comment().is_none())
+            && last.cells.iter().any(|cell| cell != "1" && spelling.cell(cell).is_value())
+        {
+            header = Some(names);
+            extent.rows.start = lines.partition_point(|line| line.number < last.line.number);
+        }
         let line = lines[extent.rows.start];
         let first_row = [Above { line, cells: cut(line.text) }];
         let second = (extent.rows.start + 1..extent.rows.end).find(|&place| lines[place].has_content());

@@ -1,7 +1,8 @@
 //! All that touches an HDF5 library. The feature `libhdf5` chooses between two back ends, each of which has:
 //!
-//! - `File`, which lists the paths of all datasets, describes one, loads its attributes, its values (all, or a
-//!   slab), a part of its complex values, its texts, its fill value or the paths that it refers to, and gives a group's attributes and the names of the groups in it;
+//! - `File`, which lists the paths of all datasets, and describes one. It loads a dataset's attributes, its fill
+//!   value, its numbers (all, a slab, or one part of complex ones), its texts, the paths that it refers to, and the
+//!   axes that it is a scale of. It also gives a group's attributes and the names of the groups in it;
 //! - `write`, which makes a file from a [`Folder`](super::plan::Folder);
 //! - `fill`, which reopens a file to write slabs of a dataset that was reserved.
 //!
@@ -30,6 +31,8 @@ use crate::{
 
 /// What h5py and MATLAB call the two parts of a complex number.
 const COMPLEX_PARTS: [[&str; 2]; 2] = [["r", "i"], ["real", "imag"]];
+/// The attribute in which a dimension scale lists the axes that it is attached to.
+const ATTACHMENTS: &str = "REFERENCE_LIST";
 const FILL_VALUE: &str = "_FillValue";
 const NO_NUMBERS: Holds = Holds::Unusable("holds records, truth values or another type that is no number");
 
@@ -128,6 +131,11 @@ impl Reader {
             true => Ok(Array { shape, values }),
             false => Err(unreadable(format!("`{name}` does not fill its shape"))),
         }
+    }
+
+    /// The axes that a dimension `scale` is attached to, each after a key that tells its dataset from others.
+    pub fn attachments(&self, scale: &str) -> Vec<(String, usize)> {
+        self.file.attachments(scale).unwrap_or_default()
     }
 
     pub fn texts(&self, name: &str) -> Option<Vec<String>> {

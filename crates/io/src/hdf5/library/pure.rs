@@ -7,7 +7,7 @@ use rust_hdf5::{
     Result, VarLenUnicode,
 };
 
-use super::{COMPLEX_PARTS, NO_NUMBERS};
+use super::{ATTACHMENTS, COMPLEX_PARTS, NO_NUMBERS};
 use crate::{
     complex::Part,
     entry::{Entry, Holds},
@@ -56,6 +56,21 @@ impl File {
             holds,
         };
         Ok((entry, matches!(datatype, DatatypeMessage::Reference { .. })))
+    }
+
+    /// The library cannot follow these references, so a dataset goes by its address.
+    pub fn attachments(&self, scale: &str) -> Option<Vec<(String, usize)>> {
+        let list = self.0.dataset(scale).ok()?.attr(ATTACHMENTS).ok()?;
+        let DatatypeMessage::Compound { size, members } = list.datatype().ok()? else { return None };
+        let [dataset, axis] = &members[..] else { return None };
+        let attachment = |bytes: &[u8]| {
+            let address = bytes.get(dataset.offset as usize..axis.offset as usize)?;
+            Some((
+                format!("{address:?}"),
+                number(bytes.get(axis.offset as usize..)?, &axis.datatype)? as usize,
+            ))
+        };
+        list.read_raw().ok()?.chunks_exact((size as usize).max(1)).map(attachment).collect()
     }
 
     pub fn fill_value(&self, name: &str) -> Option<f64> {

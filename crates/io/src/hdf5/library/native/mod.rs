@@ -12,7 +12,7 @@ use ::hdf5::{
 };
 
 pub(in crate::hdf5) use self::writing::{fill, write};
-use super::{COMPLEX_PARTS, NO_NUMBERS};
+use super::{ATTACHMENTS, COMPLEX_PARTS, NO_NUMBERS};
 use crate::{
     complex::Part,
     entry::{Entry, Holds},
@@ -75,6 +75,20 @@ impl File {
             holds,
         };
         Ok((entry, matches!(descriptor, Reference(_))))
+    }
+
+    pub fn attachments(&self, scale: &str) -> Option<Vec<(String, usize)>> {
+        #[derive(H5Type)]
+        #[repr(C)]
+        struct Attachment {
+            dataset: ObjectReference1,
+            dimension: u32,
+        }
+        let attachment = |found: &Attachment| match self.0.dereference(&found.dataset) {
+            Ok(ReferencedObject::Dataset(dataset)) => Some((dataset.name(), found.dimension as usize)),
+            _ => None,
+        };
+        self.0.dataset(scale).ok()?.attr(ATTACHMENTS).ok()?.read_raw().ok()?.iter().map(attachment).collect()
     }
 
     pub fn fill_value(&self, name: &str) -> Option<f64> {
