@@ -13,6 +13,7 @@ from playwright.sync_api import Page, Request, sync_playwright
 
 FAULTS = """async () => {
   const faults = [];
+  document.querySelectorAll("details").forEach(fold => fold.open = true);
   if (document.documentElement.scrollWidth > innerWidth) faults.push("the page is wider than the window");
   const drawings = document.querySelectorAll("svg[role=img]");
   if (!drawings.length) faults.push("there is no figure");

@@ -3,6 +3,11 @@
 mod common;
 
 use common::Session;
+use pfnn_io::{
+    Array,
+    hdf5::{Dataset, Group},
+};
+use pfnn_workflow::{read_model_file, write_model_file};
 use serde_json::json;
 
 fn wave(row: usize) -> f64 {
@@ -106,4 +111,43 @@ fn too_little_validation_data_names_the_share() {
     let (status, _, errors) = session.run("train short.csv --delays 8 --steps 10 --out model");
     assert!(status == 1 && errors.contains("--validation"), "{errors}");
     session.json("train short.csv --delays 8 --steps 10 --validation 0.3 --out model");
+}
+
+/// Writes `q(time, station)` or `q(time, depth)`, and the same as `p`.
+fn write_fields(session: &Session, name: &str, dimension: &str) {
+    let mut file = Group::default();
+    file.datasets.insert("time".into(), Vec::from_iter((0..100).map(f64::from)).into());
+    file.datasets.insert(dimension.into(), vec![5.0, 20.0, 90.0].into());
+    for (array, shift) in [("p", 0), ("q", 5)] {
+        let rows = Vec::from_iter((0..100).map(|row| [0, 1, 2].map(|point| wave(row + point + shift))));
+        file.datasets.insert(
+            array.into(),
+            Dataset::from(Array::from_rows(&rows)).with_dimensions(&["time", dimension]),
+        );
+    }
+    file.write(&session.path(name)).unwrap();
+}
+
+#[test]
+fn a_forecast_of_stations_keeps_the_time_of_its_file() {
+    let session = Session::new();
+    write_fields(&session, "stations.nc", "station");
+    session.json("train stations.nc --model dmd --delays 1 --out model");
+    assert_eq!(first_forecast(&session, "stations.nc")[0], "100");
+}
+
+#[test]
+fn a_model_that_remembers_nothing_still_reads_its_file() {
+    let session = Session::new();
+    write_fields(&session, "depths.nc", "depth");
+    write(&session, "counted.dat", "", 0..100, |row| format!("{row} {} {}", 10 * row, wave(row)));
+    for (data, flags, values) in
+        [("depths.nc", "--axes time,variable", 6), ("counted.dat", "--columns 1,2", 2)]
+    {
+        session.json(&format!("train {data} {flags} --model dmd --delays 2 --out model --force"));
+        let mut file = read_model_file(&session.path("model")).unwrap();
+        file.reading.clear();
+        write_model_file(&session.path("model"), &file).unwrap();
+        assert_eq!(first_forecast(&session, data).len(), 1 + values, "{data}");
+    }
 }

@@ -38,9 +38,10 @@ pub(crate) fn format(days: f64, with_time: bool, dt: f64) -> Option<String> {
 }
 
 /// A step that has no fixed length.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Stride {
     Months(Months),
+    ModelMonths(ModelMonths),
     /// From Monday to Friday.
     WorkingDay,
 }
@@ -50,6 +51,7 @@ impl Stride {
     pub fn after(self, start: f64, steps: usize) -> Option<f64> {
         match self {
             Self::Months(months) => months.after(start, steps),
+            Self::ModelMonths(months) => months.after(start, steps),
             Self::WorkingDay => Some(from_working_days(to_working_days(start)? + steps as f64)),
         }
     }
@@ -94,5 +96,30 @@ impl Months {
         let months = chrono::Months::new(self.count.checked_mul(steps.try_into().ok()?)?);
         let date = from_days(start)?.checked_add_months(months)?;
         if self.at_end { date.with_day(date.num_days_in_month().into()) } else { Some(date) }.map(to_days)
+    }
+}
+
+/// The months of a model calendar, in which every year has 365 days.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct ModelMonths {
+    /// The times of thirteen in a row.
+    first_year: [f64; 13],
+}
+
+impl ModelMonths {
+    /// If `times` are those of months, in days, hours or seconds.
+    pub fn of(times: &[f64]) -> Option<Self> {
+        let first_year: [f64; 13] = *times.first_chunk()?;
+        let year = first_year[12] - first_year[0];
+        let is_a_year = [1.0, 24.0, SECONDS_IN_A_DAY].iter().any(|in_a_day| year == 365.0 * in_a_day);
+        (is_a_year && times.windows(13).all(|window| window[12] - window[0] == year))
+            .then_some(Self { first_year })
+    }
+
+    fn after(self, start: f64, steps: usize) -> Option<f64> {
+        let year = self.first_year[12] - self.first_year[0];
+        let month = self.first_year.iter().position(|time| (start - time).rem_euclid(year) == 0.0)?;
+        let later = month + steps;
+        Some(start - self.first_year[month] + self.first_year[later % 12] + (later / 12) as f64 * year)
     }
 }

@@ -1,7 +1,7 @@
 //! The usual spellings of dates and of times of day.
 
 use chrono::{
-    NaiveDate, NaiveDateTime, TimeDelta, Timelike,
+    NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Timelike,
     format::{Item, Parsed, StrftimeItems, parse_and_remainder},
 };
 
@@ -63,6 +63,10 @@ fn parse_time(parsed: &mut Parsed, text: &str) -> Option<()> {
 
 /// The seconds since midnight. Loggers write the end of a day as 24:00.
 pub(crate) fn time_of_day(text: &str) -> Option<f64> {
+    // That is how pandas writes a duration.
+    if let Some((days, rest)) = text.split_once(" days ") {
+        return Some(f64::from(days.parse::<u32>().ok()?) * calendar::SECONDS_IN_A_DAY + time_of_day(rest)?);
+    }
     if ["24:00", "24:00:00"].contains(&text) {
         return Some(calendar::SECONDS_IN_A_DAY);
     }
@@ -83,8 +87,8 @@ impl Form {
         Some(Self { format: format.into(), items: StrftimeItems::new(format).parse_to_owned().ok()? })
     }
 
-    /// The moment, in UTC if it has a zone, and whether it has one.
-    fn read(&self, text: &str) -> Option<(NaiveDateTime, bool)> {
+    /// The local moment, and the seconds that it is ahead of UTC if it has a zone.
+    fn read(&self, text: &str) -> Option<(NaiveDateTime, Option<i32>)> {
         let mut parsed = Parsed::new();
         let rest = parse_and_remainder(&mut parsed, text, self.items.iter()).ok()?;
         // Otherwise 1/2/24 would be a day in the year 1 or 24.
@@ -104,8 +108,7 @@ impl Form {
             let _ = parsed.set_day(1);
         }
         let moment = parsed.to_naive_date().ok()?.and_time(parsed.to_naive_time().ok()?);
-        let offset = TimeDelta::seconds(parsed.offset().unwrap_or(0).into());
-        Some((moment.checked_sub_signed(offset)?, parsed.offset().is_some() || text.ends_with(" UTC")))
+        Some((moment, parsed.offset().or(text.ends_with(" UTC").then_some(0))))
     }
 }
 
@@ -121,7 +124,11 @@ fn spellings(given: Option<&str>) -> Vec<Vec<Form>> {
     [year_first].into_iter().chain(formats.iter().map(|format| Vec::from_iter(Form::new(format)))).collect()
 }
 
-fn read_as(spelling: &[Form], text: &str) -> Option<(NaiveDateTime, bool)> {
+fn in_utc((moment, offset): (NaiveDateTime, Option<i32>)) -> NaiveDateTime {
+    moment.checked_sub_signed(TimeDelta::seconds(offset.unwrap_or(0).into())).unwrap_or(moment)
+}
+
+fn read_as(spelling: &[Form], text: &str) -> Option<(NaiveDateTime, Option<i32>)> {
     spelling.iter().find_map(|form| form.read(text))
 }
 
@@ -136,7 +143,7 @@ pub(crate) fn is_date(text: &str, given: Option<&str>) -> bool {
 /// A date that begins with its year, in days since 1970.
 pub(crate) fn year_first(text: &str) -> Option<f64> {
     let read = |format| Form::new(format)?.read(text);
-    YEAR_FIRST.into_iter().find_map(read).map(|(moment, _)| calendar::to_days(moment))
+    YEAR_FIRST.into_iter().find_map(read).map(in_utc).map(calendar::to_days)
 }
 
 /// A column of dates.
@@ -155,6 +162,19 @@ pub(crate) enum Unreadable {
 }
 
 impl Dates {
+    fn new(cells: Vec<Option<(NaiveDateTime, Option<i32>)>>, format: Option<String>) -> Self {
+        // A market's days begin at its own midnight, which in UTC may be on Sunday.
+        let is_working_day = |moment: NaiveDateTime| {
+            moment.time() == NaiveTime::MIN && calendar::to_working_days(calendar::to_days(moment)).is_some()
+        };
+        let known = || cells.iter().flatten();
+        let are_working_days = known().count() > 5 && known().all(|&(moment, _)| is_working_day(moment));
+        let has_zones = !are_working_days && known().any(|(_, offset)| offset.is_some());
+        let moments =
+            cells.iter().map(|cell| cell.map(|cell| if has_zones { in_utc(cell) } else { cell.0 })).collect();
+        Self { moments, has_zones, format }
+    }
+
     fn days(&self) -> Vec<f64> {
         self.moments.iter().map(|moment| moment.map_or(f64::NAN, calendar::to_days)).collect()
     }
@@ -196,19 +216,18 @@ pub(crate) fn read<'a>(
     let mut readings: Vec<Dates> = Vec::new();
     let mut furthest = 0;
     for spelling in spellings(given) {
-        let mut has_zones = false;
         let read_cell = |(row, cell): (usize, Option<&str>)| {
-            let read = cell.map(|text| read_as(&spelling, text).ok_or(row)).transpose()?;
-            has_zones |= read.is_some_and(|(_, has_zone)| has_zone);
-            Ok(read.map(|(moment, _)| moment))
+            cell.map(|text| read_as(&spelling, text).ok_or(row)).transpose()
         };
         match (cells.clone().enumerate().map(read_cell).collect::<Result<Vec<_>, usize>>(), &spelling[..]) {
             (Err(row), _) => furthest = furthest.max(row),
-            (Ok(moments), [only]) if readings.iter().all(|known| known.moments != moments) => {
-                readings.push(Dates { moments, has_zones, format: Some(only.format.clone()) });
+            (Ok(cells), [only]) => {
+                let dates = Dates::new(cells, Some(only.format.clone()));
+                if readings.iter().all(|known| known.moments != dates.moments) {
+                    readings.push(dates);
+                }
             }
-            (Ok(_), [_]) => {}
-            (Ok(moments), _) => return Ok(Dates { moments, has_zones, format: None }),
+            (Ok(cells), _) => return Ok(Dates::new(cells, None)),
         }
     }
     // The first days of some months would also be the first twelve days of each year.

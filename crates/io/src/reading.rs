@@ -5,7 +5,7 @@ use std::path::Path;
 use pfnn_core::{Error, Result};
 
 use crate::{
-    Array, Format, Loaded, ReadOptions, ReadSettings,
+    Array, Format, InMemory, Loaded, ReadOptions, ReadSettings,
     complex::{self, Part},
     container::{self, Container},
     file::{about, file_metadata},
@@ -54,7 +54,7 @@ fn read_npy(path: &Path, bytes: u64, settings: &ReadSettings) -> Result<Raw> {
 }
 
 fn read_raw(path: &Path, settings: &ReadSettings) -> Result<Raw> {
-    let mut raw = match open(path)? {
+    let raw = match open(path)? {
         Opened::Hdf5(file) => match Ours::find(&file, settings)? {
             Some(ours) => ours.read(&file, settings),
             None => container::read(&file, settings),
@@ -66,8 +66,12 @@ fn read_raw(path: &Path, settings: &ReadSettings) -> Result<Raw> {
         Opened::Npy { bytes } => read_npy(path, bytes, settings),
         Opened::Text => text::read(path, settings)?.interpret(settings),
     }?;
+    settled(raw, Format::of(path)?, settings)
+}
+
+fn settled(mut raw: Raw, format: Format, settings: &ReadSettings) -> Result<Raw> {
     raw.data.dt = raw.data.dt.filter(|_| settings.dt.is_none());
-    raw.settle(Format::of(path)?, settings)?;
+    raw.settle(format, settings)?;
     sequence::oldest_first(&mut raw).map(|()| raw)
 }
 
@@ -91,12 +95,27 @@ impl ReadSettings {
         for path in paths {
             files.push(about(path, read_raw(path, self).and_then(|other| files[0].admit(other)))?);
         }
+        if files.len() == 1 { about(first, self.join(files)) } else { self.join(files) }
+    }
+
+    /// [`Self::read`] for arrays in memory, each of which stands for a file.
+    pub fn read_memory(&self, sources: &[InMemory]) -> Result<Loaded> {
+        let mut files: Vec<Raw> = Vec::new();
+        for source in sources {
+            let raw = settled(source.read(self)?, source.format(), self)?;
+            files.push(match files.first() {
+                Some(first) => first.admit(raw)?,
+                None => raw,
+            });
+        }
+        if files.is_empty() { Err(Error::Setting("no data to read".into())) } else { self.join(files) }
+    }
+
+    /// One or more `files`, which the first has admitted.
+    fn join(&self, files: Vec<Raw>) -> Result<Loaded> {
         let count = files.len();
         let mut series = if self.separate { files } else { sequence::chained(files)? };
         let mut raw = series.remove(0);
-        if count == 1 {
-            return about(first, finish(raw, self));
-        }
         if series.len() + 1 < count {
             raw.notes.decide("files", "joined where their times follow on", "separate");
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use pfnn_core::{Error, Result, Trajectories};
 
 use crate::{
-    calendar::{self, DAYS_IN_A_MONTH, MICROSECONDS_IN_A_DAY, Months, Stride},
+    calendar::{self, DAYS_IN_A_MONTH, MICROSECONDS_IN_A_DAY, ModelMonths, Months, Stride},
     time::{common_step, keeps_to, rounded, sorted_steps},
 };
 
@@ -149,7 +149,8 @@ pub(crate) fn even_pieces(pieces: &[Piece], times: &[Vec<f64>], calendar: bool) 
         let (pieces, dt) = cut_at_skips(pieces, &times)?;
         let longest = pieces.iter().map(|piece| piece.frames.len()).max()?;
         let dt = if calendar { in_whole_microseconds(dt, longest) } else { rounded(dt, 12) };
-        Some(Even { pieces, dt: Some(dt), stride: None })
+        let months = times.iter().find_map(|times| ModelMonths::of(times)).filter(|_| !calendar);
+        Some(Even { pieces, dt: Some(dt), stride: months.map(Stride::ModelMonths) })
     };
     match by_calendar.flatten().or_else(plain) {
         Some(even) => Ok(even),
@@ -197,7 +198,7 @@ fn unevenness(times: &[Vec<f64>], calendar: bool) -> String {
         times.iter().flat_map(|times| times.windows(2)).find(|pair| pair[1] <= pair[0])
     else {
         return format!(
-            "time steps are uneven: steps run from {least} to {most}; set option `resample` to interpolate (at the median, {usual}, or at a model's step), or option `dt` to take the rows as evenly spaced"
+            "time steps are uneven: steps run from {least} to {most}; set option `resample` to interpolate (at the median, {usual}, or at a model's step), option `dt` to take the rows as evenly spaced, or option `time = none` if this is no time"
         );
     };
     let stamp = |time: f64| {

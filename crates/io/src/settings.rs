@@ -1,5 +1,7 @@
 //! All that a user can tell the readers.
 
+use std::sync::LazyLock;
+
 use pfnn_core::{
     Result,
     settings::{self, Overrides},
@@ -84,9 +86,10 @@ impl From<&ReadOptions> for ReadSettings {
 impl ReadSettings {
     /// Those that are set, by name.
     pub fn given(&self) -> Overrides {
-        let unset = settings::to_overrides(&Self::default());
+        static UNSET: LazyLock<Overrides> =
+            LazyLock::new(|| settings::to_overrides(&ReadSettings::default()));
         let mut given = settings::to_overrides(self);
-        given.retain(|name, value| unset.get(name) != Some(value));
+        given.retain(|name, value| UNSET.get(name) != Some(value));
         given
     }
 

@@ -395,3 +395,87 @@ fn no_jumble_of_cells_and_settings_makes_the_reader_panic() {
     }
     assert!((20..1800).contains(&accepted), "{accepted}");
 }
+
+#[test]
+fn thousands_do_not_swallow_dotted_dates_and_are_doubted_beside_semicolons() {
+    let sales = table("Datum;Umsatz\n", |row| format!("{:02}.01.2020;1.{:03}", row + 1, row * 7 % 11));
+    assert!(warns(&read(&sales), "option `decimal = comma`"));
+    let loaded = read_with(sales, json!({ "decimal": "comma" })).unwrap();
+    assert_eq!((loaded.data.window(0, 0..2), &*next_stamp(&loaded)), (&[1000.0, 1007.0][..], "2020-01-25"));
+    assert_series(&table("t,x\n", |row| format!("{row},{{x}}%")), "24");
+}
+
+#[test]
+fn quarters_weeks_durations_and_a_markets_days_are_times() {
+    assert_series(
+        &table("year,quarter,x\n", |row| format!("{},{},{{x}}", 1994 + row / 4, 1 + row % 4)),
+        "2000-01-01",
+    );
+    assert_series(
+        &table("Year,Period,x\n", |row| format!("{},M{:02},{{x}}", 1998 + row / 12, 1 + row % 12)),
+        "2000-01-01",
+    );
+    // The first week of 2024 began on the first of January.
+    assert_series(&table("YEAR,WEEK,x\n", |row| format!("2024,{},{{x}}", 1 + row)), "2024-06-17");
+    assert_series(
+        &table(",x\n", |row| format!("{} days {:02}:00:00,{{x}}", row / 4, 6 * (row % 4))),
+        "518400",
+    );
+    let tokyo = |row: usize| format!("2021-03-{:02} 00:00:00+09:00,{}\n", 1 + row / 5 * 7 + row % 5, x(row));
+    assert_eq!(
+        next_stamp(&read(&format!("Date,x\n{}", String::from_iter((0..20).map(tokyo))))),
+        "2021-03-29"
+    );
+    let decimal_year =
+        |row: usize| format!("2020;1;{};{:.3};{{x}}", 1 + row, 2020.0 + (row as f64 + 0.5) / 366.0);
+    assert_series(&table("", decimal_year), "2020-01-25");
+}
+
+#[test]
+fn the_day_of_a_yearly_event_is_a_measurement() {
+    let bloom = read(&table("year,day,x\n", |row| format!("{},{},{{x}}", 1750 + row, 100 + row * 7 % 11)));
+    assert_eq!(
+        (bloom.data.dt, &bloom.data.layout().variables[..]),
+        (Some(1.0), &["day", "x"].map(String::from)[..])
+    );
+}
+
+#[test]
+fn months_of_a_calendar_without_leap_years_go_on_by_that_calendar() {
+    const FIRSTS: [usize; 12] = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334];
+    let loaded = assert_series(
+        &table("time,x\n", |row| format!("{},{{x}}", 365 * (row / 12) + FIRSTS[row % 12])),
+        "730",
+    );
+    assert_eq!(loaded.continuation().clock.unwrap().at(0, 2, loaded.data.dt.unwrap()), 789.0);
+}
+
+#[test]
+fn archives_have_remarks_stars_and_a_year_that_has_only_begun() {
+    for remark in ["@ subtitle \"Backbone\"\n", "# sigma=10 rho=28 dt=0.02\n"] {
+        assert_eq!(
+            read(&table(remark, |row| format!("{row} {{x}} {{x}}"))).data.layout().variables,
+            ["v0", "v1"]
+        );
+    }
+    let buoy =
+        read(&table("#YY MM DD hh WSPD\n#yr mo dy hr m/s\n", |row| format!("2021 01 01 {row:02} {{x}}")));
+    assert_eq!(buoy.arrangement.metadata.units["WSPD"], "m/s");
+    assert_series(&table("", |row| format!("{row} {{x}}{}", if row > 19 { " *" } else { "" })), "24");
+    let named_too_many = table("time\tx\tComment\n", |row| format!("{row}\t{{x}}"));
+    assert_eq!(read_with(named_too_many, json!({ "header": true })).unwrap().data.layout().variables, ["x"]);
+
+    let year = |(year, months): (usize, &[f64])| {
+        format!("{} {}\n", 2007 + year, Vec::from_iter(months.iter().map(f64::to_string)).join(" "))
+    };
+    let begun = read(&String::from_iter(xs(29).chunks(12).enumerate().map(year)));
+    assert_eq!((begun.data.series(), &*next_stamp(&begun)), (&[xs(29)][..], "2009-06-01"));
+}
+
+#[test]
+fn a_chosen_column_without_a_heading_is_named_by_its_place() {
+    let monthly = table("", |row| format!("{};{};7;{{x}}", 1998 + row / 12, 1 + row % 12));
+    assert_eq!(read_with(monthly, json!({ "columns": ["3"] })).unwrap().data.layout().variables, ["v3"]);
+    let timed = table("", |row| format!("{row};7;{{x}}"));
+    assert_eq!(read_with(timed, json!({ "columns": ["2"] })).unwrap().data.layout().variables, ["v1"]);
+}

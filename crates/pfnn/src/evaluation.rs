@@ -2,7 +2,8 @@ use std::fmt;
 
 use pfnn_results::{Results, Verdict};
 
-/// A model's scores. `Display` prints them beside those of persistence and the noise floor, and any warnings.
+/// A model's scores. `Display` prints them beside those of persistence and the noise floor, then the verdict
+/// and any warnings.
 #[derive(Clone, Debug)]
 pub struct Evaluation {
     pub(crate) results: Results,
@@ -34,7 +35,7 @@ impl Evaluation {
 
 impl fmt::Display for Evaluation {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{}", self.results.to_string().trim_end())?;
+        write!(formatter, "{}", self.results.to_text_with_verdict())?;
         self.warnings.iter().try_for_each(|warning| write!(formatter, "\nwarning: {warning}"))
     }
 }

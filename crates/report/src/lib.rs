@@ -22,6 +22,7 @@ mod page;
 mod palette;
 mod plots;
 mod sheet;
+mod summary;
 mod sweep;
 
 use std::path::{Path, PathBuf};

@@ -3,7 +3,13 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use pfnn_results::{Check, Published, Results, Row, Run, Status, Verdict, significant};
 
-use crate::{Report, Section, figures::MOST_MODELS, file_stem, palette::Palette};
+use crate::{
+    Report, Section,
+    figures::MOST_MODELS,
+    file_stem,
+    palette::Palette,
+    summary::{self, judged, look},
+};
 
 const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'";
 
@@ -13,27 +19,18 @@ fn with_code(text: &str) -> Markup {
 }
 
 fn finding(check: &Check) -> Markup {
-    let (class, sign) = match check.passed {
-        Some(true) => ("passed", "✓"),
-        Some(false) => ("failed", "✗"),
-        None => ("open", "?"),
-    };
+    let (class, sign) = look(check.passed);
     html! { li class=(class) { span { (sign) } (check.finding) } }
 }
 
 fn verdicts(rows: &[Row], palette: &Palette) -> Markup {
-    let judged = rows.iter().filter(|row| !row.is_reference() && row.status == Status::Done);
     html! {
         .verdicts {
-            @for row in judged {
+            @for row in judged(rows) {
                 @let verdict = Verdict::of(row, rows);
-                @let (class, words) = match verdict.is_sound() {
-                    Some(true) => ("passed", "right in the long term"),
-                    Some(false) => ("failed", "wrong in the long term"),
-                    None => ("open", "not judged"),
-                };
+                @let (class, _) = look(verdict.is_sound());
                 .verdict style={ "border-color:" (palette.pen(&row.model).colour) } data-row={ (row.system) "/" (row.model) } {
-                    p { strong { (row.label()) } " " span class={ "badge " (class) } { (words) } }
+                    p { strong { (row.label()) } " " span class={ "badge " (class) } { (verdict.headline()) } }
                     ul { (finding(&verdict.forecast)) @for check in verdict.long_term() { (finding(check)) } }
                 }
             }
@@ -47,7 +44,7 @@ fn legend(results: &Results) -> Markup {
     };
     html! {
         p.note {
-            "The best value of a column is marked. ± is the standard deviation over seeds."
+            "The best value of a column is marked, unless several are at the noise floor. A model that was given the equations is never marked. ± is the standard deviation over seeds."
             @if results.rows.iter().any(Row::is_reference) {
                 " The noise floor compares two halves of the truth. NaN and inf mean that a roll-out diverged."
             }
@@ -96,36 +93,33 @@ pub(crate) fn page(Report { results, palette, overviews, sections }: &Report) ->
     let (pending, failed) = (count(Status::Pending), count(Status::Failed));
     let has_verdicts = results.rows.iter().any(Row::is_reference);
     let body = html! {
-        nav {
-            a href="#scores" { "Scores" }
-            @if has_verdicts { a href="#verdicts" { "Verdicts" } }
-            @for Section { rows, .. } in sections { a href={ "#" (anchor(rows)) } { (rows[0].system) } }
-            a href="#run" { "This run" }
-        }
         @if pending > 0 { p.alert { "This run is not finished: " (pending) " of " (results.rows.len()) " rows are pending." } }
         @if failed > 0 { p.alert { (failed) " of " (results.rows.len()) " rows failed; each system's section says why." } }
-        h2 #scores { "Scores" }
-        @for sheet in overviews { (sheet.on_page()) }
-        @if overviews.is_empty() { @for section in sections { (section.sheet.on_page()) } }
-        (legend(results))
-        @if has_verdicts {
-            h2 #verdicts { "Verdicts" }
+        @if has_verdicts && judged(&results.rows).next().is_some() {
+            h2 #verdicts { "Findings" }
+            ul { @for finding in summary::findings(results) { li { (with_code(&finding)) } } }
             @if !run.advice.is_empty() { p.advice { (with_code(&run.advice)) } }
-            ul.note { @for rule in Verdict::rules() { li { (rule) } } }
-            @for Section { rows, .. } in sections {
-                @if sections.len() > 1 { h3 { (rows[0].system) } }
-                (verdicts(rows, palette))
-            }
+            (summary::grid(results, anchor))
+            details { summary { "The rules of the verdict" } ul.note { @for rule in Verdict::rules() { li { (rule) } } } }
+        }
+        h2 #scores { "Scores and figures" }
+        (legend(results))
+        @if !overviews.is_empty() {
+            details.part { summary { "All systems side by side" } @for sheet in overviews { (sheet.on_page()) } }
         }
         @for Section { rows, sheet, figures } in sections {
-            section id=(anchor(rows)) {
-                h2 { (rows[0].system) }
-                @if !overviews.is_empty() { (sheet.on_page()) }
-                @for note in Results::notes(rows) { p.note { (with_code(&note)) } }
-                @if rows.iter().filter(|row| !row.is_reference()).count() > MOST_MODELS {
-                    p.note { "Only the " (MOST_MODELS) " most accurate rows have panels of their own." }
+            // A link into a fold opens it.
+            details.part open[sections.len() == 1] {
+                summary { (rows[0].system) }
+                section id=(anchor(rows)) {
+                    @if has_verdicts { (verdicts(rows, palette)) }
+                    (sheet.on_page())
+                    @for note in Results::notes(rows) { p.note { (with_code(&note)) } }
+                    @if rows.iter().filter(|row| !row.is_reference()).count() > MOST_MODELS {
+                        p.note { "Only the " (MOST_MODELS) " most accurate rows have panels of their own." }
+                    }
+                    @for figure in figures { (figure.on_page()) }
                 }
-                @for figure in figures { (figure.on_page()) }
             }
         }
         (provenance(run))

@@ -1,6 +1,6 @@
 //! The tables of a report: which numbers they hold, and which is the best.
 
-use pfnn_results::{Published, Results, Row, Status};
+use pfnn_results::{Published, Results, Row, Status, Verdict};
 
 /// Which value of a metric is the best.
 #[derive(Clone, Copy, PartialEq)]
@@ -16,7 +16,7 @@ enum Goal {
 const METRICS: [(&str, &str, Goal); 49] = [
     ("nrmse_10", "error, 10 steps (% of range)", Goal::Lowest),
     ("nrmse_100", "error, 100 steps (% of range)", Goal::Lowest),
-    ("rmse_std", "error over horizon (deviations)", Goal::Lowest),
+    ("rmse_std", "error over the scored steps (deviations)", Goal::Lowest),
     ("valid_time", "valid time (Lyapunov times)", Goal::Highest),
     ("valid_steps", "valid time (steps)", Goal::Highest),
     ("share_of_limit", "valid time over its limit", Goal::None),
@@ -64,6 +64,8 @@ const METRICS: [(&str, &str, Goal); 49] = [
     ("mixing_time", "mixing time (records)", Goal::None),
     ("mixing_rate", "mixing rate (per record)", Goal::None),
 ];
+/// The metrics whose `truth` row is a noise floor.
+const FLOORED: [&str; 4] = ["kld", "tke_error", "power_spectrum_error", "energy_spectrum_error"];
 /// The metrics that get a table across the systems.
 const OVERVIEWS: [&str; 5] = ["nrmse_10", "valid_time", "kld", "ks", "ks_at_equal_time"];
 
@@ -97,15 +99,27 @@ pub(crate) struct Sheet {
 /// The `metric` of `row`, which is one of `rows`.
 fn cell(row: &Row, rows: &[Row], metric: &str) -> Cell {
     let goal = METRICS.iter().find(|entry| entry.0 == metric).map_or(Goal::None, |entry| entry.2);
-    let truth = rows.iter().find(|row| row.model == "truth").map_or(f64::NAN, |row| row.metric(metric).mean);
+    let of_truth =
+        |name| rows.iter().find(|row| row.model == "truth").map_or(f64::NAN, |row| row.metric(name).mean);
+    let truth = of_truth(metric);
+    let has_floor = FLOORED.contains(&metric);
     let badness = |row: &Row| match (row.metric(metric).mean, goal) {
-        _ if row.model == "truth" || row.status != Status::Done => f64::NAN,
+        _ if row.model == "truth" || row.status != Status::Done || row.knows_equations() => f64::NAN,
+        // Persistence repeats true frames.
+        _ if has_floor && row.is_reference() => f64::NAN,
         (value, Goal::Lowest) => value,
         (value, Goal::Highest) => -value,
         (_, Goal::True) if row.is_reference() => f64::NAN,
         (value, Goal::True) => (value - truth).abs(),
         (_, Goal::None) => f64::NAN,
     };
+    let floor = match goal {
+        Goal::True => of_truth("lyapunov_max_error"),
+        _ if has_floor => truth,
+        _ => f64::NAN,
+    };
+    // The order of such rows is chance.
+    let is_tied = rows.iter().filter(|row| Verdict::is_at_floor(badness(row), floor)).count() > 1;
     let is_done = row.status == Status::Done;
     Cell {
         source: format!("{}/{}/{metric}", row.system, row.model),
@@ -117,6 +131,7 @@ fn cell(row: &Row, rows: &[Row], metric: &str) -> Cell {
         },
         published: Published::figure(&row.system, &row.model, metric),
         is_best: rows.len() > 1
+            && !is_tied
             && badness(row).is_finite()
             && !rows.iter().any(|other| badness(other) < badness(row)),
     }
@@ -182,5 +197,31 @@ impl Sheet {
             .filter(|metric| systems.len() > 1 && is_known(&results.rows, metric))
             .map(overview)
             .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use pfnn_results::Scores;
+
+    use super::*;
+
+    /// The models whose `kld` is marked as the best, beside a noise floor of 0.01.
+    fn marked(models: &[(&str, f64)]) -> Vec<String> {
+        let row = |&(model, kld): &(&str, f64)| {
+            let mut scores = Scores::default();
+            scores.set("kld", kld);
+            scores.set("knows_equations", f64::from(model == "given"));
+            Row::done("ks", model, scores)
+        };
+        let rows = Vec::from_iter(models.iter().chain(&[("truth", 0.01), ("persistence", 0.001)]).map(row));
+        rows.iter().filter(|row| cell(row, &rows, "kld").is_best).map(|row| row.model.clone()).collect()
+    }
+
+    #[test]
+    fn no_best_is_marked_at_the_noise_floor_or_for_a_model_that_was_given_the_equations() {
+        assert_eq!(marked(&[("a", 0.02), ("b", 0.5)]), ["a"]);
+        assert!(marked(&[("a", 0.02), ("b", 0.012)]).is_empty());
+        assert_eq!(marked(&[("given", 0.1), ("b", 0.5)]), ["b"]);
     }
 }

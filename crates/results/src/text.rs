@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Published, Results, Row, Table};
+use crate::{Published, Results, Row, Table, Verdict};
 
 /// The metrics of a system's tables. Each leaves out those that no row has a number for.
 const TABLES: [&[&str]; 8] = [
@@ -65,29 +65,40 @@ impl Results {
     /// What the mark in a [label](Row::label) means.
     pub const KNOWS_EQUATIONS: &str = "* It has knowledge of the equations, which the others lack: their true Jacobian, or their terms in its library.";
 
+    /// For the scores of one model, which is the first row: the tables, and then its verdict.
+    pub fn to_text_with_verdict(&self) -> String {
+        let with_verdict = |rows: &[Row]| format!("{}{}", tables(rows), Verdict::of(&rows[0], rows));
+        self.by_system().next().map(with_verdict).unwrap_or_default()
+    }
+
     /// Sentences on those of one system's `rows` that are not done, and on those that beat `pfnn-plus`.
     pub fn notes(rows: &[Row]) -> Vec<String> {
         rows.iter().filter_map(Row::excuse).chain(defeats(rows)).collect()
     }
 }
 
+/// The tables of one system's `rows`, each followed by a blank line.
+fn tables(rows: &[Row]) -> String {
+    let has = |name: &str| rows.iter().any(|row| !row.metric(name).mean.is_nan());
+    let mut text = String::new();
+    for names in TABLES {
+        let shown =
+            names.iter().copied().filter(|&name| has(name) && !(name == "valid_steps" && has("valid_time")));
+        let mut table = Table::new(std::iter::once(&*rows[0].system).chain(shown.clone()));
+        for row in rows.iter().filter(|row| shown.clone().any(|name| row.has(name))) {
+            table.push(row.label(), shown.clone().map(|name| row.entry_and_published(name)));
+        }
+        if shown.count() > 0 {
+            text += &format!("{table}\n");
+        }
+    }
+    text
+}
+
 impl fmt::Display for Results {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         for rows in self.by_system() {
-            let has = |name: &str| rows.iter().any(|row| !row.metric(name).mean.is_nan());
-            for names in TABLES {
-                let shown = names
-                    .iter()
-                    .copied()
-                    .filter(|&name| has(name) && !(name == "valid_steps" && has("valid_time")));
-                let mut table = Table::new(std::iter::once(&*rows[0].system).chain(shown.clone()));
-                for row in rows.iter().filter(|row| shown.clone().any(|name| row.has(name))) {
-                    table.push(row.label(), shown.clone().map(|name| row.entry_and_published(name)));
-                }
-                if shown.count() > 0 {
-                    writeln!(formatter, "{table}")?;
-                }
-            }
+            formatter.write_str(&tables(rows))?;
             Self::notes(rows).iter().try_for_each(|note| writeln!(formatter, "{note}\n"))?;
         }
         if self.rows.iter().any(Row::knows_equations) {

@@ -57,13 +57,13 @@ fn forecast(row: &Row, plain: [Option<&Row>; 2]) -> Check {
     let [steps, time, capped] =
         ["valid_steps", "valid_time", "valid_capped"].map(|name| row.metric(name).mean);
     let span = format!(
-        "Forecasts hold for {}{} steps{}",
+        "Its valid time, until the error is half a deviation, is {}{} steps{}",
         if capped >= 0.1 { "at least " } else { "" },
         short(steps),
         if time.is_nan() { String::new() } else { format!(" ({} Lyapunov times)", short(time)) }
     );
     let passed = (!rival.is_nan()).then_some(error <= SKILL_MARGIN * rival);
-    let end = if passed == Some(false) { ", and do not beat the plain ones" } else { "" };
+    let end = if passed == Some(false) { ", and it does not beat the plain forecasts" } else { "" };
     Check { passed, finding: format!("{span}{end}.") }
 }
 
@@ -181,6 +181,20 @@ impl Verdict {
         if failed { Some(false) } else { self.distribution.passed.and(self.spectrum.passed) }
     }
 
+    /// [`Self::is_sound`] in words.
+    pub fn headline(&self) -> &'static str {
+        match self.is_sound() {
+            Some(true) => "right in the long term",
+            Some(false) => "wrong in the long term",
+            None => "not judged",
+        }
+    }
+
+    /// Whether a statistic of this `value` cannot be told from the truth, which has this noise `floor`.
+    pub fn is_at_floor(value: f64, floor: f64) -> bool {
+        value <= FLOORS * floor
+    }
+
     /// Whether a `kld` and a `spectrum_error`, each given with its noise floor, are within the limits of the
     /// [rules](Self::rules). A limit that is too loose to judge by is cut to the loosest that is not.
     pub fn allows(kld: [f64; 2], spectrum_error: [f64; 2]) -> bool {
@@ -194,7 +208,7 @@ impl Verdict {
     pub fn rules() -> [String; 5] {
         [
             format!(
-                "A forecast holds until its error exceeds half a deviation. It has skill if its error over the horizon is at most {SKILL_MARGIN} of those of persistence and climatology."
+                "A model has skill if its error over the scored steps is at most {SKILL_MARGIN} of those of persistence and climatology."
             ),
             "A model is bounded if every long roll-out stays within 3 times the data's extent, with no help from a guard. For a built-in system that is its largest magnitude; for other data, each variable's range about its middle.".into(),
             format!("Its distribution is right if kld is at most {FLOORS} noise floors, or {}. A limit of {} or more is too loose to judge by.", KLD.0, KLD.1),
@@ -206,6 +220,33 @@ impl Verdict {
                 100.0 * EXPONENT_ALLOWANCE
             ),
         ]
+    }
+}
+
+impl Check {
+    /// A tick, a cross or a question mark.
+    pub fn sign(&self) -> char {
+        self.passed.map_or('?', |passed| if passed { '✓' } else { '✗' })
+    }
+}
+
+/// Each finding on a line, and then the conclusion.
+impl std::fmt::Display for Verdict {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        for check in std::iter::once(&self.forecast).chain(self.long_term()) {
+            writeln!(formatter, "{} {}", check.sign(), check.finding)?;
+        }
+        let skill = match self.forecast.passed {
+            Some(true) => "has skill, and ",
+            Some(false) => "has no skill, and ",
+            None => "",
+        };
+        match self.is_sound() {
+            Some(_) => write!(formatter, "Verdict: the model {skill}is {}.", self.headline()),
+            None => {
+                write!(formatter, "Verdict: the model {skill}cannot be judged in the long term on this data.")
+            }
+        }
     }
 }
 

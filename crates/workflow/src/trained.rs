@@ -131,10 +131,10 @@ impl Trained {
         self.file.time_unit = time_unit(source);
     }
 
-    /// The settings that its training data was read with, if the file at `path` has the same format.
-    pub(crate) fn reading_of(&self, path: &Path) -> Option<Overrides> {
+    /// The settings that its training data was read with, if that had this `format`.
+    pub(crate) fn reading_of(&self, format: Format) -> Option<Overrides> {
         let mut settings = self.file.reading.clone();
-        (settings.remove(FORMAT)? == serde_json::json!(Format::of(path).ok()?)).then_some(settings)
+        (settings.remove(FORMAT)? == serde_json::json!(format)).then_some(settings)
     }
 
     /// A warning if the time of other data has another unit than that of the training data. It is no error, since a

@@ -101,6 +101,14 @@ impl Diagnosis {
         }
     }
 
+    /// The [headline](Self::headline), the reasons and the [facts](Self::facts), on lines of their own.
+    pub fn to_text(&self, time_unit: Option<&str>) -> String {
+        let reasons = self.reasons.iter().map(|reason| format!("- {reason}\n"));
+        let mut text = format!("{}\n\n{}\n", self.headline(), String::from_iter(reasons));
+        text.extend(self.facts(time_unit).into_iter().map(|(name, fact)| format!("{name:18} {fact}\n")));
+        text
+    }
+
     /// Those of its figures that are known, each with its name. Times are said to be in `time_unit`, if that is given.
     pub fn facts(&self, time_unit: Option<&str>) -> Vec<(&'static str, String)> {
         let (one, several) = match (time_unit, self.dt) {

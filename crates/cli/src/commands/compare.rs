@@ -30,7 +30,7 @@ pub struct Compare {
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     models: Vec<String>,
     /// The steps that the ranked error spans
-    #[arg(long, value_name = "N", default_value_t = Comparing::default().horizon)]
+    #[arg(long = "scored-steps", visible_alias = "horizon", value_name = "N", default_value_t = Comparing::default().horizon)]
     horizon: usize,
     /// The share of the data, from its end, that the models are ranked on
     #[arg(long, value_name = "SHARE", default_value_t = Comparing::default().held_out)]

@@ -80,12 +80,8 @@ impl Diagnose {
                 .write(folder)?;
             console.note(format!("wrote {}", page.display()));
         }
-        let reasons = diagnosis.reasons.iter().map(|reason| format!("- {reason}\n"));
-        let facts = diagnosis.facts(subject.time_unit.as_deref()).into_iter();
-        let mut text = format!("{}\n\n{}\n", diagnosis.headline(), String::from_iter(reasons));
-        text.extend(facts.map(|(name, fact)| format!("{name:18} {fact}\n")));
         let mut object = json!(diagnosis);
         object["time_unit"] = json!(subject.time_unit);
-        console.result(text, object)
+        console.result(diagnosis.to_text(subject.time_unit.as_deref()), object)
     }
 }

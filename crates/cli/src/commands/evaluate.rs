@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use pfnn_learn::Event;
+use pfnn_results::Verdict;
 use pfnn_workflow::{Evaluation, Trained, read_model_file};
 use serde_json::json;
 
@@ -15,7 +16,7 @@ use crate::{
 
 /// Score a model on a whole file, beside persistence and the noise floor
 #[derive(clap::Args)]
-#[command(after_help = "Example: pfnn evaluate laser.safetensors held-out.npy --horizon 20")]
+#[command(after_help = "Example: pfnn evaluate laser.safetensors held-out.npy --scored-steps 20")]
 pub struct Evaluate {
     /// A file written by `train`
     model: PathBuf,
@@ -23,7 +24,7 @@ pub struct Evaluate {
     #[arg(required = true)]
     data: Vec<PathBuf>,
     /// The steps that rmse_std spans [default: 10]
-    #[arg(long, value_name = "N")]
+    #[arg(long = "scored-steps", visible_alias = "horizon", value_name = "N")]
     horizon: Option<usize>,
     /// A folder for results.h5 and report.html
     #[arg(long, value_name = "DIR")]
@@ -62,6 +63,8 @@ impl Evaluate {
         for row in &results.rows[1..] {
             object[&row.model] = json!(row.seeds[0].metrics);
         }
-        console.result(&results, object)
+        let verdict = Verdict::of(&results.rows[0], &results.rows);
+        object["verdict"] = json!({ "has_skill": verdict.forecast.passed, "is_sound": verdict.is_sound() });
+        console.result(results.to_text_with_verdict(), object)
     }
 }

@@ -11,11 +11,12 @@ pub fn horizon(file: &ModelFile) -> String {
     let Some(calibration) = &file.calibration else { return String::new() };
     let steps = calibration.horizon;
     let bound = if steps == calibration.lead { "at least " } else { "" };
-    let time = file
-        .data_info()
-        .dt
-        .map_or(String::new(), |dt| format!(", a time of {}", significant(dt * steps as f64, 3)));
-    format!("horizon: on validation data, forecasts beat climatology for {bound}{steps} steps{time}")
+    let time = |dt: f64| {
+        let unit = file.time_unit.as_deref().unwrap_or("units of time");
+        format!("{} {unit} ({steps} steps)", significant(dt * steps as f64, 3))
+    };
+    let span = file.data_info().dt.map_or(format!("{steps} steps"), time);
+    format!("horizon: {bound}{span}, for which forecasts beat climatology on validation data")
 }
 
 /// Some `entries` with commas between them, of which only the first few are shown.

@@ -89,6 +89,8 @@ impl<'a> Meaning<'a> {
             axis.symmetry = axis.periodic.then_some(axis.points);
         }
         raw.data = raw.data.with_layout(layout)?;
+        // What was found of one array as a table says nothing of another file.
+        raw.arrangement.settled = ReadSettings::default();
         self.describe(&mut raw);
         Ok(raw)
     }

@@ -44,12 +44,16 @@ fn named<'a>(entries: &'a [Entry], name: &str) -> Result<&'a Entry> {
 }
 
 /// How surely `entry` is the time, if it could be: a declaration counts for more than a name.
-fn time_rank(entry: &Entry) -> Option<(bool, bool)> {
+fn time_rank(entry: &Entry) -> Option<[bool; 3]> {
     let is_dated = entry.text("units").is_some_and(|units| units.contains(" since "));
-    let is_declared = entry.text("axis") == Some("T") || entry.text("standard_name") == Some("time");
-    let could_be = is_time_name(entry.base_name()) || is_declared || (is_dated && entry.is_axis());
-    (could_be && entry.is_vector() && entry.holds == Holds::Reals)
-        .then_some((entry.is_axis(), is_dated || is_declared))
+    // A dimension scale has a name of its own.
+    let is_declared = entry.text("axis") == Some("T")
+        || ["standard_name", "NAME"].iter().any(|attribute| entry.text(attribute) == Some("time"));
+    let is_called_so = is_time_name(entry.base_name()) || is_declared || (is_dated && entry.is_axis());
+    let is_calendar_axis =
+        entry.is_axis() && ["year", "month", "day"].contains(&&*entry.base_name().to_lowercase());
+    let could_be = (is_called_so || is_calendar_axis) && entry.is_vector() && entry.holds == Holds::Reals;
+    could_be.then_some([is_called_so, entry.is_axis(), is_dated || is_declared])
 }
 
 /// The first of the likeliest times among some `entries`.

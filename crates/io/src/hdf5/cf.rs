@@ -79,7 +79,12 @@ fn own_schema(outline: &Outline) -> Schema {
         let unit = outline.arrangement.metadata.units.get(name);
         (legal(name), unit.map(|unit| ("units".into(), Attribute::Text(unit.clone()))).into_iter().collect())
     };
-    let arrays = layout.variables.iter().map(array).collect();
+    let mut arrays: Vec<(String, Attributes)> = Vec::new();
+    for (place, (name, attributes)) in layout.variables.iter().map(array).enumerate() {
+        // A table may use one heading twice.
+        let is_taken = arrays.iter().any(|(known, _)| *known == name);
+        arrays.push((if is_taken { format!("{name}_{place}") } else { name }, attributes));
+    }
     Schema { dimensions, arrays, time_attributes: Attributes::new(), date_units: None, coordinates }
 }
 

@@ -72,7 +72,7 @@ pub(super) fn start_times(outline: &Outline) -> Option<Planned<'static>> {
     let steps = match clock.stride {
         Some(Stride::Months(months)) => vec![("months", months.count), ("month_ends", months.at_end.into())],
         Some(Stride::WorkingDay) => vec![(WORKING_DAYS, 1)],
-        None => Vec::new(),
+        Some(Stride::ModelMonths(_)) | None => Vec::new(),
     };
     for (name, value) in steps {
         dataset.attributes.insert(name.into(), Attribute::Integer(value.into()));

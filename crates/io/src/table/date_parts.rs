@@ -8,8 +8,8 @@ use crate::calendar::{self, SECONDS_IN_A_DAY};
 /// The headings of the parts of a date, from the year to the second. The first of each cannot mean anything else.
 const HEADINGS: [&[&str]; 6] = [
     &["year", "yr", "yyyy", "yy", "y", "jahr"],
-    &["month", "mon", "mo", "mm", "m", "monat"],
-    &["day", "dy", "dd", "d", "doy", "tag"],
+    &["month", "mon", "mo", "mm", "m", "monat", "quarter", "qtr", "period"],
+    &["day", "dy", "dd", "d", "doy", "tag", "week"],
     &["hour", "hr", "hh", "h", "time", "hhmm"],
     &["minute", "min", "mn", "mi", "mm"],
     &["second", "sec", "ss", "s"],
@@ -27,15 +27,36 @@ fn repeats(values: &[f64]) -> bool {
     4 * values.windows(2).filter(|pair| pair[0] == pair[1]).count() > values.len()
 }
 
-/// The numbers of a column of months, which may have their names.
+/// The month that a label such as `Jan`, `M01` or `Q1` begins with.
+fn month_of(label: &str) -> Option<f64> {
+    let number = |prefix: char| label.strip_prefix(prefix)?.parse::<u8>().ok().map(f64::from);
+    let named = label.parse::<chrono::Month>().ok().map(|month| month.number_from_month().into());
+    named
+        .or(number('M'))
+        .or(number('Q').map(|quarter| 3.0 * quarter - 2.0))
+        .or(label.is_empty().then_some(f64::NAN))
+}
+
+fn is_called(column: &Column, names: &[&str]) -> bool {
+    names.iter().any(|name| column.name.eq_ignore_ascii_case(name))
+}
+
+/// The numbers of the months that a column of months or quarters stands for.
 fn month_numbers(column: &Column) -> Option<Vec<f64>> {
-    let Kind::Labels(labels) = &column.kind else { return column.is_whole().then(|| column.values.clone()) };
-    let number = |label: &String| match &**label {
-        "" => Some(f64::NAN),
-        name => name.parse::<chrono::Month>().ok().map(|month| month.number_from_month().into()),
-    };
-    let numbers: Vec<f64> = labels.iter().map(number).collect::<Option<_>>()?;
-    Some(column.values.iter().map(|&place| numbers[place as usize]).collect())
+    if let Kind::Labels(labels) = &column.kind {
+        let numbers: Vec<f64> = labels.iter().map(|label| month_of(label)).collect::<Option<_>>()?;
+        return Some(column.values.iter().map(|&place| numbers[place as usize]).collect());
+    }
+    let months = if is_called(column, &["quarter", "qtr"]) { 3.0 } else { 1.0 };
+    let is_monthly = column.is_whole() && !is_called(column, HEADINGS[2]);
+    is_monthly.then(|| column.values.iter().map(|number| 1.0 + months * (number - 1.0)).collect())
+}
+
+/// The Monday of an ISO week, in days since 1970.
+fn monday_of(year: f64, week: f64) -> Option<f64> {
+    Some(calendar::to_days(
+        NaiveDate::from_isoywd_opt(year as i32, week as u32, chrono::Weekday::Mon)?.into(),
+    ))
 }
 
 /// Each of `days` moved on by what `later` makes of it and of its row's `part`; none if any part is out of range.
@@ -75,7 +96,7 @@ impl Parts<'_> {
             let rank = HEADINGS[part].iter().position(|name| column.name.eq_ignore_ascii_case(name));
             rank.is_some_and(|rank| {
                 is_needed
-                    || (rank == 0 && part < HOUR)
+                    || (rank == 0 && part < HOUR && so_far.columns.len() > 1)
                     || (is_constant() && Some(index) == so_far.columns.last().map(|last| last + 1))
             })
         })
@@ -144,7 +165,11 @@ impl Parts<'_> {
         let last_day = if has_months { 31.0 } else { 366.0 };
         let has_days = self.add(2, &mut dates, |days, column| {
             let later = |first: f64, day: f64| (1.0..=last_day).contains(&day).then_some(first + day - 1.0);
-            column.is_whole().then(|| moved(days, &column.values, later))?
+            match is_called(column, &["week"]) {
+                true => moved(&year.values, &column.values, monday_of),
+                false => moved(days, &column.values, later),
+            }
+            .filter(|_| column.is_whole())
         });
         if has_days { Some(self.with_time_of_day(dates)) } else { has_months.then_some(dates) }
     }
@@ -152,7 +177,10 @@ impl Parts<'_> {
     /// Days that are merely counted, with their hours.
     pub fn counted_days(&self) -> Option<Composed> {
         let mut days = Composed { columns: Vec::new(), days: Vec::new() };
-        self.add(2, &mut days, |_, column| column.is_whole().then(|| column.values.clone())).then_some(())?;
+        self.add(2, &mut days, |_, column| {
+            (column.is_whole() && !is_called(column, &["week"])).then(|| column.values.clone())
+        })
+        .then_some(())?;
         Some(self.with_time_of_day(days))
             .filter(|days| days.columns.len() > 1 && (self.table.has_header || self.are_listed))
     }

@@ -7,10 +7,12 @@ use crate::{ReadSettings, notes::Notes};
 
 /// A mark lies at least so many of their deviations beyond the other values of its column.
 const LEAST_DISTANCE: f64 = 4.0;
+/// The same for 99, which is also a likely measurement.
+const LEAST_DISTANCE_OF_99: f64 = 30.0;
 
 fn looks_like_mark(value: f64) -> bool {
     let digits = value.abs().to_string().replace('.', "");
-    let is_nines = digits.bytes().all(|digit| digit == b'9') && (digits.len() >= 3 || value == -99.0);
+    let is_nines = digits.bytes().all(|digit| digit == b'9') && (digits.len() >= 3 || value.abs() == 99.0);
     is_nines || [-32768.0, -32767.0, 32767.0].contains(&value) || (value.is_finite() && value.abs() >= 1e20)
 }
 
@@ -22,9 +24,8 @@ fn lies_far_outside(mark: f64, column: &Column) -> bool {
     let mean = others.iter().sum::<f64>() / count;
     let deviation = (others.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt();
     let (low, high) = extremes(others.iter().copied());
-    others.len() >= LEAST_ROWS
-        && deviation > 0.0
-        && (low - mark).max(mark - high) > LEAST_DISTANCE * deviation
+    let least = if mark == 99.0 { LEAST_DISTANCE_OF_99 } else { LEAST_DISTANCE };
+    others.len() >= LEAST_ROWS && deviation > 0.0 && (low - mark).max(mark - high) > least * deviation
 }
 
 /// The marks at the ends of a column's range, which become NaN.

@@ -26,18 +26,35 @@ pub(super) fn is_row_index(table: &Table, index: usize) -> bool {
         && column.known().zip(column.known().skip(1)).all(|(a, b)| b - a == 1.0)
 }
 
+/// Whether a `column` keeps to within half a step of a straight line in time, as a rounded decimal year does.
+fn follows_time(column: &Column, times: &[f64], rows: &[usize]) -> bool {
+    let (first, last) = (rows[0], rows[rows.len() - 1]);
+    let rise = column.values[last] - column.values[first];
+    let on_line =
+        |row: usize| column.values[first] + rise * (times[row] - times[first]) / (times[last] - times[first]);
+    rows.iter().all(|&row| (column.values[row] - on_line(row)).abs() < 0.5 * rise / rows.len() as f64)
+}
+
 /// Why a `column` is no measurement, if it is none.
 fn objection(column: &Column, series: &Series) -> Option<&'static str> {
-    // Beside a plain time, the hour may be the phase of a forcing.
+    // Beside a plain time, the hour may be the phase of a forcing, and the day of a flowering a measurement.
     let has_dates = series.time.as_ref().is_some_and(|time| time.clock.calendar);
-    let is_date_part =
-        is_calendar_name(&column.name) && (has_dates || !column.name.eq_ignore_ascii_case("hour"));
-    let counts = |rows: &Vec<usize>| counting_step(rows.iter().map(|&row| column.values[row])).is_some();
+    let ticks = || {
+        let ticking = column.values.windows(2).filter(|pair| [0.0, 1.0].contains(&(pair[1] - pair[0]).abs()));
+        !column.name.eq_ignore_ascii_case("hour") && 3 * ticking.count() > 2 * column.values.len()
+    };
+    let counts = |rows: &Vec<usize>| {
+        counting_step(rows.iter().map(|&row| column.values[row])).is_some()
+            || (has_dates
+                && series.time.as_ref().is_some_and(|time| follows_time(column, &time.values, rows)))
+    };
     let long = || series.rows.iter().filter(|rows| rows.len() >= LEAST_ROWS);
     match column.kind {
         Kind::Faulty(_) => None,
         Kind::Labels(_) => Some("text"),
-        Kind::Numbers if is_date_part && column.is_whole() => Some("a part of the date"),
+        Kind::Numbers if is_calendar_name(&column.name) && column.is_whole() && (has_dates || ticks()) => {
+            Some("a part of the date")
+        }
         Kind::Numbers => (long().count() > 0 && long().all(counts)).then_some("a counter"),
         _ => Some("a further time"),
     }
@@ -103,12 +120,17 @@ pub(super) fn choose(
     }
     columns.iter().try_for_each(|&column| table.columns[column].check())?;
 
-    let name = |(place, column): (usize, &usize)| match table.has_header {
-        true => table.columns[*column].name.clone(),
-        // A column that was chosen is named by its place in the file, so that a model finds it again.
-        false => {
-            format!("v{}", if is_chosen { others.partition_point(|other| other < column) } else { place })
-        }
+    // A chosen column is named by its place in the file, so that a model finds it again. That counts all columns
+    // but the ids and a time that comes first or was named.
+    let time = series.time.as_ref().map_or(&[][..], |time| &time.columns);
+    let is_counted = time.len() > 1 || (time != [0] && settings.time.is_none());
+    let place_in_file = |column: usize| {
+        others.partition_point(|&other| other < column)
+            + time.iter().filter(|&&other| is_counted && other < column).count()
+    };
+    let name = |(place, &column): (usize, &usize)| match table.has_header {
+        true => table.columns[column].name.clone(),
+        false => format!("v{}", if is_chosen { place_in_file(column) } else { place }),
     };
     let names = columns.iter().enumerate().map(name).collect();
     let left_out = Vec::from_iter(

@@ -15,6 +15,7 @@ pub(super) struct Body {
     /// The line of each row.
     pub line_numbers: Vec<usize>,
     pub seams: Seams,
+    pub has_semicolons: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -100,6 +101,7 @@ impl Body {
             columns: vec![StringRecord::new(); extent.width],
             line_numbers: Vec::with_capacity(rows.len()),
             seams: Seams { rows: Vec::new(), splitting },
+            has_semicolons: rows[0].text.contains(';'),
         };
         // A header of numbers may equal a row by chance.
         let is_header = |line: &Line| {
@@ -110,7 +112,8 @@ impl Body {
             if (is_blank(line) && blanks != Blanks::Missing) || is_remark || is_header(line) {
                 body.seams.rows.push(body.line_numbers.len());
             } else if line.comment().is_none() {
-                body.push(*line, extent.least_width, cutter)?;
+                let may_be_short = extent.ends_within_a_year && line.number == rows[rows.len() - 1].number;
+                body.push(*line, if may_be_short { 0 } else { extent.least_width }, cutter)?;
             }
         }
         body.seams.rows.dedup();
@@ -129,7 +132,9 @@ impl Body {
                 column.push_field(cell);
             }
             count += 1;
-            filled = if cell.is_empty() { filled } else { count };
+            // Archives put a star after a provisional row.
+            let is_filler = cell.is_empty() || (count > self.columns.len() && cell == "*");
+            filled = if is_filler { filled } else { count };
         });
         if filled > self.columns.len() || (filled > 0 && count < least_width) {
             return Err(Error::Data(format!(

@@ -57,7 +57,10 @@ impl<'a> Spelling<'a> {
 
     pub fn number(&self, text: &str) -> Option<f64> {
         if let Some(separator) = self.separator {
-            return respelled(&text.replace([separator, ' ', '\'', '\u{a0}', '\u{202f}'], ""));
+            let groups = Vec::from_iter(text.split([separator, ' ', '\'', '\u{a0}', '\u{202f}']));
+            // Otherwise 31.01.2024 would be a number.
+            let has_three_digits = |group: &&str| group.bytes().take_while(u8::is_ascii_digit).count() == 3;
+            return groups[1..].iter().all(has_three_digits).then(|| respelled(&groups.concat()))?;
         }
         text.parse().ok().or_else(|| respelled(text))
     }
@@ -74,7 +77,8 @@ impl<'a> Spelling<'a> {
     }
 }
 
-/// A number with a decimal comma, a typeset minus or Fortran's exponent, or at an end of a vector in brackets.
+/// A number with a decimal comma, a typeset minus, Fortran's exponent or a sign such as % or $, or at an end of a
+/// vector in brackets.
 fn respelled(text: &str) -> Option<f64> {
     // Accountants write a negative number so.
     if text.starts_with('(') && text.ends_with(')') {
@@ -86,7 +90,8 @@ fn respelled(text: &str) -> Option<f64> {
         'D' | 'd' => 'e',
         other => other,
     };
-    let bare = text.trim_start_matches(['(', '[']).trim_end_matches([')', ']']).trim();
+    let bare =
+        text.trim_start_matches(['(', '[', '$', '€', '£']).trim_end_matches([')', ']', '%', '€']).trim();
     String::from_iter(bare.chars().map(plain)).parse().ok()
 }
 
@@ -98,22 +103,30 @@ pub(super) fn resembles_number(text: &str) -> bool {
         })
 }
 
-/// Watches a file's numbers, to tell decimal commas from thousands separators.
+/// Whether a number with these two parts could be a thousand or more, with a separator between them.
+fn could_be_thousands((whole, fraction): (&str, &str)) -> bool {
+    fraction.len() == 3 && (1..=3).contains(&whole.len()) && !whole.starts_with('0')
+}
+
+/// Watches a file's numbers, to tell decimal marks from thousands separators.
 #[derive(Clone, Default)]
 pub(super) struct Decimals {
     points: bool,
     pub commas: bool,
-    /// Some comma cannot be a thousands separator.
+    /// Some mark cannot be a thousands separator.
     certain: bool,
     example: String,
 }
 
 impl Decimals {
     pub fn note(&mut self, number: &str) -> Result<(), &'static str> {
+        let has_comma = number.contains(',');
+        self.commas |= has_comma;
         self.points = self.points || number.contains('.');
-        if let Some((whole, fraction)) = number.trim_start_matches(['-', '+']).split_once(',') {
-            self.commas = true;
-            self.certain |= fraction.len() != 3 || !(1..=3).contains(&whole.len()) || whole.starts_with('0');
+        if !self.certain
+            && let Some(parts) = number.trim_start_matches(['-', '+']).split_once(['.', ','])
+        {
+            self.certain = !could_be_thousands(parts);
             number.clone_into(&mut self.example);
         }
         if self.points && self.commas {
@@ -122,6 +135,13 @@ impl Decimals {
             );
         }
         Ok(())
+    }
+
+    /// A warning if every point might separate thousands, as it does where semicolons part the cells.
+    pub fn doubt_of_points(&self) -> Option<String> {
+        (self.points && !self.certain).then(|| {
+            format!("the point in `{}` is taken as a decimal mark; if it separates thousands, set option `decimal = comma`", self.example)
+        })
     }
 
     pub fn check(&self) -> Result<()> {

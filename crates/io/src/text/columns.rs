@@ -73,7 +73,7 @@ impl Cells<'_> {
                     return Err((row, "is no plain number; correct it, or if it has separators for thousands, name the decimal mark with option `decimal`"));
                 }
                 None => {
-                    return Err((row, "is neither a number nor a date like 2024-01-31; correct it, name it with option `missing`, or leave the column out with option `columns`"));
+                    return Err((row, "is neither a number nor a date like 2024-01-31; correct it, name it with option `missing`, leave the column out with option `columns`, or if the table begins further down, set option `skip`"));
                 }
             });
         }
@@ -145,6 +145,11 @@ pub(super) fn read(
         columns.push(column);
     }
     decimals.check()?;
+    decimals
+        .doubt_of_points()
+        .filter(|_| body.has_semicolons)
+        .into_iter()
+        .for_each(|doubt| notes.warn(doubt));
     let found = if decimals.commas { "comma" } else { "point" };
     notes.decide("decimal mark", settings.decimal.as_deref().unwrap_or(found), "decimal");
     Ok(columns)

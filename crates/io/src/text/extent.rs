@@ -22,6 +22,8 @@ pub(super) struct Extent {
     pub width: usize,
     /// Those of them that are not just padding.
     pub least_width: usize,
+    /// Whether it has years by months, and its last row only those that have passed.
+    pub ends_within_a_year: bool,
 }
 
 /// The meanings of a line's cells.
@@ -72,7 +74,8 @@ impl Pattern {
     }
 
     fn has_width(&self, row: &Row) -> bool {
-        row.cells.len() >= self.least_width && row.filled <= self.width
+        row.cells.len() >= self.least_width
+            && row.cells.iter().skip(self.width).all(|&cell| cell == Cell::Missing)
     }
 
     /// Whether `row` is surely one of the table.
@@ -109,6 +112,19 @@ impl Pattern {
     }
 }
 
+/// Whether a short `row` has the first months of the year after that of a full one `before` it.
+fn begins_next_year(before: &Row, row: &Row) -> bool {
+    let (&[Cell::Number(last), ..], &[Cell::Number(year), _, ..]) = (&before.cells[..], &row.cells[..])
+    else {
+        return false;
+    };
+    before.cells.len() >= 13
+        && row.cells.len() < 13
+        && !row.has_text()
+        && year == last + 1.0
+        && (1000.0..2300.0).contains(&year)
+}
+
 impl Extent {
     pub fn find(lines: &[Line], cutter: &mut Cutter, spelling: &Spelling) -> Result<Self> {
         let mut row = |line: Line| {
@@ -134,11 +150,10 @@ impl Extent {
             .ok_or_else(no_rows)?;
         let first = first - pattern.reach(places[..first].iter().rev().map(&mut row));
         let last = last + pattern.reach(places[last + 1..].iter().map(&mut row));
-        Ok(Self {
-            rows: places[first]..places[last] + 1,
-            width: pattern.width,
-            least_width: pattern.least_width,
-        })
+        let ends_within_a_year =
+            places.get(last + 1).is_some_and(|next| begins_next_year(&row(&places[last]), &row(next)));
+        let rows = places[first]..places[last + usize::from(ends_within_a_year)] + 1;
+        Ok(Self { rows, width: pattern.width, least_width: pattern.least_width, ends_within_a_year })
     }
 
     pub fn describe(&self, lines: &[Line], notes: &mut Notes) {

@@ -98,7 +98,10 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn is_full(&self, above: &Above) -> bool {
-        (self.extent.least_width..=self.extent.width).contains(&above.filled().len())
+        // Such a line of settings, or an instruction to a plotting program, may have as many words by chance.
+        let is_remark = !self.is_delimited
+            && (above.line.text.starts_with('@') || above.cells.iter().all(|cell| cell.contains('=')));
+        (self.extent.least_width..=self.extent.width).contains(&above.filled().len()) && !is_remark
     }
 
     /// The lines from the names on, among those `above` the rows.
@@ -125,7 +128,8 @@ impl Search<'_> {
                 let found =
                     (0..=last).rfind(|&at| is_plain(&block[at]) || (at == last && could_name(&block[at])));
                 let found = found.or(self.is_full(&block[last]).then_some(last))?;
-                upper_if(found, &|line| self.is_delimited && found == last && is_plain(line))
+                let has_units = self.is_delimited || block[last].cells.iter().any(|cell| cell.contains('/'));
+                upper_if(found, &|line| has_units && found == last && is_plain(line))
             }
         };
         Some(&block[names..])
@@ -171,6 +175,12 @@ impl Heading {
         // NumPy and gnuplot put the header in a comment.
         let commented = || search.header(&comments).filter(|_| extent.least_width > 1);
         let mut header = search.header(&above).or_else(commented).filter(|_| settings.header != Some(false));
+        // Some instruments name a column that no row has.
+        if let Some(last) = above.last().filter(|last| last.filled().len() > extent.width)
+            && settings.header == Some(true)
+        {
+            header = header.or(Some(std::slice::from_ref(last)));
+        }
         // A line of numbers below the names is a row with a mistake. CF writes 1 for "no unit".
         if let Some([names @ .., last]) =
             header.filter(|header| header.len() > 1 && header[0].line.comment().is_none())
@@ -201,7 +211,7 @@ impl Heading {
             && !last.has_values(spelling)
         {
             return Err(Error::Data(format!(
-                "the header on line {} names {} columns, but the rows have {}; correct it, or set option `no_header`",
+                "the header on line {} names {} columns, but the rows have {}; correct it, take its first names with option `header`, or set option `no_header`",
                 last.line.number,
                 last.filled().len(),
                 extent.least_width
@@ -216,7 +226,8 @@ impl Heading {
                 notes.decide("header", format!("line {}, with units below", names.line.number), "skip")
             }
         }
-        extent.least_width = extent.least_width.max(header.first().map_or(0, |names| names.filled().len()));
+        extent.least_width =
+            extent.least_width.max(header.first().map_or(0, |names| names.filled().len().min(extent.width)));
         let padded = |line: &Above| {
             Vec::from_iter(
                 (0..extent.width).map(|column| line.cells.get(column).cloned().unwrap_or_default()),

@@ -86,7 +86,7 @@ impl Comparing {
         let room = split.validation.lengths().max().unwrap_or(0);
         if room < 2 * self.horizon {
             return Err(Error::Data(format!(
-                "too little data: {room} consecutive frames are held out, and a horizon of {} needs twice that",
+                "too little data: {room} consecutive frames are held out, and {} scored steps need twice that",
                 self.horizon
             )));
         }

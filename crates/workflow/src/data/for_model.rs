@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use pfnn_core::{Error, Layout, Result, settings::Overrides};
-use pfnn_io::{Loaded, ReadOptions, ReadSettings, Resample, Role};
+use pfnn_io::{Format, InMemory, Loaded, ReadOptions, ReadSettings, Resample, Role};
 
 use super::Dataset;
 use crate::Trained;
@@ -11,11 +11,20 @@ use crate::Trained;
 /// Ways to read the same files.
 struct Attempts<'a> {
     trained: &'a Trained,
-    paths: &'a [PathBuf],
-    memory: usize,
+    read: &'a dyn Fn(&ReadSettings) -> Result<Dataset>,
 }
 
 impl Attempts<'_> {
+    /// The data, which has this `format`, as it suits the model.
+    fn best(&self, format: Option<Format>, given: &ReadSettings) -> Result<Dataset> {
+        let dataset = match format.and_then(|format| self.trained.reading_of(format)) {
+            Some(remembered) => self.as_in_training(given, remembered)?,
+            None if self.trained.file.reading.is_empty() => self.without_memory(given)?,
+            None => self.open(given)?,
+        };
+        self.trained.check(&dataset.loaded.arrangement.metadata).map(|()| dataset)
+    }
+
     fn open(&self, settings: &ReadSettings) -> Result<Dataset> {
         let layout = self.trained.model.layout();
         let mut settings = settings.clone();
@@ -27,14 +36,14 @@ impl Attempts<'_> {
             let mut by_name = settings.clone();
             by_name.columns.clone_from(&layout.variables);
             by_name.inputs.clone_from(&inputs);
-            if let Ok(dataset) = Dataset::open_with(self.paths, &by_name, self.memory) {
+            if let Ok(dataset) = (self.read)(&by_name) {
                 return Ok(dataset);
             }
         }
         if !settings.columns.is_empty() && layout.is_named() {
             settings.inputs = inputs;
         }
-        Dataset::open_with(self.paths, &settings, self.memory)
+        (self.read)(&settings)
     }
 
     /// Whether the frames of `dataset` are the model's, on whatever size of grid.
@@ -84,25 +93,39 @@ impl Attempts<'_> {
         Ok(dataset)
     }
 
-    /// A model that remembers nothing may have a dimension such as depth as its variables, and not in its grid.
-    fn with_own_grid(&self, dataset: Dataset, given: &ReadSettings) -> Result<Dataset> {
+    /// The axes of `dataset`, with those of its grid that the model's grid lacks taken as variables.
+    fn axes_of_model(&self, dataset: &Dataset) -> Result<Vec<Role>> {
         let arrangement = &dataset.loaded.arrangement;
-        let ([(own, _)], [(first, _), _]) =
-            (&self.trained.metadata()?.coordinates[..], &arrangement.metadata.coordinates[..])
-        else {
-            return Ok(dataset);
-        };
-        let (kept, other) = if own == first { (Role::X, Role::Y) } else { (Role::Y, Role::X) };
+        let own = self.trained.metadata()?.coordinates;
+        let mut names = arrangement.metadata.coordinates.iter().map(|(name, _)| name);
+        let mut is_in_grid = || names.next().is_some_and(|name| own.iter().any(|(known, _)| known == name));
         let role = |&role: &Role| match role {
-            _ if role == kept => Some(Role::X),
-            _ if role == other => Some(Role::Variable),
-            // That of the stacked arrays.
+            Role::X | Role::Y => Some(if is_in_grid() { Role::X } else { Role::Variable }),
+            // That of stacked arrays is no axis of the file.
             Role::Variable => None,
             _ => Some(role),
         };
-        let mut settings = given.clone();
-        settings.axes = arrangement.axes.iter().filter_map(role).collect();
-        self.open(&settings)
+        Ok(arrangement.axes.iter().filter_map(role).collect())
+    }
+
+    /// A model whose file has no `reading` may have learned a counter or the parts of a date, or have a dimension
+    /// such as depth as its variables.
+    fn without_memory(&self, given: &ReadSettings) -> Result<Dataset> {
+        let dataset = self.open(given)?;
+        let (known, found) = (self.trained.model.layout(), dataset.loaded.data.layout());
+        if self.fits(&dataset) && found.grid.len() <= known.grid.len().max(1) {
+            return Ok(dataset);
+        }
+        let [mut by_variables, mut with_counters, mut timeless] = [(); 3].map(|()| given.clone());
+        by_variables.axes = self.axes_of_model(&dataset)?;
+        with_counters.keep = (1..=known.channels()).map(|column| column.to_string()).collect();
+        timeless.time = Some("none".into());
+        let others = if found.grid.is_empty() { vec![with_counters, timeless] } else { vec![by_variables] };
+        Ok(others
+            .iter()
+            .filter_map(|other| self.open(other).ok())
+            .find(|other| self.fits(other))
+            .unwrap_or(dataset))
     }
 }
 
@@ -132,15 +155,15 @@ impl Dataset {
         settings: &ReadSettings,
         memory: usize,
     ) -> Result<Self> {
-        let attempts = Attempts { trained, paths, memory };
-        let dataset = match paths.first().and_then(|path| trained.reading_of(path)) {
-            Some(remembered) => attempts.as_in_training(settings, remembered)?,
-            None if trained.file.reading.is_empty() => {
-                attempts.with_own_grid(attempts.open(settings)?, settings)?
-            }
-            None => attempts.open(settings)?,
-        };
-        trained.check(&dataset.loaded.arrangement.metadata).map(|()| dataset)
+        let format = paths.first().and_then(|path| Format::of(path).ok());
+        Attempts { trained, read: &|settings| Self::open_with(paths, settings, memory) }
+            .best(format, settings)
+    }
+
+    /// [`Self::open_for_with`] for arrays in memory.
+    pub fn in_memory_for(trained: &Trained, sources: &[InMemory], settings: &ReadSettings) -> Result<Self> {
+        let read = &|settings: &ReadSettings| settings.read_memory(sources).map(Self::from);
+        Attempts { trained, read }.best(sources.first().map(InMemory::format), settings)
     }
 }
 
