@@ -5,7 +5,7 @@ use chrono::{
     format::{Item, Parsed, StrftimeItems, parse_and_remainder},
 };
 
-use crate::{calendar, table::Kind, time::sorted_steps};
+use crate::{calendar, time::sorted_steps};
 
 /// What is said of a cell that cannot be read.
 pub(crate) const NO_DATE: &str = "is neither a number nor a date like 2024-01-31; correct it, give its form with option `date_format`, or do without it by setting option `time = none`";
@@ -149,9 +149,9 @@ pub(crate) fn year_first(text: &str) -> Option<f64> {
 /// A column of dates.
 pub(crate) struct Dates {
     moments: Vec<Option<NaiveDateTime>>,
-    has_zones: bool,
+    pub has_zones: bool,
     /// Unless the year comes first.
-    format: Option<String>,
+    pub format: Option<String>,
 }
 
 pub(crate) enum Unreadable {
@@ -175,7 +175,8 @@ impl Dates {
         Self { moments, has_zones, format }
     }
 
-    fn days(&self) -> Vec<f64> {
+    /// Since 1970.
+    pub fn days(&self) -> Vec<f64> {
         self.moments.iter().map(|moment| moment.map_or(f64::NAN, calendar::to_days)).collect()
     }
 
@@ -193,18 +194,14 @@ impl Dates {
         steps.first().zip(steps.last()).is_some_and(|(shortest, longest)| *longest <= 5.0 * shortest)
     }
 
-    pub fn into_column(self) -> (Kind, Vec<f64>) {
-        let days = self.days();
+    /// The seconds since the first, if they are too close together to be held as days.
+    pub fn seconds_if_fine(&self) -> Option<Vec<f64>> {
         let known = || self.moments.iter().flatten();
         let is_fine = known().any(|moment| moment.nanosecond() % 10_000 != 0)
             && self.steps().first().is_none_or(|&step| step < SHORTEST_STEP);
-        match known().next().filter(|_| is_fine) {
-            Some(&first) => {
-                let seconds = |moment: NaiveDateTime| (moment - first).as_seconds_f64();
-                (Kind::Seconds, self.moments.iter().map(|moment| moment.map_or(f64::NAN, seconds)).collect())
-            }
-            None => (Kind::Dates { has_zones: self.has_zones, format: self.format }, days),
-        }
+        let &first = known().next().filter(|_| is_fine)?;
+        let seconds = |moment: NaiveDateTime| (moment - first).as_seconds_f64();
+        Some(self.moments.iter().map(|moment| moment.map_or(f64::NAN, seconds)).collect())
     }
 }
 

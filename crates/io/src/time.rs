@@ -81,6 +81,9 @@ pub(crate) fn counting_step(values: impl Iterator<Item = f64>) -> Option<f64> {
     const GLANCED: usize = 1000;
     let known = Vec::from_iter(values.filter(|value| !value.is_nan()).take(GLANCED));
     let progress = known.last()? - known.first()?;
+    // Most columns go up and down, and need no sorting to show it.
+    let forward = known.windows(2).filter(|pair| (pair[1] - pair[0]) * progress > 0.0).count();
+    (5 * forward >= 4 * (known.len() - 1)).then_some(())?;
     let steps = sorted_steps(&[known]);
     let usual = *steps.get(steps.len() / 2).filter(|&&step| step != 0.0)?;
     let alike = steps.iter().filter(|&step| (step / usual - 1.0).abs() <= 0.05).count();

@@ -175,6 +175,10 @@ impl Model {
             "inputs": layout.outputs_and_inputs().1,
             "dt": self.0.model.dt(),
             "history": self.0.model.history(),
+            // Its rows are then frames, whatever their values do.
+            "reads_plain_tables": file.reading.get("time") == Some(&json!("none"))
+                && file.reading.get("format") == Some(&json!("npy"))
+                && !file.reading.contains_key("axes"),
             "horizon_steps": file.calibration.as_ref().map(|calibration| calibration.horizon),
             "law_text": law.as_ref().map(ToString::to_string),
             "law": law,

@@ -115,6 +115,13 @@ def test_python_and_the_command_give_identical_numbers_and_share_files(lorenz, t
     assert model.lyapunov(steps=200).exponents.tolist() == exponents
 
 
+def test_a_long_array_is_continued_as_its_file_is(lorenz, tmp_path):
+    noisy = lorenz[:1000] + 0.4 * np.random.default_rng(0).normal(size=(1000, 3))
+    np.save(tmp_path / "x.npy", noisy)
+    model = pfnn.train(noisy, "equations", dt=0.05)
+    np.testing.assert_array_equal(model.forecast(noisy, 5), model.forecast(tmp_path / "x.npy", 5))
+
+
 def test_a_noisy_record_gives_its_equations_and_is_denoised(lorenz):
     noisy = pd.DataFrame(lorenz + 0.4 * np.random.default_rng(0).normal(size=lorenz.shape), columns=list("xyz"))[:1000]
     noisy.loc[500:502, "y"] = np.nan

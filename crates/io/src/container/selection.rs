@@ -107,7 +107,8 @@ fn find_state<'a>(entries: &'a [Entry], time: Option<&Entry>) -> Result<[Vec<&'a
         .filter(|entry| entry.holds != Holds::Texts && !is_coordinate(entry, entries, time))
         .collect();
     // Where axes have names, what lacks the time axis is a constant.
-    let dimension = time.and_then(|time| time.dimensions.first());
+    let named_so = || entries.iter().flat_map(|entry| &entry.dimensions).find(|name| is_time_name(name));
+    let dimension = time.map_or_else(named_so, |time| time.dimensions.first());
     let may_change = |entry: &Entry, dimension: &String| match entry.dimensions.is_empty() {
         true => time.is_some_and(|time| entry.shape.contains(&time.len())),
         false => entry.dimensions.contains(dimension),

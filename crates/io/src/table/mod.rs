@@ -161,6 +161,16 @@ impl Table {
         found.ok_or_else(|| settings::unknown("column", name, self.columns.iter().map(|column| &column.name)))
     }
 
+    /// Whether the column number `index` has the row numbers that data-frame libraries write under an empty heading.
+    fn is_row_index(&self, index: usize) -> bool {
+        let column = &self.columns[index];
+        index == 0
+            && self.has_header
+            && (!column.is_named || column.name == "Unnamed: 0")
+            && column.kind == Kind::Numbers
+            && column.known().zip(column.known().skip(1)).all(|(a, b)| b - a == 1.0)
+    }
+
     /// The cells of some `columns`, row after row.
     fn gather(&self, columns: &[usize], rows: &[usize]) -> Vec<f64> {
         let mut values = Vec::with_capacity(rows.len() * columns.len());

@@ -8,7 +8,6 @@ use pfnn_core::{Error, Result};
 use super::{
     Column, Kind, LEAST_ROWS, Splitting, Table,
     clock::{Candidates, Evidence, Time},
-    variables::is_row_index,
 };
 use crate::{
     Clock, ReadSettings,
@@ -233,7 +232,7 @@ impl Series {
         let id_columns = id_columns(table, settings)?;
         let is_free = |&index: &usize| {
             let name = &table.columns[index].name;
-            !id_columns.contains(&index) && !is_row_index(table, index) && !settings.ignore.contains(name)
+            !id_columns.contains(&index) && !table.is_row_index(index) && !settings.ignore.contains(name)
         };
         let free = Vec::from_iter((0..table.columns.len()).filter(is_free));
         let among = Vec::from_iter(

@@ -16,16 +16,6 @@ pub(super) struct State {
     pub left_out: Vec<usize>,
 }
 
-/// The row numbers that data-frame libraries write under an empty heading.
-pub(super) fn is_row_index(table: &Table, index: usize) -> bool {
-    let column = &table.columns[index];
-    index == 0
-        && table.has_header
-        && (!column.is_named || column.name == "Unnamed: 0")
-        && column.kind == Kind::Numbers
-        && column.known().zip(column.known().skip(1)).all(|(a, b)| b - a == 1.0)
-}
-
 /// Whether a `column` keeps to within half a step of a straight line in time, as a rounded decimal year does.
 fn follows_time(column: &Column, times: &[f64], rows: &[usize]) -> bool {
     let (first, last) = (rows[0], rows[rows.len() - 1]);
@@ -101,7 +91,7 @@ pub(super) fn choose(
 ) -> Result<State> {
     let find_all = |names: &[String]| names.iter().map(|name| table.find(name)).collect::<Result<Vec<_>>>();
     let ignored = find_all(&settings.ignore)?;
-    let is_other = |&index: &usize| !series.uses(index) && !is_row_index(table, index);
+    let is_other = |&index: &usize| !series.uses(index) && !table.is_row_index(index);
     let others = Vec::from_iter((0..table.columns.len()).filter(is_other));
     let mut columns = find_all(&settings.columns)?;
     let is_chosen = !columns.is_empty();

@@ -95,6 +95,11 @@ fn respelled(text: &str) -> Option<f64> {
     String::from_iter(bare.chars().map(plain)).parse().ok()
 }
 
+/// Whether a column with so many `values` and `texts` is one of values, with mistakes in it.
+pub(super) fn are_values(values: usize, texts: usize) -> bool {
+    values > 0 && 9 * values >= texts
+}
+
 /// Whether `text` is meant as a number, though it cannot be read as one.
 pub(super) fn resembles_number(text: &str) -> bool {
     text.contains(|letter: char| letter.is_ascii_digit())

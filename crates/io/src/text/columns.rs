@@ -7,7 +7,7 @@ use pfnn_core::Result;
 
 use super::{
     body::Body,
-    cells::{Decimals, Spelling, resembles_number},
+    cells::{Decimals, Spelling, are_values, resembles_number},
     heading::Heading,
     writer::unescaped,
 };
@@ -18,11 +18,6 @@ use crate::{
     table::{Column, Kind, holds_labels},
     time::is_time_name,
 };
-
-/// Whether a column with so many `values` and `texts` is one of values, with mistakes in it.
-pub(super) fn are_values(values: usize, texts: usize) -> bool {
-    values > 0 && 9 * values >= texts
-}
 
 /// The cells of one column.
 struct Cells<'a> {
@@ -86,7 +81,12 @@ impl Cells<'_> {
 
     fn dates(&self) -> (Kind, Vec<f64>) {
         match dates::read(self.known(), self.spelling.date_format) {
-            Ok(dates) => dates.into_column(),
+            Ok(dates) => match dates.seconds_if_fine() {
+                Some(seconds) => (Kind::Seconds, seconds),
+                None => {
+                    (Kind::Dates { has_zones: dates.has_zones, format: dates.format.clone() }, dates.days())
+                }
+            },
             Err(Unreadable::Row(row)) => self.faulty(Kind::FaultyDates, self.fault(row, dates::NO_DATE)),
             Err(Unreadable::Ambiguous(row, cause)) => self.faulty(Kind::FaultyDates, self.fault(row, &cause)),
         }

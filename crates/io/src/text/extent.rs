@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, ops::Range};
 use pfnn_core::{Error, Result};
 
 use super::{
-    cells::{Cell, Spelling},
+    cells::{Cell, Spelling, are_values},
     delimiter::{Cutter, filled_width},
     lines::{self, Line},
 };
@@ -64,7 +64,7 @@ impl Pattern {
         let unlabelled = rows.iter().filter(|row| !row.has_label).map(|row| row.filled).max();
         let holds_values = |column: usize| {
             let texts = rows.iter().filter(|row| row.cells[column] == Cell::Text).count();
-            super::columns::are_values(rows.iter().filter(|row| row.cells[column].is_value()).count(), texts)
+            are_values(rows.iter().filter(|row| row.cells[column].is_value()).count(), texts)
         };
         Some(Self {
             width,

@@ -52,7 +52,7 @@ def real_array(values: Any) -> np.ndarray:
     if array.dtype.kind not in "biuf":
         raise DataError(f"the data must be real numbers, not {array.dtype}")
     if isinstance(array, np.ma.MaskedArray):
-        return array.astype(float).filled(np.nan)
+        return np.ma.filled(array.astype(float), np.nan)
     return np.ascontiguousarray(array, dtype=float)
 
 

@@ -4,12 +4,17 @@ import json
 from collections.abc import Mapping
 from typing import Any, Unpack
 
+import numpy as np
+
 from . import _native
 from ._data import Input, Path, Reading, merged, to_json
 from ._errors import DataError
 from ._findings import Equations, Evaluation, Exponents, Figure, evaluation, numbers
 from ._frames import Frames
 from ._progress import Listener
+
+# More frames than a forecast filters, or compares with those of training.
+LOOKED_AT = 256
 
 
 class Model:
@@ -54,12 +59,19 @@ class Model:
         with inputs needs their coming values in `future_inputs`, or a fixed value for each in `hold`. With `cold`,
         the data ends at initial states. With `plot`, the result is a `Figure` of the forecast instead.
         """
-        given = Input(data, reading)
+        given = Input(data if plot or reading else self._ending(data), reading)
         future = None if future_inputs is None else Input(future_inputs, {}).source
         request = {"steps": steps, "members": members, "seed": seed, "cold": cold, "has_figure": plot}
         with Listener() as listener:
             frames, svg = self._native.forecast(given.source, future, to_json(request | held(hold)), listener)
         return Figure(svg) if svg else given.like(frames, has_members=members is not None, follows=True)
+
+    def _ending(self, data: Any) -> Any:
+        """All that a forecast needs of a plain table. Reading a long one would take longer than a few steps do."""
+        if type(data) is not np.ndarray or data.ndim > 2 or not self._facts["reads_plain_tables"]:
+            return data
+        ending = data[-self._facts["history"] - LOOKED_AT :]
+        return ending if ending.dtype.kind != "f" or np.isfinite(ending).all() else data
 
     def denoise(self, data: Any, *, deviations: bool = False, **reading: Unpack[Reading]) -> Any:
         """The best estimate of the true values behind noisy `data`, with its gaps filled, in the same form.

@@ -203,7 +203,8 @@ mod tests {
         let frames = |inputs: Vec<f64>| {
             inputs.into_iter().flat_map(|input| [counter.next().unwrap(), input]).collect()
         };
-        let layout = Layout { inputs: 1, ..Layout::new(vec![], &["x", "c"]) };
+        let mut layout = Layout::new(vec![], &["x", "c"]);
+        layout.inputs = 1;
         let data = Trajectories::new(layout, inputs.into_iter().map(frames).collect(), None).unwrap();
         let said = Mutex::new(String::new());
         let progress = &|progress: Progress| *said.lock().unwrap() += &format!("{progress:?}");
