@@ -5,6 +5,7 @@ mod date_parts;
 mod long;
 mod marks;
 mod months;
+mod search;
 mod series;
 mod variables;
 

@@ -58,6 +58,7 @@ fn marks_and_empty_rows_are_missing_values() {
         assert_eq!(read(&with_gap("x\n", "", empty)).data.series(), expected);
     }
     assert_eq!(read(&with_gap("x,y\n", "{x},", ",")).data.count(), 2);
+    assert_eq!(read(&with_gap("id,x\n", "a,", "a,")).data.series(), expected);
     let marked = with_gap("t,x\n", "#,", "12,-99.9");
     assert!(warns(&read(&marked), "-99.9"));
     assert_eq!(read_with(marked, json!({ "missing": ["none"] })).unwrap().data.count(), 1);

@@ -45,7 +45,8 @@ fn a_repeated_or_misplaced_time_is_named() {
 fn months_are_read_in_their_usual_forms() {
     const NAMES: [&str; 12] =
         ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
-    let forms: [(&str, fn(usize, usize) -> String); 10] = [
+    type Line = fn(usize, usize) -> String;
+    let forms: [(&str, Line); 10] = [
         ("YR MON x\n", |year, month| format!("{year} {month:2} {{x}}")),
         ("month,year,x\n", |year, month| format!("{},{year},{{x}}", NAMES[month - 1])),
         ("", |year, month| format!("{year};{month};{:.3};{{x}}", year as f64 + (month as f64 - 0.5) / 12.0)),
