@@ -117,7 +117,7 @@ fn bad_input_gets_one_line_a_status_and_no_output() {
         ("simulate ks --initial five.npy --out new.h5", 1, "shape [512]"),
         ("simulate lorenz63 --out new.h5 --steps 900000000000", 1, "limit"),
         ("simulate lorenz63 --out new.h5 --set h=1 --dt 1", 1, "diverged"),
-        ("simulate kolmogorov --out new.csv", 2, "write .h5 or .npy"),
+        ("simulate kolmogorov --out new.csv", 2, "write .nc, .h5 or .npy"),
         ("lyapunov lorenz63 --count 4", 2, "between 1 and 3"),
         ("reproduce --systems lorenz64 --out new", 2, "unknown system `lorenz64`"),
         ("reproduce --set model.pfnn.stepz=1 --out new", 2, "unknown setting `stepz`"),

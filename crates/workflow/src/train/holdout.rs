@@ -239,7 +239,7 @@ mod tests {
     fn of_short_runs_an_inner_value_is_held_out_and_named() {
         let (split, said) = split((1..=8).map(|value| vec![f64::from(value); 200]).collect());
         assert_eq!(split.validation.extremes()[1], (7.0, 7.0));
-        assert!(said.contains("`c` = 7.00000 is held out"), "{said}");
+        assert!(said.contains("`c` = 7 is held out"), "{said}");
         let (two, _) = self::split(vec![vec![1.0; 200], vec![2.0; 200]]);
         assert_eq!(two.validation.total_frames(), 40);
     }
