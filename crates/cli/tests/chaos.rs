@@ -99,7 +99,8 @@ fn lyapunov_repeats_what_training_warned_of() {
     let rows = Seed(5).random().normals(400).into_iter().map(|value| format!("{value}\n"));
     std::fs::write(session.path("white.csv"), String::from_iter(rows)).unwrap();
     let (_, _, said) = session.run("train white.csv --steps 50 --out model");
-    let warnings = Vec::from_iter(said.lines().filter_map(|line| Some(line.split_once("warning: pfnn-plus: ")?.1)));
+    let warnings =
+        Vec::from_iter(said.lines().filter_map(|line| Some(line.split_once("warning: pfnn-plus: ")?.1)));
     assert!(!warnings.is_empty(), "{said}");
     let (_, _, repeated) = session.run("lyapunov model --steps 200");
     assert!(warnings.iter().all(|warning| repeated.contains(warning)), "{repeated}");

@@ -94,6 +94,14 @@ fn members_are_trajectories_a_depth_is_a_grid_and_only_longitude_is_periodic() {
     assert!(along("height").unwrap_err().to_string().contains("lon"));
 }
 
+/// The C library would need its plug-in.
+#[cfg(not(feature = "libhdf5"))]
+#[test]
+fn zstd_is_unpacked() {
+    let expected = Vec::from_iter(values(36).chunks(3).flat_map(|frame| frame.repeat(100)));
+    assert_eq!(read("zstd.nc").data.series(), [expected]);
+}
+
 #[test]
 fn a_complex_array_is_two_variables_unless_it_is_nearly_real() {
     let real = values(36);

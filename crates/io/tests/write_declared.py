@@ -64,13 +64,17 @@ with dataset("unsigned.nc", "NETCDF4") as file:
 with dataset("cut-short.nc", "NETCDF4", None) as file:
     add(file, "time", days)
     add(file, "q", series[:9].astype("f4"))
+with dataset("zstd.nc", "NETCDF4") as file:
+    file.createDimension("station", 300)
+    # The library stores a chunk as it is unless it shrinks, so the values repeat.
+    file.createVariable("q", "f4", ["time", "station"], compression="zstd")[:] = np.tile(field, 100)
 with dataset("globe.nc", "NETCDF4") as file:
     add(file, "time", 6 * days, units="hours since 2000-01-01", calendar="standard")
     for name, degrees in [("level", [850]), ("lat", [30, -30]), ("lon", [0, 120, 240])]:
         file.createDimension(name, len(degrees))
         add(file, name, np.float32(degrees), name, long_name=f"the {name}")
     for name, sign in [("u", 1), ("v", -1)]:
-        variable = file.createVariable(name, "f4", ["time", "level", "lat", "lon"], compression="zstd")
+        variable = file.createVariable(name, "f4", ["time", "level", "lat", "lon"])
         variable[:], variable.units = sign * np.stack([field, field + 20], axis=1)[:, None], "m/s"
 
 with h5py.File(folder / "scales.h5", "w") as file:

@@ -8,6 +8,7 @@ mod planes;
 mod stability;
 mod statistics;
 mod studies;
+mod tipping;
 mod transport;
 
 use pfnn_results::{Results, Row, Status, Subject};
@@ -109,7 +110,7 @@ pub(crate) fn of_system(results: &Results, rows: &[Row], palette: &Palette) -> V
     }
     let kinds: &[fn(&System) -> Vec<Figure>] = match rows.iter().any(Row::is_reference) {
         true => &[forecasts::figures, planes::figures, statistics::figures, operators::figures],
-        false => &[transport::figures, stability::figures],
+        false => &[transport::figures, stability::figures, tipping::figures],
     };
     figures.extend(kinds.iter().flat_map(|kind| kind(&system)));
     figures.into_iter().filter_map(|figure| figure.of_system(name)).collect()
