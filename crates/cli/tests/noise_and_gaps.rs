@@ -105,6 +105,9 @@ fn scattered_gaps_are_learned_through_and_filled_in_the_records_shape() {
     session.json("denoise model record.csv --out smooth.npy");
     assert!(rms_error(&session, "smooth.npy", &record[0]) < 0.5 * NOISE);
 
+    session.json("forecast model record.csv --steps 100 --out later.npy --plot later.svg");
+    assert!(session.text("later.svg").contains(">3000<"), "the plot has the record's own times");
+
     // The forecast follows the last row, even though that is empty.
     let tests = orbits(40, 120, 1);
     let pasts = Vec::from_iter(tests.iter().map(|orbit| orbit[..300].to_vec()));

@@ -98,14 +98,14 @@ fn a_forecast_from_unfamiliar_data_names_the_variable_and_claims_no_horizon() {
             let (_, output, errors) = session.run(forecast);
             assert!(errors.contains("unlike the training data"), "{model}, {variable}: {errors}");
             assert!(
-                errors.contains(&format!("`{variable}`")) && !output.contains("beat climatology"),
+                errors.contains(&format!("`{variable}`")) && !output.contains("beat the mean"),
                 "{errors}"
             );
         }
         for seed in 1..6 {
             save(&session, "past.csv", "", &lorenz(150, seed), |row| row);
             let (_, output, errors) = session.run(forecast);
-            assert!(!errors.contains("warning") && output.contains("beat climatology"), "{model}: {errors}");
+            assert!(!errors.contains("warning") && output.contains("beat the mean"), "{model}: {errors}");
         }
     }
 }

@@ -38,6 +38,12 @@ pub(crate) struct Ids {
 }
 
 impl Arrangement {
+    /// The unit of dt, if the file states one, also in the time's name. All spellings of seconds give `seconds`, and
+    /// likewise up to years.
+    pub fn time_unit(&self) -> Option<String> {
+        self.clock.as_ref()?.step_unit().map(Into::into)
+    }
+
     pub(crate) fn bare(axes: Vec<Role>) -> Self {
         Self {
             axes,

@@ -71,4 +71,4 @@ pub use reading::{read, read_all, read_array, read_table};
 pub use settings::ReadSettings;
 pub use store::Store;
 pub use text::spreadsheet_text;
-pub use time::Clock;
+pub use time::{Clock, is_time_name};

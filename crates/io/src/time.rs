@@ -38,6 +38,22 @@ impl Clock {
         self.stride == Some(Stride::WorkingDay)
     }
 
+    /// The unit of its steps, if it states one, with the usual spellings of one unit made the same.
+    pub(crate) fn step_unit(&self) -> Option<&str> {
+        // A table may have it in the heading, as in `time (s)`.
+        let in_name = self.name.split(['(', '[', ')', ']']).nth(1).map(str::trim);
+        let stated = self.unit.as_deref().filter(|&unit| unit != "-").or(in_name);
+        let stated = if self.calendar { "days" } else { stated? };
+        Some(match stated.to_lowercase().as_str() {
+            "s" | "sec" | "secs" | "second" | "seconds" => "seconds",
+            "min" | "mins" | "minute" | "minutes" => "minutes",
+            "h" | "hr" | "hrs" | "hour" | "hours" => "hours",
+            "d" | "day" | "days" => "days",
+            "a" | "y" | "yr" | "yrs" | "year" | "years" => "years",
+            _ => stated,
+        })
+    }
+
     /// The time of a frame.
     pub fn at(&self, trajectory: usize, frame: usize, dt: f64) -> f64 {
         let start = *self.starts.get(trajectory).unwrap_or(&0.0);
@@ -60,7 +76,7 @@ impl Clock {
 }
 
 /// Whether a column or dataset of this `name` is a time coordinate. A unit may follow, as in `time (s)`.
-pub(crate) fn is_time_name(name: &str) -> bool {
+pub fn is_time_name(name: &str) -> bool {
     let stem = name.split(['(', '[']).next().unwrap_or(name).trim();
     // A capital T is usually a temperature.
     ["t", "tt"].contains(&stem)

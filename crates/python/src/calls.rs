@@ -6,23 +6,20 @@ use std::{
 };
 
 use pfnn::{Cancel, Error, Progress, learn::Listener};
-use pyo3::{
-    exceptions::{PyKeyboardInterrupt, PyValueError},
-    prelude::*,
-};
+use pyo3::{exceptions::PyKeyboardInterrupt, prelude::*};
 use serde::de::DeserializeOwned;
 
 /// How often a long call looks for Ctrl-C.
 const PATIENCE: Duration = Duration::from_millis(50);
 
 pub fn request<T: DeserializeOwned>(json: &str) -> PyResult<T> {
-    serde_json::from_str(json).map_err(|error| {
-        // The place in our own JSON means nothing to the caller.
-        let text = error.to_string();
-        PyValueError::new_err(format!(
-            "a keyword has a wrong value: {}",
-            text.split(" at line ").next().unwrap_or(&text)
-        ))
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| {
+        // The place in our own JSON means nothing to the caller, and neither do the groups that keywords travel in.
+        let path = error.path().to_string();
+        let keyword = path.trim_start_matches("settings.").split(['.', '[']).next().unwrap_or(&path);
+        let text = error.inner().to_string();
+        let cause = text.split(" at line ").next().unwrap_or(&text).replace("usize", "a whole number from 0");
+        Python::attach(|py| exception(py, Error::Setting(format!("`{keyword}` is wrong: {cause}"))))
     })
 }
 

@@ -234,6 +234,12 @@ impl Data {
     }
 }
 
+/// Whether a column of this `name` is the time, as it would be in a file.
+#[pyfunction]
+pub fn is_time_name(name: &str) -> bool {
+    pfnn::io::is_time_name(name)
+}
+
 /// Reads all of `source` into memory.
 #[pyfunction]
 pub fn read(source: Source, listener: &Bound<PyAny>) -> PyResult<Data> {

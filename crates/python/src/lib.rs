@@ -23,7 +23,7 @@ mod _native {
     use super::{
         analysis::{compare, diagnose, sweep_system},
         command,
-        data::{Data, read, simulate},
+        data::{Data, is_time_name, read, simulate},
         function::evaluate_function,
         model::{Model, train},
     };

@@ -7,7 +7,6 @@ use pfnn::{
     core::Start,
     learn::{Listener, ModelFile},
     nn::{Backend, Context},
-    results::Subject,
     workflow::{Denoised, Evaluation, ExponentSearch, ParameterSweep, Past, Trained, read_model_file},
 };
 use pfnn_report::Figure;
@@ -136,8 +135,7 @@ impl Model {
             let [median, low, high] = [0.5, 0.05, 0.95].map(|level| forecast.quantile(level));
             let (low, high, data) = (low?, high?, &past.matched.data);
             let band = asked.members.map(|_| ("5% to 95% of the members", [&low, &high]));
-            Ok(Figure::of_forecast(data, &median?, band, &Subject::of(data, &past.loaded.arrangement))
-                .to_svg())
+            Ok(Figure::of_forecast(data, &median?, band, &past.subject()).to_svg())
         };
         let figure = asked.has_figure.then(draw).transpose()?;
         Ok((Frames::new(&forecast.members, &past.loaded.continuation(), &past.loaded), figure))
@@ -174,6 +172,7 @@ impl Model {
             "variables": layout.outputs_and_inputs().0,
             "inputs": layout.outputs_and_inputs().1,
             "dt": self.0.model.dt(),
+            "time_unit": file.time_unit,
             "history": self.0.model.history(),
             // Its rows are then frames, whatever their values do.
             "reads_plain_tables": file.reading.get("time") == Some(&json!("none"))

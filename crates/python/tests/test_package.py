@@ -85,6 +85,29 @@ def test_a_column_of_dates_is_the_time_and_text_is_left_out():
     assert ensemble.index.names == ["member", "day"] and ensemble.shape == (20 * STEPS, 2)
 
 
+@pytest.mark.parametrize("name", ["Time (ms)", "elapsed"])
+@pytest.mark.filterwarnings("ignore:the data has 1 gap")
+def test_the_row_numbers_that_a_filter_leaves_do_not_displace_a_column_of_times(name):
+    frame = pd.DataFrame({name: 0.02 * np.arange(FRAMES), "hare": WAVES[:FRAMES, 0], "lynx": WAVES[:FRAMES, 1]})
+    for rows in (frame, frame.drop(40)):
+        model = linear(rows)
+        assert model.dt == pytest.approx(0.02) and model.variables == ["hare", "lynx"]
+        assert model.forecast(rows, STEPS)[name].iloc[0] == pytest.approx(0.02 * FRAMES)
+
+
+def test_a_variable_that_rises_in_a_short_frame_stays_a_variable():
+    phase = 0.05 * np.arange(FRAMES)
+    frame = pd.DataFrame({"hare": np.sin(phase), "lynx": np.cos(phase)})
+    np.testing.assert_allclose(linear(frame).forecast(frame[:12], STEPS), frame[12 : 12 + STEPS], atol=1e-3)
+
+
+def test_a_value_of_the_wrong_type_is_refused_with_its_keyword():
+    with pytest.raises(pfnn.SettingError, match="`steps` is wrong.*whole number"):
+        linear(WAVES).forecast(WAVES, 2.0)
+    with pytest.raises(pfnn.SettingError, match="`skip` is wrong"):
+        pfnn.read(WAVES, skip=-1)
+
+
 @pytest.mark.parametrize("calendar", ["standard", "noleap"])
 def test_an_xarray_forecast_joins_its_input(calendar):
     lon = np.arange(0, 360, 90)

@@ -90,9 +90,9 @@ fn roll_outs(diagnosis: &Diagnosis, axes: Axes) -> Vec<Panel> {
     let time = Axis::linear(axes.time_label("time"), (0.0, SERIES_FRAMES as f64 * dt));
 
     let series = sources.iter().map(|&(title, data, pen)| {
-        let values = columns(data).next().unwrap_or_default().into_iter().take(SERIES_FRAMES);
+        let values = columns(data).max_by_key(Vec::len).unwrap_or_default().into_iter().take(SERIES_FRAMES);
         let line = values.enumerate().map(|(frame, value)| [frame as f64 * dt, value]).collect();
-        Panel::new(title, Size::Large, &time, &value, [Mark::Line(line, pen.thin())])
+        Panel::new(format!("{title}: a stretch"), Size::Large, &time, &value, [Mark::Line(line, pen.thin())])
     });
     // A flow shows its shape after a quarter of a turn, and a map after a step.
     let correlation = pfnn_stats::autocorrelation(record, 20);
@@ -143,7 +143,7 @@ impl Figure {
             .panels(roll_outs(diagnosis, axes))
             .panels(diagnosis.nonlinearity.as_ref().map(surrogates))
             .panels(refits)
-            .legend([("record", SECOND), ("model", FIRST), ("surrogate, or unsound refit", PALE)])
+            .legend([("record", SECOND), ("model", FIRST), ("surrogate, or a model unlike the record", PALE)])
     }
 }
 

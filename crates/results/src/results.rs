@@ -47,10 +47,7 @@ impl Subject {
 
     /// The frames of `data`, with the units, coordinates and times of its file.
     pub fn of(data: &Trajectories, arrangement: &pfnn_io::Arrangement) -> Self {
-        let time_unit = arrangement
-            .clock
-            .as_ref()
-            .and_then(|clock| clock.calendar.then(|| "days".into()).or(clock.unit.clone()));
+        let time_unit = arrangement.time_unit();
         let timing = arrangement.clock.as_ref().zip(data.dt).map(|(clock, dt)| {
             let steps = data.lengths().next().unwrap_or(0).max(2) - 1;
             let start = clock.at(0, 0, dt);

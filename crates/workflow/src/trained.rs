@@ -128,7 +128,7 @@ impl Trained {
             self.file.reading.insert(FORMAT.into(), serde_json::json!(format));
         }
         self.remember(&source.metadata);
-        self.file.time_unit = time_unit(source);
+        self.file.time_unit = source.time_unit();
     }
 
     /// The settings that its training data was read with, if that had this `format`.
@@ -141,7 +141,7 @@ impl Trained {
     /// unit has more spellings than can be known.
     pub fn doubt_time_unit(&self, given: &Arrangement) -> Option<String> {
         let known = self.file.time_unit.as_ref()?;
-        let unit = time_unit(given).filter(|unit| unit != known)?;
+        let unit = given.time_unit().filter(|unit| unit != known)?;
         let name = &given.clock.as_ref()?.name;
         Some(format!("the time `{name}` is in {unit}, but the model was trained on steps in {known}"))
     }
@@ -178,24 +178,6 @@ impl Trained {
     pub fn save(&self, path: &Path) -> Result<()> {
         write_model_file(path, &self.file)
     }
-}
-
-/// The unit of dt in a file, with the usual spellings of one unit made the same.
-fn time_unit(arrangement: &Arrangement) -> Option<String> {
-    let clock = arrangement.clock.as_ref()?;
-    // A table may have it in the heading, as in `time (s)`.
-    let in_name = clock.name.split(['(', '[', ')', ']']).nth(1).map(str::trim);
-    let stated = clock.unit.as_deref().filter(|&unit| unit != "-").or(in_name);
-    let stated = if clock.calendar { "days" } else { stated? };
-    let usual = match stated.to_lowercase().as_str() {
-        "s" | "sec" | "secs" | "second" | "seconds" => "seconds",
-        "min" | "mins" | "minute" | "minutes" => "minutes",
-        "h" | "hr" | "hrs" | "hour" | "hours" => "hours",
-        "d" | "day" | "days" => "days",
-        "a" | "y" | "yr" | "yrs" | "year" | "years" => "years",
-        _ => stated,
-    };
-    Some(usual.into())
 }
 
 /// Whether a file begins as a model's does, whatever its name: with the length of a JSON header, and that header.

@@ -4,7 +4,6 @@ use pfnn_core::{Seed, Start, settings};
 use pfnn_io::Format;
 use pfnn_learn::Event;
 use pfnn_report::Figure;
-use pfnn_results::Subject;
 use pfnn_workflow::{Forecasting, Past, Trained};
 use serde_json::json;
 
@@ -112,7 +111,7 @@ impl Forecast {
         let data = &past.matched.data;
         let [median, low, high] = &forecast.preview;
         let band = self.members.map(|_| ("5% to 95% of the members", [low, high]));
-        let figure = || Figure::of_forecast(data, median, band, &Subject::of(data, &past.loaded.arrangement));
+        let figure = || Figure::of_forecast(data, median, band, &past.subject());
         self.plot.draw(figure, console)?;
 
         let count = data.count();

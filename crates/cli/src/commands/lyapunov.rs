@@ -42,7 +42,12 @@ pub struct Lyapunov {
 }
 
 impl Lyapunov {
-    fn measure(&self, search: &ExponentSearch, environment: &Environment) -> Result<FoundExponents> {
+    /// The exponents, and the unit of time if it is known.
+    fn measure(
+        &self,
+        search: &ExponentSearch,
+        environment: &Environment,
+    ) -> Result<(FoundExponents, Option<String>)> {
         let Environment { console, registry, .. } = environment;
         let backend = self.device.open(environment)?;
         let paths = self.data.as_ref().map(std::slice::from_ref);
@@ -52,7 +57,8 @@ impl Lyapunov {
             settings.extend(self.reading.dt.map(|dt| ("dt".into(), dt.into())));
             let system = registry.system(&self.subject, &settings)?;
             let dataset = paths.map(|paths| self.reading.open_sample(paths, console)).transpose()?;
-            return search.of_system(&system, dataset.as_ref().map(|dataset| &dataset.loaded.data), &hear);
+            let sample = dataset.as_ref().map(|dataset| &dataset.loaded.data);
+            return Ok((search.of_system(&system, sample, &hear)?, None));
         }
         let file = read_model(
             &self.subject,
@@ -63,7 +69,8 @@ impl Lyapunov {
         let dataset = paths
             .map(|paths| self.reading.open_for(&trained, paths, Purpose::Starting, console))
             .transpose()?;
-        search.of_model(&trained, dataset.map(|dataset| dataset.loaded.data), &hear)
+        let found = search.of_model(&trained, dataset.map(|dataset| dataset.loaded.data), &hear)?;
+        Ok((found, trained.file.time_unit.clone()))
     }
 
     pub fn run(self, environment: &Environment) -> anyhow::Result<()> {
@@ -71,9 +78,14 @@ impl Lyapunov {
         let mut search = ExponentSearch::new(self.settings.with_flags(flags)?, Seed(self.seed))?;
         search.held = self.holding.values()?;
         environment.console.show(&self.subject, Event::Stage("following orbits"));
-        let FoundExponents { spectrum, dimension, dt, .. } = self.measure(&search, environment)?;
+        let (FoundExponents { spectrum, dimension, dt, .. }, time_unit) =
+            self.measure(&search, environment)?;
 
-        let unit = if dt.is_some() { "unit of time" } else { "step" };
+        let unit = match (dt, time_unit) {
+            (None, _) => "step".into(),
+            (_, None) => "unit of time".into(),
+            (_, Some(unit)) => format!("unit of time ({unit})"),
+        };
         let orbits = search.exponents.orbits;
         let mut text = format!("Lyapunov exponents per {unit}, with standard errors over {orbits} orbits\n");
         for (exponent, error) in spectrum.exponents.iter().zip(&spectrum.standard_errors) {

@@ -16,7 +16,7 @@ pub fn horizon(file: &ModelFile) -> String {
         format!("{} {unit} ({steps} steps)", significant(dt * steps as f64, 3))
     };
     let span = file.data_info().dt.map_or(format!("{steps} steps"), time);
-    format!("horizon: {bound}{span}, for which forecasts beat climatology on validation data")
+    format!("horizon: {bound}{span}, for which forecasts beat the mean on validation data")
 }
 
 /// Some `entries` with commas between them, of which only the first few are shown.
@@ -89,7 +89,7 @@ fn law_in_detail(law: &Law, file: &ModelFile) -> String {
     if law.form == Form::Pde {
         text += &format!("\nThe line has the length {}.", significant(law.length, 6));
     }
-    text + &format!("\nThe law leaves {} of a deviation unexplained.", significant(law.residual, 2))
+    text + &format!("\nThe law leaves {} of a standard deviation unexplained.", significant(law.residual, 2))
 }
 
 /// All that is known of a model, in words and as JSON.

@@ -15,7 +15,7 @@ use crate::{
     settings::Settings,
 };
 
-/// Fit a model to trajectories
+/// Fit a model to trajectories, or find their equations with `--model equations`
 #[derive(clap::Args)]
 #[command(after_help = "Example: pfnn train laser.npy --out laser.safetensors")]
 pub struct Train {

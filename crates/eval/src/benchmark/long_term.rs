@@ -83,7 +83,8 @@ fn density_curve(kde: &Kde, samples: &[f64]) -> Array {
 }
 
 impl LongTerm {
-    pub fn new(truth: &Trajectories, protocol: &Protocol) -> Result<Self> {
+    /// The spectrum's segments fit into pieces of `unbroken` frames.
+    pub fn new(truth: &Trajectories, unbroken: usize, protocol: &Protocol) -> Result<Self> {
         let measured = &*truth.without_inputs();
         let units = Units::of(measured);
         let truth = &*units.convert(measured)?;
@@ -92,8 +93,7 @@ impl LongTerm {
         let marginal = if matches!(units, Units::Fixed) { Kde::in_fixed_units } else { Kde::new };
         let vorticity = protocol.vorticity.unwrap_or(truth.layout().variables == ["vorticity"]);
         let held = truth.total_frames() * truth.frame_len().min(8) / 16;
-        let segment =
-            truth.lengths().max().unwrap_or(0).min(protocol.rollout_steps).min(held).clamp(4, SEGMENT);
+        let segment = unbroken.min(protocol.rollout_steps).min(held).clamp(4, SEGMENT);
         let mut long_term = Self {
             units,
             densities: densities(&truth.frames().collect::<Vec<_>>(), COMPONENTS, protocol.kernel_pca)?,

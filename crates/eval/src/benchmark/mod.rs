@@ -30,6 +30,20 @@ fn halves(settled: &Trajectories, lead_in: usize) -> (Trajectories, Trajectories
     (first, second)
 }
 
+/// Half the frames of `data` lie in trajectories that are at least this long.
+fn typical_length(data: &Trajectories) -> usize {
+    let mut lengths = Vec::from_iter(data.lengths());
+    lengths.sort_unstable();
+    let mut frames = 0;
+    for &length in lengths.iter().rev() {
+        frames += length;
+        if 2 * frames >= data.total_frames() {
+            return length;
+        }
+    }
+    0
+}
+
 /// True trajectories, prepared for scoring.
 ///
 /// Forecasts start all over the settled data. Long roll-outs start in its first half, by trajectory or by
@@ -101,6 +115,8 @@ impl Benchmark {
                 protocol.horizon
             )));
         }
+        // With longer segments, the spectrum of a half with gaps would rest on a few pieces, or on none.
+        let unbroken = typical_length(&first_half).saturating_sub(lead_in).min(typical_length(&second_half));
         let mut benchmark = Self {
             protocol: protocol.clone(),
             history,
@@ -110,7 +126,7 @@ impl Benchmark {
             lead_in,
             whole_scales: scales.clone().reaching(&test.extremes()),
             scales,
-            long_term: LongTerm::new(&second_half, protocol)?,
+            long_term: LongTerm::new(&second_half, unbroken, protocol)?,
             truth: Scores::default(),
             cancel: cancel.clone(),
             first_half,

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -140,9 +140,12 @@ class Data:
 
 
 class Input:
-    """A user's data as the native half takes it, and the way back to its form."""
+    """A user's data as the native half takes it, and the way back to its form.
 
-    def __init__(self, data: Any, reading: Mapping[str, Any]) -> None:
+    `variables` are the columns that a model is known to read.
+    """
+
+    def __init__(self, data: Any, reading: Mapping[str, Any], variables: Collection[str] = ()) -> None:
         self.is_list = isinstance(data, list | tuple) and any(map(_stands_alone, data[:1]))
         items = list(data) if self.is_list else [data]
         self.count = len(items)
@@ -159,7 +162,8 @@ class Input:
         elif is_pandas(first) or is_xarray(first):
             if not all(is_pandas(item) == is_pandas(first) and is_xarray(item) == is_xarray(first) for item in items):
                 raise DataError("the items of a list must be of one kind")
-            self.forms = [Table(item, reading.get("time")) if is_pandas(item) else Field(item) for item in items]
+            time = reading.get("time")
+            self.forms = [Table(item, time, variables) if is_pandas(item) else Field(item) for item in items]
             given = [form.variables() for form in self.forms]
         else:
             given = [real_array(item) for item in items]

@@ -5,18 +5,20 @@ Neither library is imported unless one of its objects is given.
 
 import sys
 import warnings
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
 from ._errors import DataError, PfnnWarning
 from ._frames import Block, real_array
+from ._native import is_time_name
 
 # A name, its dimensions, its attributes of text, and its values.
 Variable = tuple[str, list[str], list[tuple[str, str]], np.ndarray]
 MODEL_DAYS = "days since 0001-01-01"
-# The names that make a column the time, as they do in a file.
-TIME_NAMES = {"t", "tt", "time", "times", "date", "datetime", "timestamp"}
+# In fewer rows, a variable may rise by chance.
+ROWS_OF_A_CLOCK = 8
 
 
 def is_pandas(data: object) -> bool:
@@ -71,23 +73,40 @@ def times_like(index: Any, block: Block, follows: bool) -> Any:
     return pandas.Index(times.astype(index.dtype) if is_whole else times, name=index.name)
 
 
-class Table:
-    """A pandas frame or series. Its time is its index, or else a column of dates or with the name of a time."""
+def time_column(frame: Any, variables: Collection[str]) -> Any:
+    """The label of a column of dates, or of one with the name of a time, or of a first one that always rises.
 
-    def __init__(self, data: Any, time: str | None) -> None:
+    In a short frame, one of a model's `variables` may rise too.
+    """
+    dated = [label for label, kind in frame.dtypes.items() if kind.kind in "Mm"]
+    named = [label for label in frame.columns if is_time_name(str(label))]
+    if dated or named:
+        return (dated + named)[0]
+    if frame.index.name is not None or frame.shape[1] < 2 or len(frame) < ROWS_OF_A_CLOCK:
+        return None
+    first = frame.iloc[:, 0]
+    rises = first.dtype.kind in "iuf" and first.is_monotonic_increasing and first.is_unique
+    return first.name if rises and str(first.name) not in variables else None
+
+
+class Table:
+    """A pandas frame or series. Its time is its index, unless that holds whole numbers and a column is the time."""
+
+    def __init__(self, data: Any, time: str | None, variables: Collection[str]) -> None:
         pandas = sys.modules["pandas"]
         self.series = data if isinstance(data, pandas.Series) else None
         self.frame = data if self.series is None else data.to_frame("value" if data.name is None else data.name)
         if isinstance(self.frame.index, pandas.MultiIndex):
-            raise DataError("a frame with several levels of index is ambiguous; unstack it, or pass a list of frames")
+            raise DataError(
+                "a frame with several levels of index is ambiguous. If it was read from a file with a title, "
+                "skip that; otherwise unstack it, or pass a list of frames"
+            )
         self.labels = {str(label): label for label in self.frame.columns}
         # Rows that a filter has left keep their numbers, which show the gaps.
         self.has_time_index = time != "none" and not isinstance(self.frame.index, pandas.RangeIndex)
         self.time_column = None if time in (None, "none") else self.labels.get(time)
         if time is None and self.frame.index.dtype.kind in "iu":
-            dated = [label for label, kind in self.frame.dtypes.items() if kind.kind in "Mm"]
-            named = [label for name, label in self.labels.items() if name.lower() in TIME_NAMES and name != "T"]
-            self.time_column = next(iter(dated + named), None)
+            self.time_column = time_column(self.frame, variables)
         self.index = self.frame.index if self.time_column is None else pandas.Index(self.frame[self.time_column])
 
     def variables(self) -> list[Variable]:
@@ -95,6 +114,11 @@ class Table:
         variables: list[Variable] = []
         if self.has_time_index or self.time_column is not None:
             if not (encoded := encoded_times(self.index)) and self.index.dtype.kind not in "iuf":
+                if self.index.name is None:
+                    raise DataError(
+                        "the index holds text. If the frame was read from a file with a title, skip that; "
+                        'otherwise convert the index with pandas.to_datetime, or set `time="none"`'
+                    )
                 raise DataError(f'`{time}` holds text; convert it with pandas.to_datetime, or set `time="none"`')
             attributes, times = encoded or ([], real_array(self.index))
             variables.append((time, [time], [*attributes, ("axis", "T")], times))

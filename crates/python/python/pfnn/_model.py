@@ -59,12 +59,15 @@ class Model:
         with inputs needs their coming values in `future_inputs`, or a fixed value for each in `hold`. With `cold`,
         the data ends at initial states. With `plot`, the result is a `Figure` of the forecast instead.
         """
-        given = Input(data if plot or reading else self._ending(data), reading)
-        future = None if future_inputs is None else Input(future_inputs, {}).source
+        given = self._input(data if plot or reading else self._ending(data), reading)
+        future = None if future_inputs is None else self._input(future_inputs, {}).source
         request = {"steps": steps, "members": members, "seed": seed, "cold": cold, "has_figure": plot}
         with Listener() as listener:
             frames, svg = self._native.forecast(given.source, future, to_json(request | held(hold)), listener)
         return Figure(svg) if svg else given.like(frames, has_members=members is not None, follows=True)
+
+    def _input(self, data: Any, reading: Mapping[str, Any]) -> Input:
+        return Input(data, reading, self.variables + self.inputs)
 
     def _ending(self, data: Any) -> Any:
         """All that a forecast needs of a plain table. Reading a long one would take longer than a few steps do."""
@@ -78,7 +81,7 @@ class Model:
 
         With `deviations`, the result is a pair: that estimate, and the standard deviation of each of its values.
         """
-        given = Input(data, reading)
+        given = self._input(data, reading)
         with Listener() as listener:
             both = self._native.denoise(given.source, listener)
 
@@ -102,7 +105,7 @@ class Model:
         """
         request = to_json(merged(settings, horizon=scored_steps))
         with Listener() as listener:
-            return evaluation(json.loads(self._native.evaluate(Input(data, reading).source, request, listener)))
+            return evaluation(json.loads(self._native.evaluate(self._input(data, reading).source, request, listener)))
 
     def lyapunov(
         self,
@@ -116,7 +119,7 @@ class Model:
         **reading: Unpack[Reading],
     ) -> Exponents:
         """Its `count` largest exponents, along orbits from `data` or from its last training frames."""
-        source = None if data is None else Input(data, reading).source
+        source = None if data is None else self._input(data, reading).source
         request = {"settings": merged(settings, count=count, steps=steps), "seed": seed} | held(hold)
         with Listener() as listener:
             found = json.loads(self._native.lyapunov(source, to_json(request), listener))
@@ -136,7 +139,10 @@ class Model:
                 one["variable"]: {term["formula"]: term[figure] for term in one["terms"]} for one in law["equations"]
             }
 
-        return Equations(self._facts["law_text"], by_term("coefficient"), by_term("standard_error"))
+        text = self._facts["law_text"]
+        if self.dt is None and law["form"] != "map":
+            text += "\nThe unit of time is one frame, since the data had no dt."
+        return Equations(text, by_term("coefficient"), by_term("standard_error"))
 
     def save(self, path: Path) -> None:
         """Writes it to a safetensors file, which `load` and the `pfnn` command read."""
@@ -146,7 +152,8 @@ class Model:
         return _from_bytes, (self._native.to_bytes(),)
 
     def __repr__(self) -> str:
-        return f"<pfnn.Model {self.name} with {self._facts['parameters']} parameters>"
+        step = "no dt" if self.dt is None else f"dt={self.dt:g} {self._facts['time_unit'] or ''}".rstrip()
+        return f"<pfnn.Model {self.name} with {self._facts['parameters']} parameters, {step}>"
 
 
 def _from_bytes(contents: bytes) -> Model:

@@ -6,6 +6,7 @@ use pfnn_assimilate::{has_gaps, interpolated};
 use pfnn_core::{Error, Inputs, Layout, Result, Trajectories, held_values};
 use pfnn_io::{Loaded, ReadOptions, ReadSettings};
 use pfnn_learn::{Listener, Progress};
+use pfnn_results::Subject;
 
 use super::{
     Forecast, Forecasting, Written, doubts,
@@ -97,6 +98,20 @@ impl<'a> Past<'a> {
     /// warned, and the model's horizon does not hold.
     pub fn is_familiar(&self) -> bool {
         self.is_familiar.get()
+    }
+
+    /// The names, units and times of the data in [`Self::matched`], for a figure of its first trajectory.
+    pub fn subject(&self) -> Subject {
+        let mut subject = Subject::of(&self.matched.data, &self.loaded.arrangement);
+        // Of data with gaps, only the end is kept.
+        let [all, kept] =
+            [&self.loaded.data, &self.matched.data].map(|data| data.lengths().next().unwrap_or(0));
+        if let Some(timing) = &mut subject.timing {
+            let whole = Subject::of(&self.loaded.data, &self.loaded.arrangement).timing.unwrap_or(*timing);
+            timing.step = whole.step;
+            timing.start += whole.step * all.saturating_sub(kept) as f64;
+        }
+        subject
     }
 
     /// Holds the `named` inputs at their values from the first new frame on, so that no file needs to have them.
