@@ -1,6 +1,7 @@
 """Scores nolds' largest exponent on the records of the study `diagnosis`, as that study scores ours.
 
 Usage: python with_nolds.py results/standard-diagnosis/results.h5
+It needs `pip install h5py nolds==0.6.2 "setuptools<80"`. nolds 0.6.3 cannot be imported on Python 3.11.
 
 nolds takes one variable and gives one number. So it gets the first variable, and the interval that we give
 ourselves: from refits on two thirds of the record. The table goes to standard output.
@@ -72,7 +73,7 @@ def main(path: str) -> None:
     rules = {
         "nolds: the exponent is positive": lambda one: one.exponent > 0,
         "nolds: its whole interval is": lambda one: one.low > 0,
-        "nolds: it exceeds that of every other record": lambda one: one.per_frame > threshold,
+        "nolds: it exceeds that of every record that is not chaotic": lambda one: one.per_frame > threshold,
     }
     for rule, says_chaotic in rules.items():
         false, found = (list(filter(says_chaotic, group)) for group in (regular, chaotic))
