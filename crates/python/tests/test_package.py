@@ -225,6 +225,8 @@ def test_a_warning_points_at_the_users_line():
 
 
 def test_a_long_call_lets_other_threads_run_and_stops_on_ctrl_c(lorenz):
+    # A background job starts with SIGINT ignored, and Python then installs no handler.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The timer's thread needs the GIL to send the signal.
     threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
