@@ -7,6 +7,8 @@ use crate::{pass::Innovations, settings::Filter};
 /// So many frames, or values, are enough to tell the noise to a few percent.
 const ENOUGH_FRAMES: usize = 3000;
 const ENOUGH_VALUES: usize = 16_000;
+/// A filter needs some frames to settle, so the sample is not spread over pieces shorter than this.
+const SHORTEST_PIECE: usize = 300;
 /// The search multiplies and divides by each of these in turn, for as long as that helps.
 const FACTORS: [f64; 2] = [2.0, 1.3];
 const MOST_MOVES: usize = 8;
@@ -96,14 +98,24 @@ impl Search<'_> {
     }
 }
 
-/// The first frames of `record` that are enough, with a long trajectory cut in two so that two threads can share it.
+/// Enough frames of `record`, from the starts of trajectories all through it, since those can differ in kind.
+/// A single one is cut in two so that two threads can share it.
 fn sample(record: &Trajectories, history: usize) -> Result<Trajectories> {
     let wanted = (ENOUGH_VALUES / record.frame_len()).min(ENOUGH_FRAMES);
-    let longest = (wanted / 2).max(history + 50);
-    let pieces = record.series().iter().flat_map(|values| values.chunks(longest * record.frame_len()));
+    let count = record.series().len();
+    let piece_count = count.min(wanted / SHORTEST_PIECE).max(2);
+    let longest = (wanted / piece_count).max(history + 50);
+    let stride = count.div_ceil(piece_count);
+    let mut pieces = Vec::new();
+    for (trajectory, values) in record.series().iter().enumerate() {
+        for (place, piece) in values.chunks(longest * record.frame_len()).enumerate() {
+            pieces.push(((place, trajectory % stride), piece));
+        }
+    }
+    pieces.sort_by_key(|(turn, _)| *turn);
     let mut series = Vec::new();
     let mut frames = 0;
-    for piece in pieces.filter(|piece| piece.len() > history * record.frame_len()) {
+    for (_, piece) in pieces.into_iter().filter(|(_, piece)| piece.len() > history * record.frame_len()) {
         if frames >= wanted {
             break;
         }

@@ -106,6 +106,26 @@ fn an_autoregression_gets_kalmans_variances_and_its_two_noises_are_told_apart() 
 }
 
 #[test]
+fn the_noise_is_that_of_all_trajectories_in_any_order() {
+    let system = Shift { layout: Layout::unnamed(vec![], 1), factor: 0.9 };
+    let guess = Filter::new(system.layout(), vec![0.05], vec![0.5]);
+    // The best single variance for two kinds in equal shares is the mean of theirs.
+    let expected = f64::sqrt((0.2 * 0.2 + 1.0) / 2.0);
+    for (count, frames) in [(2, 4000), (40, 400)] {
+        for deviations in [[0.2, 1.0], [1.0, 0.2]] {
+            let orbit = |index: usize| system.orbit(deviations[2 * index / count], frames).into_series();
+            let series = (0..count).flat_map(orbit).collect();
+            let truth = Trajectories::new(system.layout().clone(), series, None).unwrap();
+            let tuned = guess.tuned(&system, &measure(&truth, 0.05, 0.0), Tuning::SystemNoise).unwrap();
+            assert!(
+                (tuned.system_noise[0] / expected - 1.0).abs() < 0.2,
+                "{count}, {deviations:?}: {tuned:?}"
+            );
+        }
+    }
+}
+
+#[test]
 fn lorenz_96_has_the_error_of_the_literature() {
     // Every site is measured every 0.05 with unit noise. Sakov and Oke (2008) find about 0.18 at best.
     let system = Lorenz96 { size: 40, dt: 0.05, h: 0.05, ..Lorenz96::default() }.build().unwrap();
