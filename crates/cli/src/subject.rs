@@ -1,6 +1,6 @@
 //! An argument that names a system or a model.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use pfnn_core::{Error, Result};
 use pfnn_learn::ModelFile;
@@ -19,4 +19,14 @@ pub fn read_model(subject: &str, registry: &Registry, advice: &str) -> Result<Mo
         true => error,
         false => Error::Data(format!("{error}; if it is data, {advice}")),
     })
+}
+
+/// Fails if the `model` is none, but one of the files of `data` is.
+pub fn check_order(model: &Path, data: &[PathBuf]) -> Result<()> {
+    match data.iter().find(|path| is_model_file(path)) {
+        Some(path) if model.is_file() && !is_model_file(model) => {
+            Err(Error::Data(format!("{} is a model, and must come before the data", path.display())))
+        }
+        _ => Ok(()),
+    }
 }

@@ -173,7 +173,7 @@ impl Model {
             "inputs": layout.outputs_and_inputs().1,
             "dt": self.0.model.dt(),
             "time_unit": file.time_unit,
-            "history": self.0.model.history(),
+            "frames_looked_at": Past::frames_looked_at(&self.0),
             // Its rows are then frames, whatever their values do.
             "reads_plain_tables": file.reading.get("time") == Some(&json!("none"))
                 && file.reading.get("format") == Some(&json!("npy"))

@@ -145,6 +145,21 @@ def test_a_long_array_is_continued_as_its_file_is(lorenz, tmp_path):
     np.testing.assert_array_equal(model.forecast(noisy, 5), model.forecast(tmp_path / "x.npy", 5))
 
 
+def test_values_that_are_too_small_are_noticed_after_however_long_a_lull():
+    # Training has seen 200 quiet frames, so only more than twice as many are strange.
+    bursts = np.concatenate([np.sin(PHASE), np.zeros(200), np.sin(PHASE), np.sin(PHASE)])
+    model = linear(np.stack([bursts, np.roll(bursts, 3)], axis=1))
+    with pytest.warns(pfnn.PfnnWarning, match="unlike the training data"):
+        model.forecast(1e-3 * np.tile(WAVES, (3, 1)), 1)
+
+
+def test_columns_of_any_numeric_type_are_read_and_a_repeated_name_is_refused():
+    frame = pd.DataFrame({"count": pd.array([3, None, 1], "Int64"), "site": "Oslo", "wet": [True, False, True]})
+    np.testing.assert_array_equal(pfnn.read(frame), [[3, 1], [np.nan, 0], [1, 1]])
+    with pytest.raises(pfnn.DataError, match="2 columns are called `V`"):
+        pfnn.read(pd.DataFrame(WAVES, columns=["V", "V"]))
+
+
 def test_a_noisy_record_gives_its_equations_and_is_denoised(lorenz):
     noisy = pd.DataFrame(lorenz + 0.4 * np.random.default_rng(0).normal(size=lorenz.shape), columns=list("xyz"))[:1000]
     noisy.loc[500:502, "y"] = np.nan
@@ -216,6 +231,14 @@ def test_a_file_is_read_and_its_faults_name_keywords(tmp_path):
     ]:
         with pytest.raises(error, match=cause):
             call()
+
+
+def test_arrays_that_may_hold_a_time_are_refused_with_the_keyword_for_it(tmp_path):
+    np.savez(tmp_path / "run.npz", tout=PHASE, yout=WAVES)
+    with pytest.raises(pfnn.SettingError, match="if one is the time, name it with `time`"):
+        pfnn.read(tmp_path / "run.npz")
+    data = pfnn.read(tmp_path / "run.npz", time="tout")
+    assert data.dt == 0.5 and np.array_equal(data, WAVES)
 
 
 def test_a_warning_points_at_the_users_line():

@@ -8,7 +8,10 @@ use pfnn_workflow::{Dataset, Denoised, Trained};
 use serde_json::json;
 
 use super::model_facts::noise_levels;
-use crate::{environment::Environment, options::Device, outputs::Outputs, reading::Reading, writing::Plot};
+use crate::{
+    environment::Environment, options::Device, outputs::Outputs, reading::Reading, subject::check_order,
+    writing::Plot,
+};
 
 /// Take the noise out of a record and fill its gaps, with a model of its dynamics
 #[derive(clap::Args)]
@@ -41,6 +44,7 @@ impl Denoise {
         let inputs = self.data.iter().chain([&self.model]);
         let outputs = Outputs::new(self.force, inputs).files([&self.out]).files(self.plot.file()?);
         outputs.check()?;
+        check_order(&self.model, &self.data)?;
         let trained =
             Trained::load(&self.model, registry, &Default::default(), &self.device.open(environment)?)?;
         Format::for_writing(&self.out, trained.model.layout())?;

@@ -11,6 +11,7 @@ use crate::{
     outputs::Outputs,
     reading::{Purpose, Reading},
     settings::Settings,
+    subject::check_order,
     writing::write_results,
 };
 
@@ -48,6 +49,7 @@ impl Evaluate {
         outputs.check()?;
         let settings = self.settings.with_flags([("horizon", self.horizon.map(Into::into))])?;
         let backend = self.device.open(environment)?;
+        check_order(&self.model, &self.data)?;
         let file = read_model_file(&self.model)?;
         let evaluation = Evaluation::new(settings, &file)?;
         let trained = Trained::restore(file, registry, &evaluation.rollout, &backend)?;

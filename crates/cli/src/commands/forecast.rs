@@ -14,6 +14,7 @@ use crate::{
     outputs::Outputs,
     reading::Reading,
     settings::Settings,
+    subject::check_order,
     writing::Plot,
 };
 
@@ -88,6 +89,7 @@ impl Forecast {
         outputs.check()?;
         self.quantiles.iter().try_for_each(|&level| settings::within("quantiles", level, 0.0..=1.0))?;
         let backend = self.device.open(environment)?;
+        check_order(&self.model, &self.data)?;
         let trained = Trained::load(&self.model, registry, &self.settings.with_flags([])?, &backend)?;
         Format::for_writing(&self.out, trained.model.layout())?;
         let hear = |progress| console.hear(progress);

@@ -135,10 +135,14 @@ fn find_state<'a>(entries: &'a [Entry], time: Option<&Entry>) -> Result<[Vec<&'a
         0 => Err(Error::Data("holds no array of numbers besides coordinates".into())),
         1 => usable(arrays[0]).map(|_| [arrays, accessories]),
         _ if arrays.iter().all(|entry| stacks(entry) && is_usable(entry)) => Ok([arrays, accessories]),
-        _ => Err(Error::Setting(format!(
-            "holds several arrays; pick one, or several to stack, with option `variable = A,B`: {}",
-            Vec::from_iter(described(entries)).join(", ")
-        ))),
+        _ => {
+            let may_hold_time = time.is_none() && arrays.iter().any(|entry| entry.is_vector());
+            Err(Error::Setting(format!(
+                "holds several arrays; pick one, or several to stack, with option `variable = A,B`: {}{}",
+                Vec::from_iter(described(entries)).join(", "),
+                if may_hold_time { "; if one is the time, name it with option `time`" } else { "" }
+            )))
+        }
     }
 }
 

@@ -9,6 +9,8 @@ mod search;
 mod series;
 mod variables;
 
+use std::collections::HashMap;
+
 use pfnn_core::{Axis, Error, Layout, Result, Trajectories, settings};
 
 use self::series::Series;
@@ -162,6 +164,19 @@ impl Table {
         found.ok_or_else(|| settings::unknown("column", name, self.columns.iter().map(|column| &column.name)))
     }
 
+    /// Warns of each name in the `settings` that [finds](Self::find) only the first of several columns.
+    fn doubt_repeated_names(&self, settings: &ReadSettings, notes: &mut Notes) {
+        let mut counts = HashMap::<&str, usize>::new();
+        self.columns.iter().for_each(|column| *counts.entry(&column.name).or_default() += 1);
+        let ReadSettings { columns, inputs, ignore, time, .. } = settings;
+        for name in columns.iter().chain(inputs).chain(ignore).chain(time) {
+            if let Some(count @ 2..) = counts.get(&**name) {
+                let name = quoted(name);
+                notes.warn(format!("{count} columns are called {name}, and the first is taken as meant; rename them to pick another"));
+            }
+        }
+    }
+
     /// Whether the column number `index` has the row numbers that data-frame libraries write under an empty heading.
     fn is_row_index(&self, index: usize) -> bool {
         let column = &self.columns[index];
@@ -202,6 +217,7 @@ impl Table {
         let is_unfolded = months::unfold(&mut self, settings);
         long::widen(&mut self, settings)?;
         let mut notes = std::mem::take(&mut self.notes);
+        self.doubt_repeated_names(settings, &mut notes);
         let series = Series::find(&self, settings, &mut notes)?;
         let state = variables::choose(&self, &series, settings, &mut notes)?;
         let marks = marks::remove(&mut self, &state.columns, settings, &mut notes);

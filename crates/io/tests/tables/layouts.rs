@@ -241,3 +241,12 @@ fn a_chosen_column_without_a_heading_is_named_by_its_place() {
     let timed = table("", |row| format!("{row};7;{{x}}"));
     assert_eq!(read_with(timed, json!({ "columns": ["2"] })).unwrap().data.layout().variables, ["v1"]);
 }
+
+#[test]
+fn a_name_that_several_columns_have_picks_the_first_with_a_warning() {
+    let contents = table("t,V,V,I\n", |row| format!("{row},{{x}},{},{{x}}", x(row + 1)));
+    let picked = |name: &str| read_with(&contents, json!({ "columns": [name] })).unwrap();
+    assert_eq!(picked("V").data.series(), [xs(ROWS)]);
+    assert!(warns(&picked("V"), "2 columns are called `V`"));
+    assert!(picked("I").warnings.is_empty());
+}

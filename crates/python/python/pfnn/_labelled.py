@@ -5,6 +5,7 @@ Neither library is imported unless one of its objects is given.
 
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
@@ -35,8 +36,9 @@ def encoded_times(index: Any) -> tuple[list[tuple[str, str]], np.ndarray] | None
     if isinstance(index, pandas.PeriodIndex):
         index = index.to_timestamp()
     if isinstance(index, pandas.DatetimeIndex):
-        elapsed = index - pandas.Timestamp(0, tz=index.tz and "UTC")
-        return [("units", "microseconds since 1970-01-01")], real_array(elapsed / pandas.Timedelta(microseconds=1))
+        in_utc = index.tz_convert(None) if index.tz else index
+        elapsed = in_utc.to_numpy() - np.datetime64(0, "s")
+        return [("units", "microseconds since 1970-01-01")], real_array(elapsed / np.timedelta64(1, "us"))
     if isinstance(index, pandas.TimedeltaIndex):
         return [("units", "seconds"), ("axis", "T")], real_array(index.total_seconds())
     if len(index) and hasattr(index[0], "calendar"):
@@ -73,22 +75,6 @@ def times_like(index: Any, block: Block, follows: bool) -> Any:
     return pandas.Index(times.astype(index.dtype) if is_whole else times, name=index.name)
 
 
-def time_column(frame: Any, variables: Collection[str]) -> Any:
-    """The label of a column of dates, or of one with the name of a time, or of a first one that always rises.
-
-    In a short frame, one of a model's `variables` may rise too.
-    """
-    dated = [label for label, kind in frame.dtypes.items() if kind.kind in "Mm"]
-    named = [label for label in frame.columns if is_time_name(str(label))]
-    if dated or named:
-        return (dated + named)[0]
-    if frame.index.name is not None or frame.shape[1] < 2 or len(frame) < ROWS_OF_A_CLOCK:
-        return None
-    first = frame.iloc[:, 0]
-    rises = first.dtype.kind in "iuf" and first.is_monotonic_increasing and first.is_unique
-    return first.name if rises and str(first.name) not in variables else None
-
-
 class Table:
     """A pandas frame or series. Its time is its index, unless that holds whole numbers and a column is the time."""
 
@@ -101,13 +87,36 @@ class Table:
                 "a frame with several levels of index is ambiguous. If it was read from a file with a title, "
                 "skip that; otherwise unstack it, or pass a list of frames"
             )
-        self.labels = {str(label): label for label in self.frame.columns}
+        labels = self.frame.columns.tolist()
+        self.labels = {str(label): label for label in labels}
+        if len(self.labels) < len(labels):
+            [(repeated, count)] = Counter(map(str, labels)).most_common(1)
+            raise DataError(f"{count} columns are called `{repeated}`; rename them")
+        # NumPy's letter for the type of each column.
+        self.kinds = {name: dtype.kind for name, dtype in zip(self.labels, self.frame.dtypes.values, strict=True)}
         # Rows that a filter has left keep their numbers, which show the gaps.
         self.has_time_index = time != "none" and not isinstance(self.frame.index, pandas.RangeIndex)
         self.time_column = None if time in (None, "none") else self.labels.get(time)
         if time is None and self.frame.index.dtype.kind in "iu":
-            self.time_column = time_column(self.frame, variables)
+            self.time_column = self.likely_time(variables)
         self.index = self.frame.index if self.time_column is None else pandas.Index(self.frame[self.time_column])
+
+    def likely_time(self, variables: Collection[str]) -> Any:
+        """The label of a column of dates, or of one with the name of a time, or of a first one that always rises.
+
+        In a short frame, one of a model's `variables` may rise too.
+        """
+        dated = [name for name, kind in self.kinds.items() if kind in "Mm"]
+        named = [name for name in self.labels if is_time_name(name)]
+        if dated or named:
+            return self.labels[(dated + named)[0]]
+        if self.frame.index.name is not None or len(self.labels) < 2 or len(self.frame) < ROWS_OF_A_CLOCK:
+            return None
+        name = next(iter(self.labels))
+        if name in variables or self.kinds[name] not in "iuf":
+            return None
+        first = self.frame.iloc[:, 0]
+        return first.name if first.is_monotonic_increasing and first.is_unique else None
 
     def variables(self) -> list[Variable]:
         time = "time" if self.index.name is None else str(self.index.name)
@@ -124,13 +133,15 @@ class Table:
             variables.append((time, [time], [*attributes, ("axis", "T")], times))
         else:
             time = "time"
-        columns = {name: self.frame[label] for name, label in self.labels.items() if label != self.time_column}
-        if texts := [name for name, column in columns.items() if column.dtype.kind not in "biuf"]:
+        others = [name for name, label in self.labels.items() if label != self.time_column]
+        if texts := [name for name in others if self.kinds[name] not in "biuf"]:
             warnings.warn(f"left out, since they are no numbers: {', '.join(texts)}", PfnnWarning, stacklevel=4)
-        for name, column in columns.items():
-            if name not in texts:
-                variables.append((name, [time], [], real_array(column.to_numpy(float, na_value=np.nan))))
-        return variables
+        names = [name for name in others if self.kinds[name] in "biuf"]
+        # Each look into a frame takes about as long as a step of a small model, so all columns come out at once.
+        is_whole = len(names) == len(self.labels)
+        numbers = self.frame if is_whole else self.frame.loc[:, np.isin(list(self.labels), names)]
+        columns = real_array(numbers.to_numpy(float, na_value=np.nan).T)
+        return variables + [(name, [time], [], values) for name, values in zip(names, columns, strict=True)]
 
     def like(self, block: Block, has_members: bool, follows: bool) -> Any:
         """An ensemble has the level `member` before its times."""
@@ -140,7 +151,8 @@ class Table:
         names = block.frames["variables"]
         if len(names) != rows.shape[2]:
             names = [name for name, label in self.labels.items() if label != self.time_column]
-        columns = [self.labels.get(name, name) for name in names]
+        is_whole = names == list(self.labels)
+        columns = self.frame.columns if is_whole else [self.labels.get(name, name) for name in names]
         members = [pandas.DataFrame(values, times, columns) for values in rows]
         frame = pandas.concat(members, keys=range(len(members)), names=["member"]) if has_members else members[0]
         if self.series is not None:

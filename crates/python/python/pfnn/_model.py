@@ -13,9 +13,6 @@ from ._findings import Equations, Evaluation, Exponents, Figure, evaluation, num
 from ._frames import Frames
 from ._progress import Listener
 
-# More frames than a forecast filters, or compares with those of training.
-LOOKED_AT = 256
-
 
 class Model:
     """A trained model. It reads later data as that of its training was read, so no keyword needs repeating.
@@ -73,7 +70,7 @@ class Model:
         """All that a forecast needs of a plain table. Reading a long one would take longer than a few steps do."""
         if type(data) is not np.ndarray or data.ndim > 2 or not self._facts["reads_plain_tables"]:
             return data
-        ending = data[-self._facts["history"] - LOOKED_AT :]
+        ending = data[-self._facts["frames_looked_at"] :]
         return ending if ending.dtype.kind != "f" or np.isfinite(ending).all() else data
 
     def denoise(self, data: Any, *, deviations: bool = False, **reading: Unpack[Reading]) -> Any:

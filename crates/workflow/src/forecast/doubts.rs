@@ -5,7 +5,7 @@ use pfnn_learn::{ModelFile, TrainingRange};
 use pfnn_results::significant;
 use pfnn_stats::Starts;
 
-use crate::Matched;
+use crate::{Matched, Trained};
 
 /// The frames at the end of each trajectory that are looked at, beside the model's history.
 const RECENT_FRAMES: usize = 200;
@@ -47,6 +47,11 @@ impl Known {
         !values.is_empty() && outside.count() as f64 >= STRANGE_SHARE * values.len() as f64
     }
 
+    /// Values that are far too small may well lie within the range, but they stay near 0 for so many frames.
+    fn too_long_a_lull(&self) -> usize {
+        2 * self.range.longest_lull + 1
+    }
+
     fn describe(&self, name: &str, values: &[f64]) -> String {
         let span = |low: f64, high: f64| format!("from {} to {}", significant(low, 3), significant(high, 3));
         let (low, high) = extremes(values.iter().copied());
@@ -70,8 +75,7 @@ fn strange_values(matched: &Matched, channel: usize) -> Option<String> {
     let last = |index: usize, len: usize, frames: usize| {
         values_of(data.window(index, len.saturating_sub(frames)..len), channel, layout.channels())
     };
-    // Values that are far too small may well lie within the range, but they stay near 0 for too long.
-    let too_long_a_lull = 2 * known.range.longest_lull + 1;
+    let too_long_a_lull = known.too_long_a_lull();
     for (index, len) in data.lengths().enumerate() {
         let start = last(index, len, matched.model().history());
         let recent = last(index, len, RECENT_FRAMES);
@@ -139,6 +143,13 @@ fn warning(what: &str, mut findings: Vec<String>) -> Option<String> {
     ))
 }
 
+/// The frames at the end of a trajectory that [`of_start`] judges by.
+pub(super) fn frames_looked_at(trained: &Trained) -> usize {
+    let channels = 0..trained.model.layout().channels();
+    let lulls = channels.map(|channel| Known::of(&trained.file, channel).too_long_a_lull());
+    lulls.fold(trained.model.history() + RECENT_FRAMES, usize::max)
+}
+
 /// A warning that names the variables, if the data ends in a way that the model has not seen.
 pub(crate) fn of_start(matched: &Matched) -> Result<Option<String>> {
     let channels = 0..matched.data.layout().channels();
@@ -157,7 +168,7 @@ pub(super) fn of_inputs(matched: &Matched, inputs: &[String], future: &Trajector
     for (index, name) in inputs.iter().enumerate() {
         let known = Known::of(&matched.trained.file, variables.iter().position(|variable| variable == name)?);
         let values = values_of(&all, index, inputs.len());
-        let is_too_small = future.total_frames() > 2 * known.range.longest_lull
+        let is_too_small = future.total_frames() >= known.too_long_a_lull()
             && values.iter().all(|&value| known.range.is_tiny(value));
         if known.is_any_far(&values) || known.are_many_outside(&values) || is_too_small {
             findings.push(known.describe(name, &values));

@@ -94,6 +94,11 @@ impl<'a> Past<'a> {
         Ok(past)
     }
 
+    /// How many of a trajectory's last frames decide its forecast and the warnings, if none of them lacks a value.
+    pub fn frames_looked_at(trained: &Trained) -> usize {
+        doubts::frames_looked_at(trained).max(trained.model.history() + FILTER_STEPS)
+    }
+
     /// Whether the data, and any inputs that were read, are like those of training. If not, `progress` has been
     /// warned, and the model's horizon does not hold.
     pub fn is_familiar(&self) -> bool {
