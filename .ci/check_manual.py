@@ -16,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -69,9 +70,12 @@ parser.add_argument("pages", type=Path, nargs="*", default=[ROOT / "README.md", 
 parser.add_argument("--full", action="store_true")
 arguments = parser.parse_intermixed_args()
 os.environ["PATH"] = f"{arguments.pfnn.resolve().parent}{os.pathsep}{os.environ['PATH']}"
-total = 0
-for path in arguments.pages:
-    with tempfile.TemporaryDirectory() as scratch:
-        total += run_page(path, Path(scratch), arguments.full)
+# Most examples leave a core idle. Outputs that are printed must not be mixed, though.
+with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(1 if arguments.full else 2) as pool:
+    runs = [
+        pool.submit(run_page, page, Path(scratch, str(number)), arguments.full)
+        for number, page in enumerate(arguments.pages)
+    ]
+    total = sum(run.result() for run in runs)
 assert total > 0, "no page has an example"
 print(f"{total} examples work")
