@@ -23,10 +23,11 @@ pub fn read_model(subject: &str, registry: &Registry, advice: &str) -> Result<Mo
 
 /// Fails if the `model` is none, but one of the files of `data` is.
 pub fn check_order(model: &Path, data: &[PathBuf]) -> Result<()> {
-    match data.iter().find(|path| is_model_file(path)) {
-        Some(path) if model.is_file() && !is_model_file(model) => {
-            Err(Error::Data(format!("{} is a model, and must come before the data", path.display())))
-        }
-        _ => Ok(()),
+    if model.is_file()
+        && !is_model_file(model)
+        && let Some(path) = data.iter().find(|path| is_model_file(path))
+    {
+        return Err(Error::Data(format!("{} is a model, and must come before the data", path.display())));
     }
+    Ok(())
 }
